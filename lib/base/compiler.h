@@ -21,7 +21,9 @@
 /* The default model calls into the dynamic linker on each access. */
 #define MEP_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
-/* Data of different writers stays this far apart: processors fetch 64-byte lines in pairs. */
+#define MEP_CACHE_LINE 64
+
+/* Data of different writers stays this far apart: processors fetch lines in pairs. */
 #define MEP_CACHE_PAIR 128
 
 #define MEP_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))

@@ -6,7 +6,7 @@
 
 /* Between these sizes glibc uses `rep movsb`, which on AMD processors is four times slower when
  * source and destination are aligned differently, as a ring's payload and a buffer are. */
-enum { LOOP_FROM = 2048, LOOP_UP_TO = 256 << 10, LINE = 64 };
+enum { LOOP_FROM = 2048, LOOP_UP_TO = 256 << 10, LINE = MEP_CACHE_LINE };
 
 /* Whole lines of the destination get aligned stores; the ragged ends get ordinary ones. */
 __attribute__((target("avx2"))) MEP_INLINE void copy_lines(char *to, const char *from, size_t bytes,
@@ -14,7 +14,8 @@ __attribute__((target("avx2"))) MEP_INLINE void copy_lines(char *to, const char 
 {
     size_t done = -(uintptr_t)to % LINE;
 
-    memcpy(to, from, done);
+    if (done)
+        memcpy(to, from, done);
     for (; done + LINE <= bytes; done += LINE) {
         __m256i low = _mm256_loadu_si256((const void *)(from + done));
         __m256i high = _mm256_loadu_si256((const void *)(from + done + LINE / 2));
@@ -28,7 +29,8 @@ __attribute__((target("avx2"))) MEP_INLINE void copy_lines(char *to, const char 
             _mm256_store_si256(line + 1, high);
         }
     }
-    memcpy(to + done, from + done, bytes - done);
+    if (done < bytes)
+        memcpy(to + done, from + done, bytes - done);
 }
 
 __attribute__((target("avx2"))) static void copy_cached(void *to, const void *from, size_t bytes)
@@ -39,7 +41,10 @@ __attribute__((target("avx2"))) static void copy_cached(void *to, const void *fr
 __attribute__((target("avx2"))) void mep_copy_streaming(void *to, const void *from, size_t bytes)
 {
     copy_lines(to, from, bytes, true);
-    /* A release does not order these stores. */
+}
+
+void mep_copy_end_streaming(void)
+{
     _mm_sfence();
 }
 
@@ -66,6 +71,10 @@ bool mep_copy_can_stream(void)
 void mep_copy_streaming(void *to, const void *from, size_t bytes)
 {
     memcpy(to, from, bytes);
+}
+
+void mep_copy_end_streaming(void)
+{
 }
 
 void mep_copy_long(void *to, const void *from, size_t bytes)

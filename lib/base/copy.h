@@ -31,9 +31,11 @@ MEP_INLINE void mep_copy_short(void *to, const void *from, size_t bytes)
 
 void mep_copy_long(void *to, const void *from, size_t bytes);
 
-/* A copy of at least 64 bytes whose stores go past the caches, if the processor can. */
+/* A copy of at least 64 bytes whose stores go past the caches, if the processor can. A release
+ * orders them only after mep_copy_end_streaming(). */
 bool mep_copy_can_stream(void);
 void mep_copy_streaming(void *to, const void *from, size_t bytes);
+void mep_copy_end_streaming(void);
 
 /* Unlike memcpy, takes null pointers with no bytes. */
 MEP_INLINE void mep_copy(void *to, const void *from, size_t bytes)

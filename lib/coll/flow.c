@@ -8,6 +8,9 @@ enum { FEWEST_STAGED_BYTES = 2048 };
 /* How far an exchange writes ahead of what it reads, so that neither rank waits for the other. */
 enum { LEAD_BYTES = 2 * MEP_SLOT_BYTES };
 
+/* Of pour_while_writing(). From 2 KiB on, steps gain nothing. */
+enum { STEP_BYTES = 512, PREFETCH_BYTES = 2 * STEP_BYTES };
+
 static const mep_segment_t *segment_of(const mep_coll_t *coll)
 {
     return &coll->endpoint->fabric->segment;
@@ -23,26 +26,24 @@ static void wake(const mep_coll_t *coll, int rank)
     mep_inbox_wake(mep_segment_inbox(segment_of(coll), rank, coll->endpoint->index));
 }
 
-/* Fills the next slot if it is free. */
-static bool write_slot(mep_coll_t *coll, mep_outflow_t *outflow)
+/* NULL unless the outflow has more to write, and the next slot is free. */
+MEP_INLINE mep_slot_t *slot_to_fill(const mep_outflow_t *outflow)
 {
     mep_stage_t *stage = outflow->stage;
-    uint32_t serial = mep_stage_next(stage->serial);
-    mep_slot_t *slot = mep_stage_slot(stage, serial);
-    size_t bytes = MEP_MIN(outflow->buffer.bytes - outflow->written, MEP_SLOT_BYTES);
+    mep_slot_t *slot = stage ? mep_stage_slot(stage, mep_stage_next(stage->serial)) : NULL;
 
-    if (!mep_slot_is_free(slot))
-        return false;
-    __builtin_prefetch(mep_stage_slot(stage, serial + 1), 1);
-    if (bytes >= MEP_FILL_FROM && !outflow->buffer.layout)
-        mep_fill(&stage->filler, slot->data, outflow->buffer.base + outflow->written, bytes);
-    else
-        mep_buffer_read(&outflow->buffer, outflow->written, slot->data, bytes);
-    mep_slot_publish(slot, serial, outflow->readers, outflow->buffer.bytes);
+    return slot && mep_slot_is_free(slot) ? slot : NULL;
+}
+
+static void publish(mep_coll_t *coll, mep_outflow_t *outflow, mep_slot_t *slot, size_t bytes)
+{
+    mep_stage_t *stage = outflow->stage;
+
+    stage->serial = mep_stage_next(stage->serial);
+    mep_slot_publish(slot, stage->serial, outflow->readers, outflow->buffer.bytes);
     if (outflow->echo)
         mep_copy_long(outflow->echo + outflow->written, outflow->buffer.base + outflow->written,
                       bytes);
-    stage->serial = serial;
     outflow->written += bytes;
     if (outflow->written == outflow->buffer.bytes) {
         outflow->stage = NULL;
@@ -50,12 +51,28 @@ static bool write_slot(mep_coll_t *coll, mep_outflow_t *outflow)
     }
     for (int i = 0; i < outflow->rank_count; i++)
         wake(coll, outflow->ranks[i]);
-    return true;
+}
+
+static void write_slot(mep_coll_t *coll, mep_outflow_t *outflow, mep_slot_t *slot)
+{
+    mep_stage_t *stage = outflow->stage;
+    size_t bytes = MEP_MIN(outflow->buffer.bytes - outflow->written, MEP_SLOT_BYTES);
+
+    __builtin_prefetch(mep_stage_slot(stage, stage->serial + 2), 1);
+    if (bytes >= MEP_FILL_FROM && !outflow->buffer.layout)
+        mep_fill(&stage->filler, slot->data, outflow->buffer.base + outflow->written, bytes);
+    else
+        mep_buffer_read(&outflow->buffer, outflow->written, slot->data, bytes);
+    publish(coll, outflow, slot, bytes);
 }
 
 MEP_INLINE bool advance(mep_coll_t *coll, mep_outflow_t *outflow)
 {
-    return outflow->stage && write_slot(coll, outflow);
+    mep_slot_t *slot = slot_to_fill(outflow);
+
+    if (slot)
+        write_slot(coll, outflow, slot);
+    return slot != NULL;
 }
 
 /* One turn of a wait during which the outflow must move. */
@@ -163,6 +180,33 @@ MEP_INLINE void pour(const mep_sink_t *sink, size_t offset, const char *data, si
         sink->kernel(sink->buffer.base + offset, data, sink->operand + offset, bytes);
 }
 
+/* Pours a full slot and fills another in alternating steps, so that the misses of the loads overlap
+ * those of the stores. False, with nothing done, if the outflow has no such slot to fill. */
+static bool pour_while_writing(mep_coll_t *coll, const mep_sink_t *sink, size_t offset,
+                               const char *data, mep_outflow_t *outflow)
+{
+    mep_slot_t *slot = slot_to_fill(outflow);
+
+    if (!slot || sink->buffer.layout || outflow->buffer.layout ||
+        outflow->buffer.bytes - outflow->written < MEP_SLOT_BYTES)
+        return false;
+
+    mep_fill_way_t way = mep_fill_begin(&outflow->stage->filler, MEP_SLOT_BYTES);
+    const char *leaving = outflow->buffer.base + outflow->written;
+    if (way == MEP_FILL_TRIAL)
+        return false;
+    for (size_t done = 0; done < MEP_SLOT_BYTES; done += STEP_BYTES) {
+        for (size_t line = 0; done + PREFETCH_BYTES < MEP_SLOT_BYTES && line < STEP_BYTES;
+             line += MEP_CACHE_LINE)
+            __builtin_prefetch(data + done + PREFETCH_BYTES + line);
+        mep_fill_step(way, slot->data + done, leaving + done, STEP_BYTES);
+        pour(sink, offset + done, data + done, STEP_BYTES);
+    }
+    mep_fill_end(way);
+    publish(coll, outflow, slot, MEP_SLOT_BYTES);
+    return true;
+}
+
 /* Takes a slot for each that the outflow gives, so that both ranks work on what is in cache. */
 static void read_stage(mep_coll_t *coll, int from, uint32_t serial, const mep_sink_t *sink,
                        mep_outflow_t *outflow)
@@ -184,8 +228,11 @@ static void read_stage(mep_coll_t *coll, int from, uint32_t serial, const mep_si
             bide(coll, outflow, &waiter);
         total = slot->total;
         __builtin_prefetch(mep_stage_slot(stage, serial + 1));
-        if (offset < room)
-            pour(sink, offset, slot->data, MEP_MIN(MEP_MIN(total, room) - offset, MEP_SLOT_BYTES));
+
+        size_t bytes = offset < room ? MEP_MIN(MEP_MIN(total, room) - offset, MEP_SLOT_BYTES) : 0;
+        if (bytes &&
+            (bytes < MEP_SLOT_BYTES || !pour_while_writing(coll, sink, offset, slot->data, outflow)))
+            pour(sink, offset, slot->data, bytes);
         mep_slot_leave(slot);
         wake(coll, from);
         serial = mep_stage_next(serial);

@@ -31,7 +31,7 @@ void mep_layout_release(mep_layout_t *layout)
 }
 
 /* Removes the levels that a piece does not need, so that common types become one strided loop. */
-static mep_piece_t simplify(mep_piece_t piece)
+MEP_INLINE mep_piece_t simplify(mep_piece_t piece)
 {
     if (piece.unit && piece.unit->count == 1) {
         const mep_piece_t *inner = piece.unit->pieces;
@@ -111,7 +111,7 @@ static char *displace(const void *base, ptrdiff_t offset)
     return (char *)((uintptr_t)base + (uintptr_t)offset); /* NOLINT(performance-no-int-to-ptr) */
 }
 
-static mep_piece_t array_of(mep_layout_t *layout, size_t count)
+MEP_INLINE mep_piece_t array_of(mep_layout_t *layout, size_t count)
 {
     return simplify((mep_piece_t){0, layout->extent, count, layout->bytes, layout, 0});
 }
@@ -132,32 +132,47 @@ typedef struct {
     bool packing;
 } stream_t;
 
-MEP_INLINE void move_blocks(stream_t *stream, char *first, size_t count, ptrdiff_t stride,
-                            size_t bytes)
-{
-    char *packed = stream->packed;
+/* `rows` rows of `count` blocks. It takes both levels to describe a face of a 3-D array. */
+typedef struct {
+    char *first;
+    size_t rows, count;
+    ptrdiff_t row_stride, stride;
+} grid_t;
 
-    if (stream->packing)
-        for (size_t i = 0; i < count; i++)
-            mep_copy(packed + i * bytes, first + (ptrdiff_t)i * stride, bytes);
-    else
-        for (size_t i = 0; i < count; i++)
-            mep_copy(first + (ptrdiff_t)i * stride, packed + i * bytes, bytes);
-    stream->packed += count * bytes;
+MEP_INLINE void move_block(char *packed, char *block, size_t bytes, bool packing)
+{
+    mep_copy(packing ? packed : block, packing ? block : packed, bytes);
+}
+
+MEP_INLINE char *move_rows(char *packed, grid_t grid, size_t bytes, bool packing)
+{
+    for (size_t row = 0; row < grid.rows; row++) {
+        char *first = grid.first + (ptrdiff_t)row * grid.row_stride;
+
+#pragma GCC unroll 4
+        for (size_t i = 0; i < grid.count; i++, packed += bytes)
+            move_block(packed, first + (ptrdiff_t)i * grid.stride, bytes, packing);
+    }
+    return packed;
+}
+
+MEP_INLINE void move_blocks(stream_t *stream, grid_t grid, size_t bytes)
+{
+    stream->packed = stream->packing ? move_rows(stream->packed, grid, bytes, true)
+                                     : move_rows(stream->packed, grid, bytes, false);
 }
 
 /* With a constant size, a block is one load and one store. */
-static void move_strided(stream_t *stream, char *first, size_t count, ptrdiff_t stride,
-                         size_t bytes)
+static void move_grid(stream_t *stream, const grid_t *grid, size_t bytes)
 {
     if (bytes == 4)
-        move_blocks(stream, first, count, stride, 4);
+        move_blocks(stream, *grid, 4);
     else if (bytes == 8)
-        move_blocks(stream, first, count, stride, 8);
+        move_blocks(stream, *grid, 8);
     else if (bytes == 16)
-        move_blocks(stream, first, count, stride, 16);
+        move_blocks(stream, *grid, 16);
     else
-        move_blocks(stream, first, count, stride, bytes);
+        move_blocks(stream, *grid, bytes);
 }
 
 static void move_piece(stream_t *stream, const mep_piece_t *piece, const char *base, size_t skip,
@@ -183,10 +198,13 @@ static void move_layout(stream_t *stream, const mep_layout_t *layout, const char
     for (skip -= piece->start; bytes; piece++, skip = 0) {
         size_t part = MEP_MIN(bytes, piece->count * piece->unit_bytes - skip);
 
-        if (is_plain(piece))
-            move_blocks(stream, displace(base, piece->offset + (ptrdiff_t)skip), 1, 0, part);
-        else
+        if (is_plain(piece)) {
+            move_block(stream->packed, displace(base, piece->offset + (ptrdiff_t)skip), part,
+                       stream->packing);
+            stream->packed += part;
+        } else {
             move_piece(stream, piece, base, skip, part);
+        }
         bytes -= part;
     }
 }
@@ -200,11 +218,19 @@ static void move_piece(stream_t *stream, const mep_piece_t *piece, const char *b
         char *unit = displace(base, piece->offset + (ptrdiff_t)index * piece->stride);
         size_t part = MEP_MIN(bytes, unit_bytes - skip), units = 1;
 
-        if (piece->unit) {
-            move_layout(stream, piece->unit, unit, skip, part);
-        } else {
+        if (!piece->unit) {
             units = part == unit_bytes ? bytes / unit_bytes : 1;
-            move_strided(stream, unit + skip, units, piece->stride, part);
+            move_grid(stream, &(grid_t){unit + skip, 1, units, 0, piece->stride}, part);
+        } else if (part == unit_bytes && piece->unit->count == 1 && !piece->unit->pieces->unit) {
+            const mep_piece_t *row = piece->unit->pieces;
+
+            units = bytes / unit_bytes;
+            move_grid(stream,
+                      &(grid_t){displace(unit, row->offset), units, row->count, piece->stride,
+                                row->stride},
+                      row->unit_bytes);
+        } else {
+            move_layout(stream, piece->unit, unit, skip, part);
         }
         index += units;
         bytes -= units * part;

@@ -1,27 +1,24 @@
 #include "lib/transport/shm/fill.h"
 
 #include "lib/base/clock.h"
-#include "lib/base/copy.h"
 
 enum { SHORTEST_INTERVAL = 64 << 10, LONGEST_INTERVAL = 4 << 20, MOST_VOTES = 3 };
 
 /* Streaming also slows the reader, which the writer's clock does not show. */
 #define STREAMING_HANDICAP 1.5
 
-static void copy(bool streaming, void *to, const void *from, size_t bytes)
+static void copy(mep_fill_way_t way, void *to, const void *from, size_t bytes)
 {
-    if (streaming)
-        mep_copy_streaming(to, from, bytes);
-    else
-        mep_copy_long(to, from, bytes);
+    mep_fill_step(way, to, from, bytes);
+    mep_fill_end(way);
 }
 
-static double timed_copy(bool streaming, void *to, const void *from, size_t bytes)
+static double timed_copy(mep_fill_way_t way, void *to, const void *from, size_t bytes)
 {
     uint64_t start = mep_clock_now();
     atomic_int drain = 0;
 
-    copy(streaming, to, from, bytes);
+    copy(way, to, from, bytes);
     /* The copy is not over while its stores wait in the buffer. */
     atomic_fetch_add(&drain, 1);
     return (double)(mep_clock_now() - start + 1) / (double)bytes;
@@ -42,16 +39,26 @@ static void count_vote(mep_filler_t *filler, bool for_streaming)
     filler->until_trial = filler->interval;
 }
 
-void mep_fill(mep_filler_t *filler, void *to, const void *from, size_t bytes)
+mep_fill_way_t mep_fill_begin(mep_filler_t *filler, size_t bytes)
 {
     filler->until_trial -= (int64_t)bytes;
-    if (filler->until_trial >= 0 || !mep_copy_can_stream()) {
-        copy(filler->votes > 0, to, from, bytes);
+    if (filler->until_trial < 0 && mep_copy_can_stream())
+        return MEP_FILL_TRIAL;
+    return filler->votes > 0 ? MEP_FILL_STREAMING : MEP_FILL_CACHED;
+}
+
+void mep_fill(mep_filler_t *filler, void *to, const void *from, size_t bytes)
+{
+    mep_fill_way_t way = mep_fill_begin(filler, bytes);
+
+    if (way != MEP_FILL_TRIAL) {
+        copy(way, to, from, bytes);
     } else if (filler->cached_cost == 0) {
-        filler->cached_cost = timed_copy(false, to, from, bytes);
+        filler->cached_cost = timed_copy(MEP_FILL_CACHED, to, from, bytes);
     } else {
-        count_vote(filler,
-                   timed_copy(true, to, from, bytes) * STREAMING_HANDICAP < filler->cached_cost);
+        double cost = timed_copy(MEP_FILL_STREAMING, to, from, bytes);
+
+        count_vote(filler, cost * STREAMING_HANDICAP < filler->cached_cost);
         filler->cached_cost = 0;
     }
 }

@@ -8,7 +8,7 @@
 #ifndef MEP_SHM_FILL_H
 #define MEP_SHM_FILL_H
 
-#include "lib/base/compiler.h"
+#include "lib/base/copy.h"
 
 /* Smaller payloads are always copied the ordinary way. */
 enum { MEP_FILL_FROM = 2048 };
@@ -22,5 +22,24 @@ typedef struct {
 } mep_filler_t;
 
 void mep_fill(mep_filler_t *filler, void *to, const void *from, size_t bytes);
+
+/* The same in steps, with other work between them. A trial must be left to mep_fill(). */
+typedef enum { MEP_FILL_CACHED, MEP_FILL_STREAMING, MEP_FILL_TRIAL } mep_fill_way_t;
+
+mep_fill_way_t mep_fill_begin(mep_filler_t *filler, size_t bytes);
+
+MEP_INLINE void mep_fill_step(mep_fill_way_t way, void *to, const void *from, size_t bytes)
+{
+    if (way == MEP_FILL_STREAMING)
+        mep_copy_streaming(to, from, bytes);
+    else
+        mep_copy_long(to, from, bytes);
+}
+
+MEP_INLINE void mep_fill_end(mep_fill_way_t way)
+{
+    if (way == MEP_FILL_STREAMING)
+        mep_copy_end_streaming();
+}
 
 #endif
