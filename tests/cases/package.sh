@@ -1,9 +1,10 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2153,SC2154
 # Installations, and the tarball.
 
 first_example_ran() {
     expect_out '^Thread (0: allreduce returned 0|1: allreduce returned 2)$' 4
-    expect_report '.format == 1'
+    expect_carried
+    expect_report '.messages.host == 0 and .endpoints_used == 2'
 }
 
 # Installs this build, and moves the installation to $PREFIX.
@@ -29,6 +30,8 @@ use_installation() {
     read -ra flags < <(PKG_CONFIG_PATH=$(dirname "$(find "$PREFIX" -name "multiep-$ABI.pc")") \
         pkg-config --cflags --libs "multiep-$ABI")
     "$MPICC" -fopenmp -Wl,--as-needed thread_comms.c "${flags[@]}" -o linked
+    run ldd linked
+    expect_out "libmultiep-$ABI.so => $PREFIX/"
     job --plain ./linked
     first_example_ran
 }
@@ -67,35 +70,56 @@ END
     first_example_ran
 }
 
-# build_and_delete DIRECTORY: installs those sources in $PREFIX.
-build_and_delete() {
+# A build takes a minute, so one serves all hosts.
+needs_first_host() {
+    needs_multiep
+    [[ $HOST == "${hosts[0]}" ]] || skip "runs once, for all hosts"
+}
+
+# install_and_delete DIRECTORY: installs those sources, deletes them, and tries each host.
+install_and_delete() {
+    local host
+
     PREFIX=$PWD/installed
-    run -t 600 sh -c "cd $1 && { [ -x configure ] || ./autogen.sh; } &&
-        ./configure --prefix='$PREFIX' --with-mpi='$MPICC' CFLAGS=-O0 && make -j 2 install"
+    run -t 120 env -C "$1" ./configure "--prefix=$PREFIX" CFLAGS=-O0 --disable-dependency-tracking \
+        "--with-openmpi=${MPICC_OF[openmpi]:-no}" "--with-mpich=${MPICC_OF[mpich]:-no}"
+    run -t 600 make -s -j 2 -C "$1" install
     rm -rf "$1"
+    for host in "${hosts[@]}"; do
+        use_host "$host"
+        use_installation
+    done
 }
 
 long_tarball_works_without_its_sources() {
-    [[ $HOST == "$ABI" ]] || skip "only for the MPIs that configure found"
+    local name
+
+    needs_first_host
+    needs_command pkg-config
+    name=multiep-$("$MULTIEP" --version | cut -d ' ' -f 2)
+    rm -f "$BUILDDIR/$name.tar.gz"
     run make -s -C "$BUILDDIR" dist
-    tar -xf "$BUILDDIR/multiep-$("$MULTIEP" --version | cut -d ' ' -f 2).tar.gz"
-    build_and_delete multiep-*
-    use_installation
+    tar -xf "$BUILDDIR/$name.tar.gz"
+    install_and_delete "$name"
 }
 
 long_clone_works_without_its_sources() {
-    [[ $HOST == "$ABI" ]] || skip "only for the MPIs that configure found"
+    needs_first_host
+    needs_command pkg-config
     [[ -e $SRCDIR/.git ]] || skip "the sources are not from git"
     run git clone -q "file://$SRCDIR" clone
-    build_and_delete clone
-    use_installation
+    run -t 120 clone/autogen.sh
+    install_and_delete clone
 }
 
 # Of the tests in the tarball, it runs a few: the rest are the same files as here.
 long_distcheck() {
-    [[ $HOST == "$(LONG='' default_hosts | cut -d ' ' -f 1)" ]] || skip "runs for the first host alone"
-    run -t 1200 make -s -j 2 -C "$BUILDDIR" distcheck DISTCHECK_CONFIGURE_FLAGS=CFLAGS=-O0 \
-        TEST_FLAGS='examples/thread_comms unit/settings'
+    needs_first_host
+    run -t 1200 make -s -j 2 -C "$BUILDDIR" distcheck TEST_FLAGS='examples/thread_comms docs/' \
+        DISTCHECK_CONFIGURE_FLAGS="CFLAGS=-O0 --with-openmpi=${MPICC_OF[openmpi]:-no} \
+            --with-mpich=${MPICC_OF[mpich]:-no}"
+    expect_out '^[1-9][0-9]* passed, 0 failed$' 1
+    expect_out 'archives ready for distribution' 1
 }
 
 once_tarball_has_every_source() {
