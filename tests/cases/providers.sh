@@ -194,3 +194,93 @@ once_efa_is_made_safe_for_fork_on_old_kernels() {
     expect_provider efa
     expect_err 'variables that multiep set.* FI_EFA_FORK_SAFE=1' 1
 }
+
+# fake_host NAME SYMBOL...: a libmpi that has only what tells one host from another.
+fake_host() {
+    mkdir -p "$1/lib/openmpi" "$1/etc"
+    printf 'void %s(void) {}\n' PMPI_Init "${@:2}" | cc -shared -fPIC -xc - -o "$1/lib/libmpi.so"
+}
+
+build_steered() {
+    needs_libfabric
+    # shellcheck disable=SC2086 # CC may hold flags
+    $LIB_CC $TEST_CFLAGS -D_GNU_SOURCE -pthread "-I$SRCDIR" "$SRCDIR/tests/standin/host/steered.c" \
+        "$BUILDDIR/libmep.a" -ldl -lm -o steered
+}
+
+# try_steering LIBMPI [VARIABLE=VALUE...]: as the rank of a job that spans nodes.
+try_steering() {
+    try "HOME=$PWD" PMI_SIZE=2 MPI_LOCALNRANKS=1 "${JOB_ENV[@]}" "${@:2}" ./steered "$1"
+}
+
+# steers 'VARIABLE=VALUE...' LIBMPI [VARIABLE=VALUE...]: those are set for the host's provider.
+steers() {
+    local got
+
+    try_steering "${@:2}"
+    expect_status 0
+    got=$(tr ' ' '\n' <out | grep -iE '^[a-z0-9_]*(provider|netmod|_pml|_mtl)' | xargs)
+    [[ $got == "$1" ]] || fail "multiep set \"$got\", not \"$1\""
+}
+
+prepare_steering() {
+    build_steered
+    use_standin efa
+    JOB_ENV=("FI_PROVIDER_PATH=$BUILDDIR/tests/bin/standin/efa" STANDIN_MEMLOCK=off)
+    (($(ulimit -Hl | sed 's/unlimited/4096/') >= 4096)) || skip "the memlock limit is below 4 MiB"
+}
+
+once_steers_the_provider_of_open_mpi() {
+    local libmpi=ompi/lib/libmpi.so
+
+    prepare_steering
+    fake_host ompi ompi_mpi_comm_world
+    steers '' $libmpi MULTIEP_PROVIDER=efa
+    touch ompi/lib/openmpi/mca_mtl_ofi.so
+    steers 'OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi OMPI_MCA_mtl_ofi_provider_include=efa' \
+        $libmpi MULTIEP_PROVIDER=EFA
+    steers '' $libmpi MULTIEP_PROVIDER=tcp
+    steers '' $libmpi MULTIEP_PROVIDER=efa OMPI_MCA_btl=self,tcp
+    echo '# mtl = psm2' >ompi/etc/openmpi-mca-params.conf
+    steers 'OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi OMPI_MCA_mtl_ofi_provider_include=efa' \
+        $libmpi MULTIEP_PROVIDER=nonesuch,efa
+    echo 'mtl = ^ofi' >ompi/etc/openmpi-mca-params.conf
+    steers '' $libmpi MULTIEP_PROVIDER=efa
+}
+
+once_steers_the_provider_of_mpich_and_intel_mpi() {
+    local ofi=ofi/lib/libmpi.so intel=intel/lib/libmpi.so
+
+    prepare_steering
+    fake_host ucx
+    fake_host ofi fi_getinfo
+    fake_host intel I_MPI_Check_image_status
+    steers '' ucx/lib/libmpi.so MULTIEP_PROVIDER=efa
+    steers 'MPIR_CVAR_CH4_NETMOD=ofi FI_PROVIDER=efa' $ofi MULTIEP_PROVIDER=efa
+    steers FI_PROVIDER=tcp $ofi MULTIEP_PROVIDER=tcp MPIR_CVAR_CH4_NETMOD=ucx
+    steers I_MPI_OFI_PROVIDER=efa $intel MULTIEP_PROVIDER=efa
+    steers I_MPI_OFI_PROVIDER=tcp $intel I_MPI_OFI_PROVIDER=TCP
+
+    # Not unasked, nor for an alias, nor against the site's choice, nor in one node.
+    steers '' $ofi
+    steers '' $ofi I_MPI_OFI_PROVIDER=efa
+    steers '' $ofi MULTIEP_PROVIDER=tcp FI_PROVIDER=tcp,efa
+    steers '' $intel MULTIEP_PROVIDER=efa I_MPI_OFI_PROVIDER=tcp
+    steers '' $ofi MULTIEP_PROVIDER=efa PMI_SIZE=1
+
+    # The host would abort in MPI_Init.
+    try_steering $ofi MULTIEP_PROVIDER=nonesuch
+    expect_status 1
+    expect_err '^MULTIEP_PROVIDER=nonesuch, but .* Usable providers: .*efa' 1
+    expect_out . 0
+}
+
+long_steers_the_real_hosts_with_libfabric() {
+    needs_host mpich5 impi
+    build_steered
+    if [[ $HOST == impi ]]; then
+        steers I_MPI_OFI_PROVIDER=tcp libmpi.so.12 MULTIEP_PROVIDER=tcp
+    else
+        steers 'MPIR_CVAR_CH4_NETMOD=ofi FI_PROVIDER=tcp' libmpi.so.12 MULTIEP_PROVIDER=tcp
+    fi
+}
