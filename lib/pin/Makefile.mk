@@ -7,6 +7,7 @@ libmep_a_SOURCES += \
 	lib/pin/launch.c lib/pin/launch.h \
 	lib/pin/meeting.c lib/pin/meeting.h \
 	lib/pin/nic.c lib/pin/nic.h \
+	lib/pin/places.c lib/pin/places.h \
 	lib/pin/plan.c lib/pin/plan.h \
 	lib/pin/plan_cores.c lib/pin/plan_cores.h \
 	lib/pin/plan_devices.c lib/pin/plan_devices.h \

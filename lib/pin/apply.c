@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "lib/base/log.h"
-#include "lib/pin/cores.h"
 #include "lib/pin/decide.h"
+#include "lib/pin/places.h"
 #include "lib/pin/rank.h"
 
 static mep_setting_message_t summary;
@@ -106,53 +106,6 @@ static bool choose_gpu(const mep_decision_t *decision, const mep_settings_t *set
     return true;
 }
 
-/* The spare cores come last, for a program that raises its thread count later. */
-static void list_places(const mep_decision_t *decision)
-{
-    const mep_placement_t *placement = decision->placement;
-    int count = decision->nested ? placement->threads : placement->place_count;
-    char *text;
-    size_t size;
-    FILE *places = open_memstream(&text, &size);
-
-    if (!places)
-        mep_fatal("out of memory");
-    for (int i = 0; i < count; i++) {
-        const char *before = i ? ",{" : "{";
-
-        MEP_FOR_EACH_CPU (cpu, &placement->places[i]) {
-            fprintf(places, "%s%d", before, cpu);
-            before = ",";
-        }
-        fputc('}', places);
-    }
-    fclose(places);
-    setenv("OMP_PLACES", text, 1);
-    free(text);
-}
-
-static void export_places(const mep_decision_t *decision)
-{
-    const char *preloaded = getenv("LD_PRELOAD");
-    bool has_library = preloaded && strstr(preloaded, "libmultiep-");
-    const mep_cpus_t *share = &decision->placement->share;
-
-    /* A list is exact, but needs the library to keep LLVM's runtime from crashing at a fork. */
-    if (has_library)
-        list_places(decision);
-    else
-        setenv("OMP_PLACES",
-               decision->placement->threads > mep_cores_count(&decision->topology, share)
-                   ? "threads"
-                   : "cores",
-               1);
-    /* Spreading the outer team leaves each inner one places of its own. */
-    if (!mep_decision_openmp_binds())
-        setenv("OMP_PROC_BIND", decision->nested ? "spread,close" : "close", 1);
-    unsetenv("KMP_AFFINITY");
-    unsetenv("GOMP_CPU_AFFINITY");
-}
-
 static bool pin_next_program(const mep_decision_t *decision, mep_setting_message_t *error)
 {
     const mep_placement_t *placement = decision->placement;
@@ -168,7 +121,7 @@ static bool pin_next_program(const mep_decision_t *decision, mep_setting_message
     if (!mep_decision_asked_threads())
         setenv("OMP_NUM_THREADS", number, 1);
     if (!placement->floats)
-        export_places(decision);
+        mep_places_export(decision);
     setenv(MEP_PIN_BACKGROUND, mep_cpus_format(&placement->background).text, 1);
     summarise("%d thread(s) %s CPU(s) %s%s", placement->threads,
               placement->floats ? "floating on" : "pinned to", share.text,

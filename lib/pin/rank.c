@@ -11,8 +11,6 @@
 #include "lib/pin/apply.h"
 #include "lib/pin/decide.h"
 
-#define PLACES "OMP_PLACES"
-
 static mep_cpus_t rank_cpus;
 static mep_cpus_t background_cpus; /* read at load: a new thread's getenv would race with setenv */
 static bool openmp_binds;
@@ -82,11 +80,6 @@ bool mep_rank_widen(mep_cpus_t *narrow)
 static pthread_mutex_t fork_lock = PTHREAD_MUTEX_INITIALIZER;
 static bool forks_narrowed;
 
-/* The launcher's entry in the environment. LLVM's runtime (14, at least) reads it again in the
- * child of a fork, and crashes if it is a list. Its handler may run before ours, so the entry is
- * renamed in the parent for the length of the fork, and stays so in the child. */
-static char *places_entry;
-
 /* Decided in the parent, because the child may find the dynamic linker's lock taken. */
 static void before_fork(void)
 {
@@ -94,14 +87,10 @@ static void before_fork(void)
 
     pthread_mutex_lock(&fork_lock);
     forks_narrowed = is_narrowed_by_openmp(&mask);
-    if (places_entry)
-        *places_entry = '_';
 }
 
 static void after_fork_in_parent(void)
 {
-    if (places_entry)
-        *places_entry = *PLACES;
     pthread_mutex_unlock(&fork_lock);
 }
 
@@ -110,7 +99,6 @@ static void after_fork_in_child(void)
     if (forks_narrowed)
         mep_cpus_bind_thread(0, &rank_cpus);
     MEP_POKE(&frees_others, false);
-    places_entry = NULL;
     pthread_mutex_unlock(&fork_lock);
 }
 
@@ -122,8 +110,6 @@ __attribute__((constructor)) static void start(void)
     background_cpus = mep_cpus_parse(getenv(MEP_PIN_BACKGROUND));
     openmp_binds = mep_decision_openmp_places() || mep_decision_openmp_binds();
     mep_rank_free_other_threads(summary && strncmp(summary, "off", strlen("off")) != 0);
-    if (getenv(MEP_PIN_BACKGROUND) && getenv(PLACES))
-        places_entry = getenv(PLACES) - strlen(PLACES "=");
     if (openmp_binds)
         pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }

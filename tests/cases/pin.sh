@@ -144,6 +144,38 @@ int main(void) { int status; return fork() && (wait(&status) < 0 || status); }
 END
     run taskset -c "$BOTH" "$MULTIEP" ./forks
     run taskset -c "$BOTH" "$MULTIEP" "--mpi=$ABI" ./forks
+    run taskset -c "$BOTH" "$MULTIEP" "--mpi=$ABI" timeout 50 ./forks
+
+    # The runtime may also come late, in the child of a process without it, and by GNU's name.
+    ln -s "$(ldd libearly.so | awk '/libomp/ { print $3 }')" libgomp.so.1
+    cc -xc - -o late -ldl <<END
+#include <dlfcn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+int main(void) {
+    int status;
+    if (fork()) return wait(&status) < 0 || status;
+    ((int (*)(void))dlsym(dlopen("./libgomp.so.1", RTLD_NOW), "omp_get_max_threads"))();
+    return fork() && (wait(&status) < 0 || status);
+}
+END
+    run taskset -c "$BOTH" "$MULTIEP" "--mpi=$ABI" ./late
+}
+
+# The list is reversed, because OpenMP's own places would give the CPUs in order.
+places_pass_through_wrappers() {
+    local wrapper
+
+    printf '#!/bin/sh\n(: | "$@") &\nwait $!\n' >script
+    chmod +x script
+    for wrapper in 'timeout 50' ./script './script timeout 50'; do
+        # shellcheck disable=SC2086
+        carried_job -n 1 "MULTIEP_PIN=$B,$A" env $wrapper "$MASKS"
+        expect_masks "$B" "$A"
+    done
+}
+test_wrappers_that_fork_keep_the_places() {
+    on_both_runtimes places_pass_through_wrappers
 }
 
 # same_as_plain ARGUMENT...: multiep leaves the job's masks as they are without it.
