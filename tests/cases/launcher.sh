@@ -145,6 +145,18 @@ once_warns_of_static_mpi() {
     refuses 1 'linked statically' "$MULTIEP" --strict ./static
 }
 
+# AddressSanitizer ends a program in which another library comes before its own.
+test_sanitized_programs_start_however_they_are_found() {
+    cc -fsanitize=address -xc - -o sanitized <<<'int main(void) { return 0; }' ||
+        skip "the compiler lacks -fsanitize=address"
+    printf '#!/bin/sh\nexec ./sanitized\n' >script
+    chmod +x script
+    setarch -R true || skip "addresses cannot be fixed, which older sanitizers need"
+    job -n 1 --plain ASAN_OPTIONS=detect_leaks=0 setarch -R "$MULTIEP" ./sanitized
+    job -n 1 --plain ASAN_OPTIONS=detect_leaks=0 setarch -R "$MULTIEP" ./script
+    chooses "$ABI" ASAN_OPTIONS=detect_leaks=0 setarch -R "$MULTIEP" "--mpi=$ABI" ./sanitized
+}
+
 once_survives_damaged_programs() {
     local bytes
 

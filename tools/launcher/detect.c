@@ -149,7 +149,6 @@ static mep_linkage_t from_python(const char *program, const words_t *words)
 mep_linkage_t mep_detect_mpi(const char *program, char *const command[], const mep_launch_t *job)
 {
     mep_linkage_t linkage = mep_linkage_of(program, true);
-    bool has_asan = linkage.has_asan;
     words_t words;
 
     if (linkage.abi)
@@ -163,6 +162,5 @@ mep_linkage_t mep_detect_mpi(const char *program, char *const command[], const m
     if (!linkage.abi)
         linkage = from_programs(words.of + words.arguments, words.count - words.arguments);
     free(words.text);
-    linkage.has_asan |= has_asan;
     return linkage;
 }

@@ -44,7 +44,6 @@ static void search_dependencies(const char *linker, const char *path, mep_linkag
     char *list = mep_command_output((const char *[]){linker, "--list", path, NULL});
     char *rest = list;
 
-    linkage->has_asan = strstr(list, "libasan.so") || strstr(list, "libclang_rt.asan");
     while (rest && linkage->abi != MEP_ABI_OPENMPI && linkage->abi != MEP_ABI_MPICH) {
         const char *library = path_in_line(strsep(&rest, "\n"));
         mep_abi_t abi = abi_of_library(library);

@@ -15,7 +15,6 @@ typedef enum {
 
 typedef struct {
     mep_abi_t abi;
-    bool has_asan;
     char evidence[PATH_MAX]; /* the file, or in words whatever else showed the ABI */
 } mep_linkage_t;
 

@@ -45,9 +45,9 @@ bool mep_preload_add(const mep_linkage_t *linkage, mep_setting_message_t *error)
     char name[32], path[PATH_MAX];
 
     snprintf(name, sizeof name, "libmultiep-%s.so", abi);
-    /* AddressSanitizer refuses to start unless it is the first library, or is told not to mind. */
-    if (linkage->has_asan)
-        append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
+    /* AddressSanitizer refuses to start unless it is the first library, or is told not to mind.
+     * It may be in any program that inherits the preload. */
+    append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
     if (preloaded && strstr(preloaded, name))
         return true;
     if (!find_library(name, path)) {
