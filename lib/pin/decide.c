@@ -54,6 +54,13 @@ bool mep_decision_openmp_binds(void)
     return text && strncasecmp(text, "false", strlen("false")) != 0;
 }
 
+mep_pin_t mep_decision_policy(const mep_settings_t *settings)
+{
+    mep_pin_t pin = mep_plan_policy(settings->of[MEP_SET_PIN].text);
+
+    return pin == MEP_PIN_AUTO && mep_decision_openmp_binds() ? MEP_PIN_COMPACT : pin;
+}
+
 static const char *reason_to_step_aside(const mep_decision_t *decision)
 {
     if (decision->steps_aside)
@@ -165,10 +172,7 @@ bool mep_decision_make(mep_decision_t *decision, const mep_settings_t *settings,
     request.threads =
         MEP_MIN(request.threads ? request.threads : decision->default_threads,
                 MEP_MIN(MEP_PLAN_MAX_THREADS, MEP_PLAN_MAX_ALL_THREADS / request.ranks));
-    if (!decision->pins)
-        request.pin = MEP_PIN_OFF;
-    else if (request.pin == MEP_PIN_AUTO && mep_decision_openmp_binds())
-        request.pin = MEP_PIN_COMPACT;
+    request.pin = decision->pins ? mep_decision_policy(settings) : MEP_PIN_OFF;
     return make_plan(decision, request, error);
 }
 

@@ -37,4 +37,7 @@ const char *mep_decision_openmp_places(void);
 /* Whether OMP_PROC_BIND is set, to anything but false. */
 bool mep_decision_openmp_binds(void);
 
+/* The policy to plan by: under OMP_PROC_BIND, auto lets no thread float. */
+mep_pin_t mep_decision_policy(const mep_settings_t *settings);
+
 #endif

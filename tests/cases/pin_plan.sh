@@ -30,6 +30,7 @@ once_policies() {
     plan_is .threads '[[[0,8],[1,9],[2,10],[3,11]],[[4,12],[5,13],[6,14],[7,15]]]' --ranks 2 "${node[@]}"
     plan_is '.threads[1]' '[[0,1,2,3,8,9,10,11],[4,5,6,7,12,13,14,15]]' --ranks 2 --threads 2 "${node[@]}"
     plan_is '[.threads[][0], .background[0]]' '[[0,1,3],[4,5,7]]' --ranks 2 --threads 2 --pin compact "${node[@]}"
+    OMP_PROC_BIND=true plan_is '[.threads[][0]]' '[[0,1],[4,5]]' --ranks 2 --threads 2 "${node[@]}"
     plan_is '[.threads[][0]]' '[[0,2],[4,6]]' --ranks 2 --threads 2 --pin ' Scatter' "${node[@]}"
     plan_is .threads '[[[9],[3]],[[4],[5]]]' --ranks 2 --pin 9,3-5 "${node[@]}"
     plan_is .threads '[[[1],[2,10]],[[12],[7]]]' --ranks 2 --threads 2 --cpus 1,2,7,10,12 "${node[@]}"

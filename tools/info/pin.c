@@ -99,7 +99,7 @@ static int show_plan(const arguments_t *arguments, const mep_settings_t *setting
     mep_gpus_t gpus = mep_gpus_find(topology, topology->is_this_node ? "" : NULL);
     mep_cpus_t *masks = mep_calloc((size_t)arguments->ranks, sizeof *masks);
     mep_plan_request_t request = {
-        .pin = mep_plan_policy(settings->of[MEP_SET_PIN].text),
+        .pin = mep_decision_policy(settings),
         .list = settings->of[MEP_SET_PIN].text,
         .gpu = (mep_gpu_choice_t)settings->of[MEP_SET_GPU].number,
         .gpus = gpus.visible,
