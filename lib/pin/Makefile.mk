@@ -13,7 +13,6 @@ libmep_a_SOURCES += \
 	lib/pin/plan_devices.c lib/pin/plan_devices.h \
 	lib/pin/rank.c lib/pin/rank.h \
 	lib/pin/starter.c lib/pin/starter.h \
-	lib/pin/text_file.c lib/pin/text_file.h \
 	lib/pin/topology.c lib/pin/topology.h \
 	lib/pin/watch.c lib/pin/watch.h
 

@@ -1,7 +1,6 @@
 #include "lib/pin/apply.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,22 +10,13 @@
 #include "lib/pin/decide.h"
 #include "lib/pin/places.h"
 #include "lib/pin/rank.h"
+#include "lib/site/words.h"
 
-static mep_setting_message_t summary;
+static mep_words_t summary;
 
 const char *mep_pin_summary(void)
 {
     return summary.text;
-}
-
-MEP_PRINTF(1, 2) static void summarise(const char *format, ...)
-{
-    size_t length = strlen(summary.text);
-    va_list values;
-
-    va_start(values, format);
-    vsnprintf(summary.text + length, sizeof summary.text - length, format, values);
-    va_end(values);
 }
 
 /* What the user asked for by name must be done; auto may fall back. False if the job must end. */
@@ -38,7 +28,7 @@ static bool fall_back(const mep_decision_t *decision, const mep_settings_t *sett
 
     if (asked || settings->of[MEP_SET_STRICT].number)
         return false;
-    summarise("none: %s", error->text);
+    summary = mep_words("none: %s", error->text);
     if (decision->job.rank == 0)
         mep_log_note("nothing is pinned: %s; MULTIEP_PIN=off silences this", error->text);
     return true;
@@ -98,10 +88,10 @@ static bool choose_gpu(const mep_decision_t *decision, const mep_settings_t *set
         setenv(decision->gpus.variable, gpu->name, 1);
     if (decision->gpus.needs_pci_order)
         setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 1);
-    summarise("; GPU %s", gpu->name);
+    mep_words_add(&summary, "; ", "GPU %s", gpu->name);
     if (nic) {
         setenv(MEP_PIN_NIC, nic->pci, 1);
-        summarise("; NIC %s", nic->name);
+        mep_words_add(&summary, "; ", "NIC %s", nic->name);
     }
     return true;
 }
@@ -123,7 +113,7 @@ static bool pin_next_program(const mep_decision_t *decision, mep_setting_message
     if (!placement->floats)
         mep_places_export(decision);
     setenv(MEP_PIN_BACKGROUND, mep_cpus_format(&placement->background).text, 1);
-    summarise("%d thread(s) %s CPU(s) %s%s", placement->threads,
+    summary = mep_words("%d thread(s) %s CPU(s) %s%s", placement->threads,
               placement->floats ? "floating on" : "pinned to", share.text,
               decision->starter.binding == MEP_BINDING_DEFAULT
                   ? ", in place of Open MPI's default binding"
@@ -145,7 +135,7 @@ static bool pin_running_program(const mep_decision_t *decision, mep_setting_mess
     (void)error;
     if (moves)
         mep_rank_move(&placement->share);
-    summarise(moves ? "the rank floats on CPU(s) %s" : "none, on CPU(s) %s",
+    summary = mep_words(moves ? "the rank floats on CPU(s) %s" : "none, on CPU(s) %s",
               mep_cpus_format(mep_rank_cpus()).text);
     if (!complete && decision->job.rank == 0)
         mep_log_note(
@@ -166,7 +156,7 @@ static bool place(mep_decision_t *decision, const mep_settings_t *settings,
     if (done && decision->placement && decision->pins)
         done = pin(decision, error);
     else if (done)
-        summarise(decision->steps_aside ? "left to %s" : "off", decision->steps_aside);
+        summary = mep_words(decision->steps_aside ? "left to %s" : "off", decision->steps_aside);
     if (!done)
         done = fall_back(decision, settings, error);
     else if (decision->placement)
@@ -197,7 +187,7 @@ bool mep_pin_in_process(const mep_settings_t *settings, mep_setting_message_t *e
 
     mep_rank_free_other_threads(mep_plan_policy(settings->of[MEP_SET_PIN].text) != MEP_PIN_OFF);
     if (getenv(MEP_PIN_SUMMARY)) {
-        summarise("%s", getenv(MEP_PIN_SUMMARY));
+        summary = mep_words("%s", getenv(MEP_PIN_SUMMARY));
         return true;
     }
     if (mep_rank_has_openmp())

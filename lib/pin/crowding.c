@@ -10,7 +10,7 @@
 #include "lib/pin/apply.h"
 #include "lib/pin/rank.h"
 #include "lib/pin/starter.h"
-#include "lib/pin/text_file.h"
+#include "lib/site/file.h"
 
 enum { MAX_GROUPS = 128 };
 
@@ -36,7 +36,7 @@ static mep_cpus_t cores_of(const mep_cpus_t *cpus, int16_t known[MEP_MAX_CPUS])
 
     MEP_FOR_EACH_CPU (cpu, cpus) {
         if (known[cpu] < 0) {
-            bool listed = mep_text_file_read(
+            bool listed = mep_file_read(
                 siblings, sizeof siblings,
                 "/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", cpu);
             long lowest = listed ? strtol(siblings, NULL, 10) : cpu;

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/pin/text_file.h"
+#include "lib/site/file.h"
 
 #define NVIDIA_GPUS "/proc/driver/nvidia/gpus"
 #define AMD_NODES "/sys/class/kfd/kfd/topology/nodes"
@@ -15,7 +15,7 @@ enum { MAX_AMD_NODES = 256 };
 
 static long number_field(const char *text, const char *key)
 {
-    return strtol(mep_text_file_field(text, key), NULL, 10);
+    return strtol(mep_file_field(text, key), NULL, 10);
 }
 
 static bool can_access(const char *root, const char *prefix, long number)
@@ -42,11 +42,11 @@ static mep_devices_t ask_nvidia_driver(const mep_devices_t *present, const char 
     for (int i = 0; i < present->count; i++) {
         mep_device_t gpu = present->of[i];
 
-        if (!mep_text_file_read(text, sizeof text, "%s" NVIDIA_GPUS "/%s/information", root,
+        if (!mep_file_read(text, sizeof text, "%s" NVIDIA_GPUS "/%s/information", root,
                                 gpu.pci) ||
             !can_access(root, "/dev/nvidia", number_field(text, "Device Minor")))
             continue;
-        sscanf(mep_text_file_field(text, "GPU UUID"), "%47s", gpu.uuid);
+        sscanf(mep_file_field(text, "GPU UUID"), "%47s", gpu.uuid);
         gpu.number = -1;
         mep_devices_add(&usable, &gpu);
     }
@@ -60,7 +60,7 @@ static mep_devices_t ask_amd_driver(const mep_devices_t *present, const char *ro
     char text[4096], slot[32];
 
     for (int node = 0; node < MAX_AMD_NODES; node++) {
-        mep_text_file_read(text, sizeof text, "%s" AMD_NODES "/%d/properties", root, node);
+        mep_file_read(text, sizeof text, "%s" AMD_NODES "/%d/properties", root, node);
         if (!number_field(text, "simd_count") ||
             !can_access(root, "/dev/dri/renderD", number_field(text, "drm_render_minor")))
             continue;
@@ -75,7 +75,7 @@ static mep_devices_t ask_amd_driver(const mep_devices_t *present, const char *ro
                 gpu = present->of[i];
         gpu.number = usable.count;
         snprintf(gpu.uuid, sizeof gpu.uuid, "GPU-%016llx",
-                 strtoull(mep_text_file_field(text, "unique_id"), NULL, 10));
+                 strtoull(mep_file_field(text, "unique_id"), NULL, 10));
         mep_devices_add(&usable, &gpu);
     }
     return usable;

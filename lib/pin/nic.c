@@ -5,7 +5,7 @@
 
 #include "lib/base/cpus.h"
 #include "lib/pin/apply.h"
-#include "lib/pin/text_file.h"
+#include "lib/site/file.h"
 
 int mep_pin_nic_distance(const char *pci_address)
 {
@@ -14,7 +14,7 @@ int mep_pin_nic_distance(const char *pci_address)
 
     if (planned && strcmp(planned, pci_address) == 0)
         return MEP_NIC_PLANNED;
-    mep_text_file_read(list, sizeof list, "/sys/bus/pci/devices/%s/local_cpulist", pci_address);
+    mep_file_read(list, sizeof list, "/sys/bus/pci/devices/%s/local_cpulist", pci_address);
 
     mep_cpus_t local = mep_cpus_parse(list), own = mep_cpus_of_thread(0);
     return 2 * mep_cpus_count_common(&local, &own) >= mep_cpus_count(&own) ? MEP_NIC_LOCAL

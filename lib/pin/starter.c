@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "lib/base/memory.h"
-#include "lib/pin/text_file.h"
+#include "lib/site/file.h"
 
 enum { TEXT_BYTES = 1 << 20 };
 
@@ -49,31 +49,18 @@ static bool contains_any(const char *text, const char *const parts[])
     return *parts;
 }
 
-static const char *last_part(const char *path)
-{
-    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-}
-
 bool mep_starter_is_binder(const char *command)
 {
     const char *const *binder = binders;
 
-    while (*binder && strcmp(last_part(command), *binder) != 0)
+    while (*binder && strcmp(basename(command), *binder) != 0)
         binder++;
     return *binder;
 }
 
-static pid_t parent_of(pid_t pid)
-{
-    char status[1024];
-
-    mep_text_file_read(status, sizeof status, "/proc/%d/status", pid);
-    return (pid_t)strtol(mep_text_file_field(status, "PPid"), NULL, 10);
-}
-
 static bool has_variable(pid_t pid, const char *variable, char *text)
 {
-    size_t length = mep_text_file_read(text, TEXT_BYTES, "/proc/%d/environ", pid);
+    size_t length = mep_file_read(text, TEXT_BYTES, "/proc/%d/environ", pid);
 
     for (const char *entry = text; entry < text + length; entry += strlen(entry) + 1)
         if (strncmp(entry, variable, strlen(variable)) == 0 && entry[strlen(variable)] == '=')
@@ -86,7 +73,7 @@ static bool runs_binder(const char *word)
     char script[16384];
 
     return mep_starter_is_binder(word) ||
-           (mep_text_file_read(script, sizeof script, "%s", word) &&
+           (mep_file_read(script, sizeof script, "%s", word) &&
             strncmp(script, "#!", 2) == 0 && contains_any(script, binders));
 }
 
@@ -98,12 +85,12 @@ static void note_choice(wishes_t *wishes, const char *option, const char *value)
 
 static void read_command_line(pid_t pid, wishes_t *wishes, char *text)
 {
-    const char *end = text + mep_text_file_read(text, TEXT_BYTES, "/proc/%d/cmdline", pid);
+    const char *end = text + mep_file_read(text, TEXT_BYTES, "/proc/%d/cmdline", pid);
 
-    if (!contains_any(last_part(text), mpiruns))
+    if (!contains_any(basename(text), mpiruns))
         return;
     wishes->saw_command_line = true;
-    for (const char *word = text, *next; word < end && strcmp(last_part(word), "multiep") != 0;
+    for (const char *word = text, *next; word < end && strcmp(basename(word), "multiep") != 0;
          word = next) {
         next = word + strlen(word) + 1;
         if (contains_any(word, binding_options) || strcmp(word, "-binding") == 0)
@@ -123,10 +110,10 @@ static void read_parameters(wishes_t *wishes, char *text)
             contains_any(*entry, binding_parameters))
             note_choice(wishes, *entry, strchr(*entry, '=') + 1);
     for (size_t i = 0; home && i < MEP_COUNT_OF(folders); i++) {
-        mep_text_file_read(text, TEXT_BYTES, "%s/%s/mca-params.conf", home, folders[i]);
+        mep_file_read(text, TEXT_BYTES, "%s/%s/mca-params.conf", home, folders[i]);
         for (const char *const *name = binding_parameters; *name; name++)
-            if (*mep_text_file_field(text, *name))
-                note_choice(wishes, *name, mep_text_file_field(text, *name));
+            if (*mep_file_field(text, *name))
+                note_choice(wishes, *name, mep_file_field(text, *name));
     }
 }
 
@@ -164,7 +151,7 @@ static mep_binding_t binding_of_hydra(const mep_starter_t *starter, char *text)
 {
     wishes_t wishes = {.chose_none = says_none("HYDRA_BINDING")};
 
-    read_command_line(parent_of(starter->pid), &wishes, text);
+    read_command_line(mep_file_parent_of(starter->pid), &wishes, text);
     return wishes.chose_none ? MEP_BINDING_NONE : MEP_BINDING_KEPT;
 }
 
@@ -179,7 +166,7 @@ mep_starter_t mep_starter_find(const mep_launch_t *job, const mep_cpus_t *own)
     /* Wrapper scripts stand in between, and have the rank's variables and its mask. */
     for (starter.pid = getppid();
          starter.pid && has_variable(starter.pid, job->rank_variable, text);)
-        starter.pid = parent_of(starter.pid);
+        starter.pid = mep_file_parent_of(starter.pid);
     if (starter.pid)
         starter.cpus = mep_cpus_of_thread(starter.pid);
 

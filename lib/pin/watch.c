@@ -9,7 +9,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/memory.h"
 #include "lib/pin/rank.h"
-#include "lib/pin/text_file.h"
+#include "lib/site/file.h"
 
 /* Any shorter, and a thread that only starts up would look busy. */
 #define SHORTEST_INTERVAL (100 * MEP_MS)
@@ -31,11 +31,11 @@ static uint64_t demand_of(pid_t thread)
     unsigned long long running = 0, waiting = 0, user = 0, system = 0;
     char text[512];
 
-    mep_text_file_read(text, sizeof text, "/proc/self/task/%d/schedstat", thread);
+    mep_file_read(text, sizeof text, "/proc/self/task/%d/schedstat", thread);
     if (sscanf(text, "%llu %llu", &running, &waiting) == 2 && running)
         return running + waiting;
     /* Without the scheduler's statistics, only the time spent running is known. */
-    mep_text_file_read(text, sizeof text, "/proc/self/task/%d/stat", thread);
+    mep_file_read(text, sizeof text, "/proc/self/task/%d/stat", thread);
     if (strrchr(text, ')'))
         sscanf(strrchr(text, ')'), ") %*c %*d %*d %*d %*d %*d %*u %*u %*u %*u %*u %llu %llu", &user,
                &system);
@@ -69,7 +69,7 @@ static void look_at(pid_t id, void *interval)
     uint64_t demand = demand_of(id), elapsed = *(uint64_t *)interval;
 
     if (!thread ||
-        !mep_text_file_read(thread->name, sizeof thread->name, "/proc/self/task/%d/comm", id))
+        !mep_file_read(thread->name, sizeof thread->name, "/proc/self/task/%d/comm", id))
         return;
     thread->name[strcspn(thread->name, "\n")] = '\0';
     thread->cpus = cpus;

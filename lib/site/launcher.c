@@ -43,9 +43,9 @@ static mep_words_t hosts_in_uri(const char *uri)
     return mep_words("%.*s", (int)strcspn(start, ":"), start);
 }
 
-static mep_words_t hosts_in_command(long process)
+static mep_words_t hosts_in_command(pid_t process)
 {
-    FILE *file = fopen(mep_words("/proc/%ld/cmdline", process).text, "re");
+    FILE *file = fopen(mep_words("/proc/%d/cmdline", process).text, "re");
     mep_words_t hosts = {""};
     mep_words_t option = {""};
     char *word = NULL;
@@ -65,23 +65,15 @@ static mep_words_t hosts_in_command(long process)
     return hosts;
 }
 
-static long parent_of(long process)
-{
-    mep_line_t status = mep_file_line("/proc/%ld/stat", process);
-    const char *name_end = strrchr(status.text, ')');
-
-    return name_end && strlen(name_end) > 4 ? strtol(name_end + 4, NULL, 10) : 0;
-}
-
 static mep_words_t launcher_hosts(void)
 {
     mep_words_t hosts = hosts_in_uri(getenv("OMPI_MCA_orte_hnp_uri"));
     const char *srun = getenv("SLURM_LAUNCH_NODE_IPADDR");
-    long process = getppid();
+    pid_t process = getppid();
 
     for (int i = 0; i < ANCESTORS && process > 0 && !*hosts.text; i++) {
         hosts = hosts_in_command(process);
-        process = parent_of(process);
+        process = mep_file_parent_of(process);
     }
     return !*hosts.text && srun ? mep_words("%s", srun) : hosts;
 }

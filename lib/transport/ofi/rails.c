@@ -21,7 +21,8 @@ static mep_candidate_t judge(const mep_survey_t *survey, const mep_interface_t *
     return (mep_candidate_t){interface->address, (uint8_t)trust, interface->megabits};
 }
 
-mep_candidates_t mep_rails_candidates(const mep_survey_t *survey, const mep_provider_t *provider,
+/* The addresses of `provider` that a job could use, best first. */
+static mep_candidates_t list_candidates(const mep_survey_t *survey, const mep_provider_t *provider,
                                       bool one_host)
 {
     mep_candidates_t outward = {0};
@@ -68,6 +69,7 @@ static bool try_rail(mep_start_t *start, mep_rail_t rail, uint64_t timeout, mep_
 {
     mep_ports_t *ports = &start->ofi->ports;
     uint64_t pinned = mep_limit_pinned();
+
     if (!rail.count)
         *failure = mep_words("this host has no device on the network that the others use");
 
@@ -150,7 +152,7 @@ bool mep_rails_start(mep_start_t *start, mep_words_t *failure)
     const mep_bootstrap_t *bootstrap = start->request->bootstrap;
     mep_ports_t *ports = &start->ofi->ports;
     mep_candidates_t mine =
-        mep_rails_candidates(start->ofi->survey, start->provider, start->one_host);
+        list_candidates(start->ofi->survey, start->provider, start->one_host);
     mep_candidates_t *all = mep_calloc((size_t)bootstrap->size, sizeof *all);
     bool uses_ip = false;
 

@@ -27,8 +27,4 @@ typedef struct {
  * one rank gets the `failure`. */
 bool mep_rails_start(mep_start_t *start, mep_words_t *failure);
 
-/* The addresses of `provider` that a job could use, best first. */
-mep_candidates_t mep_rails_candidates(const mep_survey_t *survey, const mep_provider_t *provider,
-                                      bool one_host);
-
 #endif

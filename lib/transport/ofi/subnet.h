@@ -28,10 +28,9 @@ typedef struct {
 
 /* One way to connect all hosts. */
 typedef struct {
-    mep_address_t
-        subnet;        /* none: each host uses its most trusted address, and routers do the rest */
-    uint8_t trust;     /* the lowest of any host */
-    uint32_t megabits; /* likewise */
+    mep_address_t subnet; /* none: each host uses its most trusted address, through routers */
+    uint8_t trust;        /* the lowest of any host */
+    uint32_t megabits;    /* likewise */
 } mep_route_t;
 
 /* Keeps `candidate` if it is among the best. */
