@@ -114,10 +114,10 @@ static bool pin_next_program(const mep_decision_t *decision, mep_setting_message
         mep_places_export(decision);
     setenv(MEP_PIN_BACKGROUND, mep_cpus_format(&placement->background).text, 1);
     summary = mep_words("%d thread(s) %s CPU(s) %s%s", placement->threads,
-              placement->floats ? "floating on" : "pinned to", share.text,
-              decision->starter.binding == MEP_BINDING_DEFAULT
-                  ? ", in place of Open MPI's default binding"
-                  : "");
+                        placement->floats ? "floating on" : "pinned to", share.text,
+                        decision->starter.binding == MEP_BINDING_DEFAULT
+                            ? ", in place of Open MPI's default binding"
+                            : "");
     warn_of_crowding(decision);
     return true;
 }
@@ -136,7 +136,7 @@ static bool pin_running_program(const mep_decision_t *decision, mep_setting_mess
     if (moves)
         mep_rank_move(&placement->share);
     summary = mep_words(moves ? "the rank floats on CPU(s) %s" : "none, on CPU(s) %s",
-              mep_cpus_format(mep_rank_cpus()).text);
+                        mep_cpus_format(mep_rank_cpus()).text);
     if (!complete && decision->job.rank == 0)
         mep_log_note(
             "%s not pinned, because OpenMP started before multiep; for that, use the launcher: "

@@ -36,9 +36,9 @@ static mep_cpus_t cores_of(const mep_cpus_t *cpus, int16_t known[MEP_MAX_CPUS])
 
     MEP_FOR_EACH_CPU (cpu, cpus) {
         if (known[cpu] < 0) {
-            bool listed = mep_file_read(
-                siblings, sizeof siblings,
-                "/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", cpu);
+            bool listed =
+                mep_file_read(siblings, sizeof siblings,
+                              "/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", cpu);
             long lowest = listed ? strtol(siblings, NULL, 10) : cpu;
 
             known[cpu] = (int16_t)(lowest >= 0 && lowest < cpu ? lowest : cpu);

@@ -42,8 +42,7 @@ static mep_devices_t ask_nvidia_driver(const mep_devices_t *present, const char 
     for (int i = 0; i < present->count; i++) {
         mep_device_t gpu = present->of[i];
 
-        if (!mep_file_read(text, sizeof text, "%s" NVIDIA_GPUS "/%s/information", root,
-                                gpu.pci) ||
+        if (!mep_file_read(text, sizeof text, "%s" NVIDIA_GPUS "/%s/information", root, gpu.pci) ||
             !can_access(root, "/dev/nvidia", number_field(text, "Device Minor")))
             continue;
         sscanf(mep_file_field(text, "GPU UUID"), "%47s", gpu.uuid);

@@ -107,3 +107,10 @@ mep_launch_t mep_launch_find(void)
         job.local_ranks = 0;
     return job;
 }
+
+bool mep_launch_is_parallel(const mep_launch_t *job)
+{
+    if (job->launcher == MEP_LAUNCHER_SLURM)
+        return mep_launch_number("SLURM_STEP_NUM_TASKS", 1) != 1;
+    return job->launcher != MEP_LAUNCHER_NONE;
+}

@@ -2,6 +2,8 @@
 #ifndef MEP_PIN_LAUNCH_H
 #define MEP_PIN_LAUNCH_H
 
+#include <stdbool.h>
+
 typedef enum {
     MEP_LAUNCHER_NONE,
     MEP_LAUNCHER_OPENMPI,
@@ -21,6 +23,10 @@ typedef struct {
 
 /* The job as its innermost launcher describes it. */
 mep_launch_t mep_launch_find(void);
+
+/* Whether the process is one of a job's ranks. A lone task of Slurm's may be an allocation's shell.
+ */
+bool mep_launch_is_parallel(const mep_launch_t *job);
 
 /* The value of a variable that holds a whole number, or else `otherwise`. */
 int mep_launch_number(const char *variable, int otherwise);

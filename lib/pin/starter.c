@@ -73,8 +73,8 @@ static bool runs_binder(const char *word)
     char script[16384];
 
     return mep_starter_is_binder(word) ||
-           (mep_file_read(script, sizeof script, "%s", word) &&
-            strncmp(script, "#!", 2) == 0 && contains_any(script, binders));
+           (mep_file_read(script, sizeof script, "%s", word) && strncmp(script, "#!", 2) == 0 &&
+            contains_any(script, binders));
 }
 
 static void note_choice(wishes_t *wishes, const char *option, const char *value)

@@ -68,8 +68,7 @@ static void look_at(pid_t id, void *interval)
     mep_watched_t *thread = mep_cpus_count(&cpus) ? record_of(id) : NULL;
     uint64_t demand = demand_of(id), elapsed = *(uint64_t *)interval;
 
-    if (!thread ||
-        !mep_file_read(thread->name, sizeof thread->name, "/proc/self/task/%d/comm", id))
+    if (!thread || !mep_file_read(thread->name, sizeof thread->name, "/proc/self/task/%d/comm", id))
         return;
     thread->name[strcspn(thread->name, "\n")] = '\0';
     thread->cpus = cpus;

@@ -96,8 +96,11 @@ kill "$PPID"
 exec sleep 600
 EOF
     chmod +x launcher
-    try -t 20 "$BUILDDIR/multiep-bench" "--mpi=$ABI" --json=bench.json --plot=bench.svg ./launcher
+    try -t 20 $'UCX_NOTE=\xc3\xa9\xff' "$BUILDDIR/multiep-bench" "--mpi=$ABI" --json=bench.json \
+        --plot=bench.svg ./launcher
     expect_status 1
+    # JSON is UTF-8, whatever bytes the environment has.
+    expect_lines bench.json $'"UCX_NOTE=\xc3\xa9\\\\ufffd"' 1
     expect_out '^rate +8 B Mmsg/s +2.50 '
     expect_figures '(.complete | not) and .results[0].multiep.samples == [2.5]'
     expect_figures '.mpi == "An <MPI> & \"Co\""'

@@ -41,6 +41,12 @@ test_moved_installation_works() {
     needs_command pkg-config
     install_and_move
     use_installation
+    try "$PREFIX/bin/multiep-info"
+    expect_out "; $PREFIX/.*/libmultiep-$ABI.so$"
+    [[ -x $BUILDDIR/bench-worker-$ABI ]] || return 0
+    # This launcher only prints the command that it is given.
+    try "$PREFIX/bin/multiep-bench" "--mpi=$ABI" echo
+    expect_err " $PREFIX/bin/multiep .* $PREFIX/.*/bench-worker-$ABI "
 }
 
 once_uninstall_leaves_no_file() {

@@ -1,12 +1,12 @@
 bin_PROGRAMS += multiep-bench
 multiep_bench_SOURCES = \
+	$(tools_common_sources) \
 	tools/bench/command.c tools/bench/command.h \
 	tools/bench/job.c tools/bench/job.h \
 	tools/bench/options.c tools/bench/options.h \
 	tools/bench/plan.c tools/bench/plan.h \
 	tools/bench/json.c tools/bench/plot.c tools/bench/table.c tools/bench/output.h \
-	tools/bench/main.c tools/bench/suite.h \
-	tools/launcher/command.c
+	tools/bench/main.c tools/bench/suite.h
 
 # The workers are MPI programs, so each MPI's own mpicc builds them.
 workerexecdir = $(libdir)/multiep

@@ -1,6 +1,5 @@
 #include "tools/bench/command.h"
 
-#include <libgen.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,32 +10,13 @@
 #include "lib/base/log.h"
 #include "lib/base/memory.h"
 #include "tools/bench/options.h"
-#include "tools/launcher/command.h"
+#include "tools/common/command.h"
+#include "tools/common/installed.h"
 
 typedef struct {
     char **words;
     size_t count;
 } command_t;
-
-static bool find_beside_self(const char *way, const char *name, char path[PATH_MAX])
-{
-    char self[PATH_MAX], candidate[2 * PATH_MAX];
-
-    if (!realpath("/proc/self/exe", self))
-        return false;
-    snprintf(candidate, sizeof candidate, "%s/%s/%s", dirname(self), way, name);
-    return realpath(candidate, path);
-}
-
-/* In a build tree, else in this installation. */
-static bool find_worker(const char *abi, char path[PATH_MAX])
-{
-    char name[64];
-
-    snprintf(name, sizeof name, "bench-worker-%s", abi);
-    return find_beside_self(".", name, path) ||
-           find_beside_self(MEP_BIN_TO_LIB "/multiep", name, path);
-}
 
 /* NULL if it does not tell. Only mpirun and its kin are asked: a script might start something. */
 static const char *abi_of_launcher(const char *launcher)
@@ -58,9 +38,10 @@ static const char *choose_abi(const char *launcher)
 {
     char path[PATH_MAX];
     const char *told = abi_of_launcher(launcher ? launcher : "mpirun");
-    bool has_openmpi = find_worker("openmpi", path), has_mpich = find_worker("mpich", path);
+    bool has_openmpi = mep_installed_bench_worker("openmpi", path);
+    bool has_mpich = mep_installed_bench_worker("mpich", path);
 
-    if (told && (launcher || find_worker(told, path)))
+    if (told && (launcher || mep_installed_bench_worker(told, path)))
         return told;
     if (launcher && has_openmpi && has_mpich)
         mep_bench_refuse("which MPI does %s start? Give --mpi=openmpi or --mpi=mpich before it",
@@ -68,7 +49,7 @@ static const char *choose_abi(const char *launcher)
     return has_openmpi ? "openmpi" : "mpich";
 }
 
-void mep_bench_find_programs(mep_plan_t *plan)
+void mep_bench_find_programs(mep_bench_plan_t *plan)
 {
     static char *const openmpi[] = {MEP_MPIRUN_OPENMPI, "--oversubscribe", NULL};
     static char *const mpich[] = {MEP_MPIRUN_MPICH, NULL};
@@ -80,11 +61,11 @@ void mep_bench_find_programs(mep_plan_t *plan)
         plan->abi = choose_abi(*plan->launcher);
     if (strcmp(plan->abi, "openmpi") != 0 && strcmp(plan->abi, "mpich") != 0)
         mep_bench_refuse("--mpi=%s: give openmpi or mpich", plan->abi);
-    if (!find_worker(plan->abi, plan->worker))
+    if (!mep_installed_bench_worker(plan->abi, plan->worker))
         mep_bench_refuse("this installation has no benchmark for %s; build multiep with "
                          "./configure --with-%s=DIR, and an mpicc that has OpenMP",
                          plan->abi, plan->abi);
-    if (!find_beside_self(".", "multiep", plan->multiep))
+    if (!mep_installed_launcher(plan->multiep))
         mep_bench_refuse("multiep is not beside multiep-bench; install both again");
     if (!*plan->launcher)
         plan->launcher = strcmp(plan->abi, "openmpi") == 0 ? openmpi : mpich;
@@ -157,7 +138,7 @@ bool mep_bench_is_setting(const char *entry)
 /* Every way goes through the multiep launcher, so that all have their threads pinned alike. The
  * baselines then lose the library. Variables go by env, since launchers forward them differently.
  */
-static void add_rank_setup(command_t *command, const mep_plan_t *plan, mep_style_t style,
+static void add_rank_setup(command_t *command, const mep_bench_plan_t *plan, mep_style_t style,
                            mep_way_t way, int threads)
 {
     const char *preload = getenv("LD_PRELOAD");
@@ -177,7 +158,7 @@ static void add_rank_setup(command_t *command, const mep_plan_t *plan, mep_style
     }
 }
 
-char **mep_bench_command(const mep_plan_t *plan, const mep_series_t *series, mep_way_t way)
+char **mep_bench_command(const mep_bench_plan_t *plan, const mep_series_t *series, mep_way_t way)
 {
     int groups = way == MEP_WAY_PROCESSES ? series->layout.threads : 1;
     mep_shape_t layout = {series->layout.ranks * groups, series->layout.threads / groups};

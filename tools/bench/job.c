@@ -19,7 +19,7 @@
 enum { POLL_MS = 50, GRACE_SECONDS = 5, LINE_BYTES = 1024, REMEMBERED_BYTES = 8192 };
 
 typedef struct {
-    mep_plan_t *plan;
+    mep_bench_plan_t *plan;
     mep_series_t *series;
     mep_way_t way;
     pid_t launcher;
@@ -217,7 +217,7 @@ static void tell_failure(const job_t *job, char **words)
         fprintf(stderr, " %s%s", *words, words[1] ? "" : "\n");
 }
 
-void mep_bench_run_job(mep_plan_t *plan, mep_series_t *series, mep_way_t way)
+void mep_bench_run_job(mep_bench_plan_t *plan, mep_series_t *series, mep_way_t way)
 {
     job_t job = {.plan = plan, .series = series, .way = way};
     char **words = mep_bench_command(plan, series, way);

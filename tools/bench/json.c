@@ -5,21 +5,10 @@
 #include "lib/base/compiler.h"
 #include "tools/bench/command.h"
 #include "tools/bench/output.h"
+#include "tools/common/json.h"
 
 /* Raise it when a member changes its meaning or goes. */
 enum { FORMAT = 1 };
-
-static void write_string(FILE *file, const char *text)
-{
-    fputc('"', file);
-    for (; *text; text++) {
-        if ((unsigned char)*text < ' ' || *text == '"' || *text == '\\')
-            fprintf(file, "\\u%04x", *text);
-        else
-            fputc(*text, file);
-    }
-    fputc('"', file);
-}
 
 static bool bears_on_speed(const char *entry)
 {
@@ -43,7 +32,7 @@ static void write_strings(FILE *file, const char *key, char *const *texts,
         if (wanted && !wanted(*texts))
             continue;
         fputs(separator, file);
-        write_string(file, *texts);
+        mep_json_write_string(file, *texts);
         separator = ", ";
     }
     fputc(']', file);
@@ -76,17 +65,17 @@ static void write_case(FILE *file, const mep_series_t *series, const mep_case_t 
             "\"nodes\": %d, \"bytes\": %d,\n     \"unit\": \"%s\", \"transport\": ",
             mep_test_name(measured->test), mep_style_name(series->style), series->layout.ranks,
             series->layout.threads, series->nodes, measured->bytes, mep_test_unit(measured->test));
-    write_string(file, series->transport);
+    mep_json_write_string(file, series->transport);
     for (mep_way_t way = 0; way < MEP_WAY_COUNT; way++)
         write_way(file, measured, way);
     fputc('}', file);
 }
 
-void mep_bench_write_json(FILE *file, const mep_plan_t *plan)
+void mep_bench_write_json(FILE *file, const mep_bench_plan_t *plan)
 {
     fprintf(file, "{\n  \"format\": %d,\n  \"version\": \"%s\",\n  \"mpi\": ", FORMAT,
             PACKAGE_VERSION);
-    write_string(file, plan->library);
+    mep_json_write_string(file, plan->library);
     write_strings(file, "launcher", plan->launcher, NULL);
     write_strings(file, "environment", environ, bears_on_speed);
     fprintf(file, ",\n  \"runs\": %d,\n  \"seconds\": %g,\n  \"complete\": %s,\n  \"results\": [",

@@ -14,13 +14,11 @@
 #include "tools/bench/options.h"
 #include "tools/bench/output.h"
 
-/* One task of Slurm's is no mistake: it may be the shell of an allocation. */
 static void refuse_to_be_a_rank(void)
 {
     mep_launch_t launch = mep_launch_find();
 
-    if (launch.launcher == MEP_LAUNCHER_NONE || (launch.launcher == MEP_LAUNCHER_SLURM &&
-                                                 mep_launch_number("SLURM_STEP_NUM_TASKS", 1) == 1))
+    if (!mep_launch_is_parallel(&launch))
         return;
     /* Gives rank 0 time to say it once and end the job. */
     if (launch.rank > 0)
@@ -42,7 +40,7 @@ static void check_writable(const char *option, const char *path)
         unlink(path);
 }
 
-static void check_outputs(const mep_plan_t *plan)
+static void check_outputs(const mep_bench_plan_t *plan)
 {
     const char *ending = plan->plot ? strrchr(plan->plot, '.') : NULL;
 
@@ -57,17 +55,17 @@ static void check_outputs(const mep_plan_t *plan)
         check_writable("plot", plan->plot);
 }
 
-static int count_jobs(const mep_plan_t *plan)
+static int count_jobs(const mep_bench_plan_t *plan)
 {
     int jobs = 0;
 
     for (int i = 0; i < plan->series_count; i++)
         for (mep_way_t way = 0; way < MEP_WAY_COUNT; way++)
-            jobs += mep_plan_runs(plan, &plan->series[i], way);
+            jobs += mep_bench_plan_runs(plan, &plan->series[i], way);
     return jobs * plan->runs;
 }
 
-static void show_progress(const mep_plan_t *plan, const mep_series_t *series, mep_way_t way)
+static void show_progress(const mep_bench_plan_t *plan, const mep_series_t *series, mep_way_t way)
 {
     static uint64_t start;
     static int done;
@@ -83,7 +81,7 @@ static void show_progress(const mep_plan_t *plan, const mep_series_t *series, me
     done++;
 }
 
-static bool has_figures(const mep_plan_t *plan)
+static bool has_figures(const mep_bench_plan_t *plan)
 {
     for (int i = 0; i < plan->series_count; i++)
         for (mep_way_t way = 0; way < MEP_WAY_COUNT; way++)
@@ -94,14 +92,14 @@ static bool has_figures(const mep_plan_t *plan)
 
 /* The ways take turns at going first, so that drift in the machine's speed favours none. If the
  * very first job gives nothing, the launcher is at fault, and the rest would fail alike. */
-static void run_jobs(mep_plan_t *plan)
+static void run_jobs(mep_bench_plan_t *plan)
 {
     for (int run = 0; run < plan->runs; run++) {
         for (int i = 0; i < plan->series_count * MEP_WAY_COUNT; i++) {
             mep_series_t *series = &plan->series[i / MEP_WAY_COUNT];
             mep_way_t way = (mep_way_t)((run + i) % MEP_WAY_COUNT);
 
-            if (!mep_plan_runs(plan, series, way))
+            if (!mep_bench_plan_runs(plan, series, way))
                 continue;
             show_progress(plan, series, way);
             mep_bench_run_job(plan, series, way);
@@ -111,7 +109,8 @@ static void run_jobs(mep_plan_t *plan)
     }
 }
 
-static bool save(const mep_plan_t *plan, const char *path, void (*form)(FILE *, const mep_plan_t *))
+static bool save(const mep_bench_plan_t *plan, const char *path,
+                 void (*form)(FILE *, const mep_bench_plan_t *))
 {
     FILE *file = path ? fopen(path, "we") : NULL;
 
@@ -131,11 +130,11 @@ static bool save(const mep_plan_t *plan, const char *path, void (*form)(FILE *, 
 
 int main(int argc, char **argv)
 {
-    static mep_plan_t plan;
+    static mep_bench_plan_t plan;
 
     mep_bench_read_options(&plan, argc, argv);
     refuse_to_be_a_rank();
-    mep_plan_make_series(&plan);
+    mep_bench_plan_make_series(&plan);
     if (!plan.series_count)
         mep_bench_refuse("nothing is left to measure: latency needs an even number of ranks, rate "
                          "and bandwidth that or one; collectives need two or more, and the style "
@@ -152,6 +151,6 @@ int main(int argc, char **argv)
         good &= save(&plan, plan.plot, mep_bench_write_plot);
         mep_bench_write_table(stdout, &plan);
     }
-    mep_plan_free(&plan);
+    mep_bench_plan_free(&plan);
     return good && !plan.failed_jobs && !plan.interrupted ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -16,7 +16,7 @@ enum { EXIT_USAGE = 2, LARGEST_SIZE = 1 << 30, MOST_RANKS = 1 << 20, SIZE_STEP =
 enum { DEFAULT_RUNS = 5, DEFAULT_TIMEOUT = 60 };
 #define DEFAULT_SECONDS 0.03
 
-typedef void item_fn(mep_plan_t *plan, const char *item);
+typedef void item_fn(mep_bench_plan_t *plan, const char *item);
 
 static void print_help(void)
 {
@@ -106,12 +106,12 @@ static unsigned bit_of(const char *option, const char *item, const char *(*name)
     return (1U << count) - 1;
 }
 
-static void add_test(mep_plan_t *plan, const char *item)
+static void add_test(mep_bench_plan_t *plan, const char *item)
 {
     plan->tests |= bit_of("tests", item, mep_test_name, MEP_TEST_COUNT);
 }
 
-static void add_style(mep_plan_t *plan, const char *item)
+static void add_style(mep_bench_plan_t *plan, const char *item)
 {
     plan->styles |= bit_of("styles", item, mep_style_name, MEP_STYLE_COUNT);
 }
@@ -121,7 +121,7 @@ static const char *baseline_name(int index)
     return mep_way_name(MEP_WAY_HOST + index);
 }
 
-static void add_baseline(mep_plan_t *plan, const char *item)
+static void add_baseline(mep_bench_plan_t *plan, const char *item)
 {
     plan->ways |= bit_of("baselines", item, baseline_name, MEP_WAY_COUNT - MEP_WAY_HOST)
                   << MEP_WAY_HOST;
@@ -141,7 +141,7 @@ static long read_size(const char **text)
 }
 
 /* Keeps them in order, each once. */
-static void insert_size(mep_plan_t *plan, int bytes)
+static void insert_size(mep_bench_plan_t *plan, int bytes)
 {
     int place = 0;
 
@@ -156,7 +156,7 @@ static void insert_size(mep_plan_t *plan, int bytes)
     plan->sizes[place] = bytes;
 }
 
-static void add_sizes(mep_plan_t *plan, const char *item)
+static void add_sizes(mep_bench_plan_t *plan, const char *item)
 {
     const char *text = item;
     long first = read_size(&text), last = first;
@@ -174,7 +174,7 @@ static void add_sizes(mep_plan_t *plan, const char *item)
     insert_size(plan, (int)last);
 }
 
-static void add_layout(mep_plan_t *plan, const char *item)
+static void add_layout(mep_bench_plan_t *plan, const char *item)
 {
     const char *text = item;
     long ranks = read_number(&text), threads = -1;
@@ -192,13 +192,13 @@ static void add_layout(mep_plan_t *plan, const char *item)
     plan->layouts[plan->layout_count++] = (mep_shape_t){(int)ranks, (int)threads};
 }
 
-static void read_list(mep_plan_t *plan, char *list, item_fn *add)
+static void read_list(mep_bench_plan_t *plan, char *list, item_fn *add)
 {
     for (const char *item; (item = strsep(&list, ","));)
         add(plan, item);
 }
 
-static void apply(mep_plan_t *plan, int option, char *value)
+static void apply(mep_bench_plan_t *plan, int option, char *value)
 {
     switch (option) {
     case 't':
@@ -245,7 +245,7 @@ static void apply(mep_plan_t *plan, int option, char *value)
     }
 }
 
-void mep_bench_read_options(mep_plan_t *plan, int argc, char **argv)
+void mep_bench_read_options(mep_bench_plan_t *plan, int argc, char **argv)
 {
     static const struct option options[] = {
         {"tests", required_argument, NULL, 't'},     {"styles", required_argument, NULL, 'y'},
@@ -256,8 +256,8 @@ void mep_bench_read_options(mep_plan_t *plan, int argc, char **argv)
         {"mpi", required_argument, NULL, 'm'},       {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, 'V'},         {0}};
 
-    *plan =
-        (mep_plan_t){.runs = DEFAULT_RUNS, .timeout = DEFAULT_TIMEOUT, .seconds = DEFAULT_SECONDS};
+    *plan = (mep_bench_plan_t){
+        .runs = DEFAULT_RUNS, .timeout = DEFAULT_TIMEOUT, .seconds = DEFAULT_SECONDS};
     for (int option; (option = getopt_long(argc, argv, "+hV", options, NULL)) != -1;)
         apply(plan, option, optarg);
     plan->launcher = argv + optind;

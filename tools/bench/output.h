@@ -6,8 +6,8 @@
 
 #include "tools/bench/plan.h"
 
-void mep_bench_write_table(FILE *file, const mep_plan_t *plan);
-void mep_bench_write_json(FILE *file, const mep_plan_t *plan);
-void mep_bench_write_plot(FILE *file, const mep_plan_t *plan);
+void mep_bench_write_table(FILE *file, const mep_bench_plan_t *plan);
+void mep_bench_write_json(FILE *file, const mep_bench_plan_t *plan);
+void mep_bench_write_plot(FILE *file, const mep_bench_plan_t *plan);
 
 #endif

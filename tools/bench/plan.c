@@ -23,7 +23,7 @@ const char *mep_way_name(int way)
 }
 
 /* Two ranks, with more and more threads. With too few CPUs for that, one rank shows the threads. */
-static void choose_layouts(mep_plan_t *plan)
+static void choose_layouts(mep_bench_plan_t *plan)
 {
     mep_cpus_t cpus = mep_cpus_of_thread(0);
     int most = MEP_MAX(mep_cpus_count(&cpus) / 2, 1);
@@ -49,7 +49,7 @@ static bool makes_sense(const mep_series_t *series, mep_test_t test, int bytes)
            (style == MEP_STYLE_COMM || style == MEP_STYLE_COLD || style == MEP_STYLE_SINGLE);
 }
 
-static void add_series(mep_plan_t *plan, mep_style_t style, mep_shape_t layout)
+static void add_series(mep_bench_plan_t *plan, mep_style_t style, mep_shape_t layout)
 {
     mep_series_t series = {.style = style, .layout = layout};
     int size_count = plan->size_count ? plan->size_count : DEFAULT_SIZES;
@@ -68,7 +68,7 @@ static void add_series(mep_plan_t *plan, mep_style_t style, mep_shape_t layout)
         free(series.cases);
 }
 
-void mep_plan_make_series(mep_plan_t *plan)
+void mep_bench_plan_make_series(mep_bench_plan_t *plan)
 {
     if (!plan->layout_count)
         choose_layouts(plan);
@@ -78,14 +78,14 @@ void mep_plan_make_series(mep_plan_t *plan)
             add_series(plan, style, plan->layouts[i]);
 }
 
-void mep_plan_free(mep_plan_t *plan)
+void mep_bench_plan_free(mep_bench_plan_t *plan)
 {
     for (int i = 0; i < plan->series_count; i++)
         free(plan->series[i].cases);
     free(plan->series);
 }
 
-bool mep_plan_runs(const mep_plan_t *plan, const mep_series_t *series, mep_way_t way)
+bool mep_bench_plan_runs(const mep_bench_plan_t *plan, const mep_series_t *series, mep_way_t way)
 {
     bool same_as_host = way == MEP_WAY_PROCESSES && series->style == MEP_STYLE_SINGLE &&
                         plan->ways >> MEP_WAY_HOST & 1;

@@ -57,7 +57,7 @@ typedef struct {
     char library[128]; /* the host's name and version */
     int failed_jobs;
     bool interrupted;
-} mep_plan_t;
+} mep_bench_plan_t;
 
 typedef struct {
     char text[24];
@@ -66,10 +66,10 @@ typedef struct {
 const char *mep_way_name(int way);
 
 /* Fills in the default layouts, and makes the series. Leaves out what makes no sense. */
-void mep_plan_make_series(mep_plan_t *plan);
-void mep_plan_free(mep_plan_t *plan);
+void mep_bench_plan_make_series(mep_bench_plan_t *plan);
+void mep_bench_plan_free(mep_bench_plan_t *plan);
 
-bool mep_plan_runs(const mep_plan_t *plan, const mep_series_t *series, mep_way_t way);
+bool mep_bench_plan_runs(const mep_bench_plan_t *plan, const mep_series_t *series, mep_way_t way);
 
 /* There must be a sample. */
 mep_spread_t mep_samples_spread(const mep_samples_t *samples);

@@ -176,7 +176,7 @@ static void write_panel(FILE *file, const panel_t *panel, int place)
 }
 
 /* Returns the next free place. */
-static int write_test(FILE *file, const mep_plan_t *plan, mep_test_t test, int place)
+static int write_test(FILE *file, const mep_bench_plan_t *plan, mep_test_t test, int place)
 {
     double low = INFINITY, high = 0;
 
@@ -198,7 +198,7 @@ static int write_test(FILE *file, const mep_plan_t *plan, mep_test_t test, int p
     return place;
 }
 
-static void write_heading(FILE *file, const mep_plan_t *plan)
+static void write_heading(FILE *file, const mep_bench_plan_t *plan)
 {
     int x = 16;
 
@@ -222,7 +222,7 @@ static void write_heading(FILE *file, const mep_plan_t *plan)
     }
 }
 
-void mep_bench_write_plot(FILE *file, const mep_plan_t *plan)
+void mep_bench_write_plot(FILE *file, const mep_bench_plan_t *plan)
 {
     int panels = 0;
 

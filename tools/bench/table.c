@@ -19,7 +19,7 @@ static void write_figure(FILE *file, const mep_samples_t *samples)
             100 * (spread.max - spread.min) / spread.median);
 }
 
-static void write_case(FILE *file, const mep_plan_t *plan, const mep_case_t *measured)
+static void write_case(FILE *file, const mep_bench_plan_t *plan, const mep_case_t *measured)
 {
     fprintf(file, "%-9s %8s %-6s", mep_test_name(measured->test),
             mep_size_label(measured->bytes).text, mep_test_unit(measured->test));
@@ -38,7 +38,7 @@ static void write_case(FILE *file, const mep_plan_t *plan, const mep_case_t *mea
     fputc('\n', file);
 }
 
-static void write_series(FILE *file, const mep_plan_t *plan, const mep_series_t *series)
+static void write_series(FILE *file, const mep_bench_plan_t *plan, const mep_series_t *series)
 {
     fprintf(file, "\nstyle %s, %dx%d on %d node%s", mep_style_name(series->style),
             series->layout.ranks, series->layout.threads, series->nodes,
@@ -56,7 +56,7 @@ static void write_series(FILE *file, const mep_plan_t *plan, const mep_series_t 
         write_case(file, plan, &series->cases[i]);
 }
 
-void mep_bench_write_table(FILE *file, const mep_plan_t *plan)
+void mep_bench_write_table(FILE *file, const mep_bench_plan_t *plan)
 {
     fprintf(file,
             "multiep " PACKAGE_VERSION " on %s\n"

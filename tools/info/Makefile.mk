@@ -1,6 +1,7 @@
 bin_PROGRAMS += multiep-info
 multiep_info_LDADD = $(LDADD) $(JANSSON_LIBS)
 multiep_info_SOURCES = \
+	$(tools_common_sources) \
 	tools/info/commands.h \
 	tools/info/differences.c \
 	tools/info/host_mpi.c \

@@ -4,23 +4,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "config.h"
 #include "lib/site/file.h"
+#include "tools/common/command.h"
+#include "tools/common/installed.h"
 #include "tools/info/preflight.h"
 
 #define LAUNCHERS "mpirun,mpiexec,mpirun.openmpi,mpirun.mpich,mpiexec.hydra"
-
-/* Beside this program in a build tree, else in the libdir of its installation. */
-static bool find_library(const char *abi, char path[PATH_MAX])
-{
-    char self[PATH_MAX];
-
-    if (!realpath("/proc/self/exe", self))
-        return false;
-    const char *folder = dirname(self);
-    return realpath(mep_words("%s/libmultiep-%s.so", folder, abi).text, path) ||
-           realpath(mep_words("%s/" MEP_BIN_TO_LIB "/libmultiep-%s.so", folder, abi).text, path);
-}
 
 /* `file` is the launcher with its links resolved. */
 static void show_mpi(mep_sheet_t *sheet, const char *launcher, char *file)
@@ -31,7 +20,7 @@ static void show_mpi(mep_sheet_t *sheet, const char *launcher, char *file)
     const char *bin = dirname(file);
     const char *abi = openmpi && !hydra ? "openmpi" : "mpich";
     char library[PATH_MAX];
-    bool served = find_library(abi, library);
+    bool served = mep_installed_library(abi, library);
 
     mep_sheet_row(sheet, *abi == 'o'                                     ? "Open MPI"
                          : mep_file_exists("%s/hydra_bstrap_proxy", bin) ? "Intel MPI"
@@ -51,12 +40,11 @@ void mep_info_show_mpis(mep_sheet_t *sheet)
     mep_words_t shown = {""};
 
     mep_sheet_section(sheet, "mpis", "MPI libraries");
-    for (const char *folder = path ? path : ""; *folder; folder += *folder == ':') {
-        int length = (int)strcspn(folder, ":");
+    for (char folder[PATH_MAX]; mep_command_next_folder(&path, folder);) {
         const char *names = LAUNCHERS;
 
         for (char name[32], file[PATH_MAX]; mep_words_next(&names, name, sizeof name);) {
-            mep_words_t launcher = mep_words("%.*s/%s", length, folder, name);
+            mep_words_t launcher = mep_words("%s/%s", folder, name);
 
             if (access(launcher.text, X_OK) != 0 || !realpath(launcher.text, file) ||
                 mep_words_contain(shown.text, file))
@@ -64,7 +52,6 @@ void mep_info_show_mpis(mep_sheet_t *sheet)
             mep_words_add(&shown, ",", "%s", file);
             show_mpi(sheet, launcher.text, file);
         }
-        folder += length;
     }
     if (!*shown.text)
         mep_sheet_problem(sheet, false, "no mpirun or mpiexec is on the PATH",

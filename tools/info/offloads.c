@@ -2,27 +2,22 @@
 #include <glob.h>
 #include <libgen.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "lib/coll/offload.h"
+#include "tools/common/command.h"
 #include "tools/info/preflight.h"
 
 /* The installation of the first launcher on the PATH, or nothing. */
 static mep_words_t find_prefix(void)
 {
     const char *path = getenv("PATH");
-    char file[PATH_MAX];
 
-    for (const char *folder = path ? path : ""; *folder; folder += *folder == ':') {
-        int length = (int)strcspn(folder, ":");
-
-        if (realpath(mep_words("%.*s/mpiexec", length, folder).text, file) ||
-            realpath(mep_words("%.*s/mpirun", length, folder).text, file))
+    for (char folder[PATH_MAX], file[PATH_MAX]; mep_command_next_folder(&path, folder);)
+        if (realpath(mep_words("%s/mpiexec", folder).text, file) ||
+            realpath(mep_words("%s/mpirun", folder).text, file))
             return mep_words("%s", dirname(dirname(file)));
-        folder += length;
-    }
-    return mep_words("%s", "");
+    return (mep_words_t){""};
 }
 
 static bool matches(mep_words_t pattern)
@@ -41,12 +36,8 @@ static mep_offload_state_t state_of(const char *prefix, const char *library)
     bool found = matches(mep_words("%s/lib*/%s.so*", prefix, library)) ||
                  matches(mep_words("%s/lib*/*/%s.so*", prefix, library));
 
-    for (const char *folder = path ? path : ""; !found && *folder; folder += *folder == ':') {
-        int length = (int)strcspn(folder, ":");
-
-        found = matches(mep_words("%.*s/%s.so*", length, folder, library));
-        folder += length;
-    }
+    for (char folder[PATH_MAX]; !found && mep_command_next_folder(&path, folder);)
+        found = matches(mep_words("%s/%s.so*", folder, library));
     return found ? MEP_OFFLOAD_READY : MEP_OFFLOAD_ABSENT;
 }
 

@@ -6,6 +6,7 @@
 
 #include "lib/base/log.h"
 #include "lib/pin/cores.h"
+#include "tools/common/json.h"
 
 static bool is_beside(const mep_placement_t *rank, const mep_device_t *device)
 {
@@ -106,14 +107,10 @@ static void print_cpus(const mep_cpus_t *cpus)
 
 static void print_string(const char *text)
 {
-    if (!text) {
+    if (text)
+        mep_json_write_string(stdout, text);
+    else
         fputs("null", stdout);
-        return;
-    }
-    putchar('"');
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
-        printf(*at < ' ' || *at > '~' || *at == '"' || *at == '\\' ? "\\u%04x" : "%c", *at);
-    putchar('"');
 }
 
 /* A number, unless the user's list gave a UUID. */

@@ -85,9 +85,7 @@ int mep_info_preflight(int argc, char **argv)
     if (job.rank <= 0)
         mep_settings_warn_unknown();
 
-    /* A batch script has a rank too, but is no parallel job. */
-    if (job.launcher == MEP_LAUNCHER_NONE ||
-        (job.launcher == MEP_LAUNCHER_SLURM && mep_launch_number("SLURM_STEP_NUM_TASKS", 1) == 1))
+    if (!mep_launch_is_parallel(&job))
         return check(&sheet, &settings, &(mep_bootstrap_t){0});
     return check_in_job(&sheet, &settings, &job);
 }

@@ -1,6 +1,6 @@
 bin_PROGRAMS += multiep
 multiep_SOURCES = \
-	tools/launcher/command.c tools/launcher/command.h \
+	$(tools_common_sources) \
 	tools/launcher/detect.c tools/launcher/detect.h \
 	tools/launcher/elf_file.c tools/launcher/elf_file.h \
 	tools/launcher/linkage.c tools/launcher/linkage.h \

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "lib/base/memory.h"
-#include "tools/launcher/command.h"
+#include "tools/common/command.h"
 
 /* Bounds on the time that a long script or command line may take. */
 enum { SCRIPT_BYTES = 65536, MAX_WORDS = 4096, MAX_PROGRAMS = 16 };
@@ -101,7 +101,7 @@ static mep_linkage_t from_launcher(const mep_launch_t *job)
 
 static bool is_python(const char *word, char path[PATH_MAX])
 {
-    const char *name = mep_command_basename(word);
+    const char *name = basename(word);
     size_t letters = strcspn(name, "0123456789");
 
     return ((letters == strlen("python") && strncmp(name, "python", letters) == 0) ||

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tools/launcher/command.h"
+#include "tools/common/command.h"
 #include "tools/launcher/elf_file.h"
 
 static mep_abi_t abi_of_library(const char *path)
@@ -20,7 +20,7 @@ static mep_abi_t abi_of_library(const char *path)
             abi = MEP_ABI_OPENMPI;
         else if (mep_elf_exports(&elf, "MPIR_Dup_fn"))
             abi = MEP_ABI_MPICH;
-        else if (!strstr(mep_command_basename(path), "libmultiep"))
+        else if (!strstr(basename(path), "libmultiep"))
             abi = MEP_ABI_FOREIGN;
     }
     mep_elf_close(&elf);
@@ -84,7 +84,7 @@ mep_linkage_t mep_linkage_of(const char *path, bool will_run)
         mep_elf_close(&self);
     }
     /* This launcher holds the very strings that it looks for. */
-    if (!linkage.abi && strcmp(mep_command_basename(path), "multiep") != 0 && contains_mpi(&elf))
+    if (!linkage.abi && strcmp(basename(path), "multiep") != 0 && contains_mpi(&elf))
         linkage.abi = MEP_ABI_STATIC;
     mep_elf_close(&elf);
     return linkage;

@@ -10,7 +10,7 @@
 #include "lib/base/settings.h"
 #include "lib/pin/apply.h"
 #include "lib/pin/starter.h"
-#include "tools/launcher/command.h"
+#include "tools/common/command.h"
 #include "tools/launcher/detect.h"
 #include "tools/launcher/options.h"
 #include "tools/launcher/preload.h"

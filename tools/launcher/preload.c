@@ -4,11 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "config.h"
 #include "lib/base/log.h"
 #include "lib/base/memory.h"
+#include "tools/common/installed.h"
 
 static void append_to_variable(const char *variable, const char *entry)
 {
@@ -19,23 +18,6 @@ static void append_to_variable(const char *variable, const char *entry)
     snprintf(text, bytes, "%s%s%s", old ? old : "", old && *old ? ":" : "", entry);
     setenv(variable, text, 1);
     free(text);
-}
-
-/* Beside the launcher in a build tree, else in the libdir of its own installation. */
-static bool find_library(const char *name, char path[PATH_MAX])
-{
-    static const char *const ways[] = {".", MEP_BIN_TO_LIB};
-    char self[PATH_MAX], candidate[2 * PATH_MAX];
-
-    if (!realpath("/proc/self/exe", self))
-        return false;
-    const char *folder = dirname(self);
-    for (size_t i = 0; i < MEP_COUNT_OF(ways); i++) {
-        snprintf(candidate, sizeof candidate, "%s/%s/%s", folder, ways[i], name);
-        if (realpath(candidate, path))
-            return true;
-    }
-    return false;
 }
 
 bool mep_preload_add(const mep_linkage_t *linkage, mep_setting_message_t *error)
@@ -50,7 +32,7 @@ bool mep_preload_add(const mep_linkage_t *linkage, mep_setting_message_t *error)
     append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
     if (preloaded && strstr(preloaded, name))
         return true;
-    if (!find_library(name, path)) {
+    if (!mep_installed_library(abi, path)) {
         snprintf(error->text, sizeof error->text,
                  "%.200s calls for %s, which this installation lacks; build multiep with "
                  "./configure --with-%s=DIR",

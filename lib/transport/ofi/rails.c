@@ -23,7 +23,7 @@ static mep_candidate_t judge(const mep_survey_t *survey, const mep_interface_t *
 
 /* The addresses of `provider` that a job could use, best first. */
 static mep_candidates_t list_candidates(const mep_survey_t *survey, const mep_provider_t *provider,
-                                      bool one_host)
+                                        bool one_host)
 {
     mep_candidates_t outward = {0};
     mep_candidates_t loopback = {0};
@@ -151,8 +151,7 @@ bool mep_rails_start(mep_start_t *start, mep_words_t *failure)
 {
     const mep_bootstrap_t *bootstrap = start->request->bootstrap;
     mep_ports_t *ports = &start->ofi->ports;
-    mep_candidates_t mine =
-        list_candidates(start->ofi->survey, start->provider, start->one_host);
+    mep_candidates_t mine = list_candidates(start->ofi->survey, start->provider, start->one_host);
     mep_candidates_t *all = mep_calloc((size_t)bootstrap->size, sizeof *all);
     bool uses_ip = false;
 

@@ -1,4 +1,4 @@
-#include "tools/launcher/command.h"
+#include "tools/common/command.h"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -12,13 +12,6 @@
 #include "lib/base/compiler.h"
 #include "lib/base/memory.h"
 
-const char *mep_command_basename(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-
-    return slash ? slash + 1 : path;
-}
-
 static bool is_executable_file(const char *path)
 {
     struct stat status;
@@ -26,23 +19,27 @@ static bool is_executable_file(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
 }
 
+bool mep_command_next_folder(const char **list, char folder[PATH_MAX])
+{
+    if (!*list)
+        return false;
+
+    int length = (int)strcspn(*list, ":");
+    snprintf(folder, PATH_MAX, "%.*s", length ? length : 1, length ? *list : ".");
+    *list = (*list)[length] ? *list + length + 1 : NULL;
+    return true;
+}
+
 bool mep_command_find(const char *name, char path[PATH_MAX])
 {
-    const char *search = getenv("PATH");
+    const char *search = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
 
     if (strchr(name, '/'))
         return snprintf(path, PATH_MAX, "%s", name) < PATH_MAX && is_executable_file(path);
-    for (search = search ? search : "/bin:/usr/bin";; search++) {
-        int length = (int)strcspn(search, ":");
-
-        if (snprintf(path, PATH_MAX, "%.*s%s/%s", length, search, length ? "" : ".", name) <
-                PATH_MAX &&
-            is_executable_file(path))
+    for (char folder[PATH_MAX]; mep_command_next_folder(&search, folder);)
+        if (snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX && is_executable_file(path))
             return true;
-        search += length;
-        if (!*search)
-            return false;
-    }
+    return false;
 }
 
 bool mep_command_starts_ranks(const char *name)
@@ -50,7 +47,7 @@ bool mep_command_starts_ranks(const char *name)
     static const char *const launchers[] = {"mpirun",  "mpiexec", "mpirun_rsh", "orterun",
                                             "prterun", "prun",    "oshrun",     "srun",
                                             "aprun",   "jsrun",   "ibrun"};
-    const char *base = mep_command_basename(name);
+    const char *base = basename(name);
     size_t length = strcspn(base, ".-"); /* mpirun.mpich, mpiexec-openmpi-gcc12 */
 
     for (size_t i = 0; i < MEP_COUNT_OF(launchers); i++)

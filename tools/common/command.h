@@ -1,11 +1,13 @@
 /* Finds and asks other programs. */
-#ifndef MEP_LAUNCHER_COMMAND_H
-#define MEP_LAUNCHER_COMMAND_H
+#ifndef MEP_COMMON_COMMAND_H
+#define MEP_COMMON_COMMAND_H
 
 #include <limits.h>
 #include <stdbool.h>
 
-const char *mep_command_basename(const char *path);
+/* Copies the next folder of a list such as PATH, which may be NULL, and advances `*list`. False at
+ * the end. */
+bool mep_command_next_folder(const char **list, char folder[PATH_MAX]);
 
 /* The executable file that execvp would run. */
 bool mep_command_find(const char *name, char path[PATH_MAX]);

@@ -1,0 +1,37 @@
+#include "tools/common/installed.h"
+
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "config.h"
+#include "lib/site/words.h"
+
+static bool find(const char *way, const char *name, char path[PATH_MAX])
+{
+    char self[PATH_MAX], candidate[2 * PATH_MAX];
+
+    if (!realpath("/proc/self/exe", self))
+        return false;
+    snprintf(candidate, sizeof candidate, "%s/%s/%s", dirname(self), way, name);
+    return realpath(candidate, path);
+}
+
+bool mep_installed_launcher(char path[PATH_MAX])
+{
+    return find(".", "multiep", path);
+}
+
+bool mep_installed_library(const char *abi, char path[PATH_MAX])
+{
+    mep_words_t name = mep_words("libmultiep-%s.so", abi);
+
+    return find(".", name.text, path) || find(MEP_BIN_TO_LIB, name.text, path);
+}
+
+bool mep_installed_bench_worker(const char *abi, char path[PATH_MAX])
+{
+    mep_words_t name = mep_words("bench-worker-%s", abi);
+
+    return find(".", name.text, path) || find(MEP_BIN_TO_LIB "/multiep", name.text, path);
+}
