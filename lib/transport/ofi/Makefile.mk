@@ -12,7 +12,9 @@ libmep_a_SOURCES += \
 	lib/transport/ofi/subnet.c \
 	lib/transport/ofi/subnet.h \
 	lib/transport/ofi/survey.c \
-	lib/transport/ofi/survey.h
+	lib/transport/ofi/survey.h \
+	lib/transport/ofi/trial.c \
+	lib/transport/ofi/trial.h
 
 if HAVE_LIBFABRIC
 libmep_a_SOURCES += \
@@ -35,6 +37,7 @@ libmep_a_SOURCES += \
 	lib/transport/ofi/roster.c \
 	lib/transport/ofi/roster.h \
 	lib/transport/ofi/start.h \
+	lib/transport/ofi/terms.c \
 	lib/transport/ofi/transfer.c
 else
 libmep_a_SOURCES += lib/transport/ofi/absent.c

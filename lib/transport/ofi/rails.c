@@ -152,11 +152,11 @@ bool mep_rails_start(mep_start_t *start, mep_words_t *failure)
     const mep_bootstrap_t *bootstrap = start->request->bootstrap;
     mep_ports_t *ports = &start->ofi->ports;
     mep_candidates_t mine = list_candidates(start->ofi->survey, start->provider, start->one_host);
-    mep_candidates_t *all = mep_calloc((size_t)bootstrap->size, sizeof *all);
     bool uses_ip = false;
 
     mine.host = start->host;
-    bootstrap->allgather(bootstrap, &mine, all, sizeof mine);
+
+    mep_candidates_t *all = mep_start_gather(start, &mine, sizeof mine);
     for (int rank = 0; rank < bootstrap->size; rank++)
         uses_ip |= all[rank].of[0].address.family != 0;
     ports->first_nic = (size_t)start->local_rank;

@@ -1,7 +1,8 @@
-/* The state of the start-up, for ofi.c (the provider and the budget) and rails.c (the network). */
+/* The state of the start-up, for ofi.c (the provider), rails.c (the network) and terms.c. */
 #ifndef MEP_OFI_START_H
 #define MEP_OFI_START_H
 
+#include "lib/base/memory.h"
 #include "lib/transport/ofi/ofi.h"
 #include "lib/transport/ofi/port.h"
 #include "lib/transport/ofi/survey.h"
@@ -22,6 +23,22 @@ typedef struct {
     const mep_provider_t *provider;
     uint64_t pinned_by_directory;
 } mep_start_t;
+
+/* Collective. Every rank's `mine`, in rank order. The caller frees the result. */
+static inline void *mep_start_gather(const mep_start_t *start, const void *mine, size_t bytes)
+{
+    const mep_bootstrap_t *bootstrap = start->request->bootstrap;
+    void *all = mep_calloc((size_t)bootstrap->size, bytes);
+
+    bootstrap->allgather(bootstrap, mine, all, bytes);
+    return all;
+}
+
+/* Collective. Fills in the sizes of the ports' channels. */
+void mep_terms_size_channels(mep_start_t *start);
+
+/* Collective. The endpoints that every rank can afford; the poorest rank gets the `limit`. */
+int mep_terms_agree_on_endpoints(mep_start_t *start, mep_words_t *limit);
 
 /* Collective. Finds the networks that work, and starts the directory on the first. If none does,
  * one rank gets the `failure`. */

@@ -2,33 +2,21 @@
 
 #include <ctype.h>
 #include <dlfcn.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <libgen.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "lib/site/environment.h"
 #include "lib/site/file.h"
 #include "lib/site/launcher.h"
 #include "lib/site/limits.h"
-#include "lib/transport/ofi/survey.h"
+#include "lib/transport/ofi/trial.h"
 
 typedef struct {
     enum { OPEN_MPI, MPICH, INTEL_MPI } kind;
     bool has_libfabric; /* it can send through libfabric */
     char libdir[PATH_MAX];
 } host_t;
-
-/* What a child process has found out about a named provider. */
-typedef struct {
-    mep_words_t error;
-    char usable[MEP_PROVIDER_NAME_BYTES];
-} trial_t;
 
 static void identify(host_t *host, const void *mpi_symbol)
 {
@@ -52,61 +40,6 @@ static void identify(host_t *host, const void *mpi_symbol)
         host->has_libfabric = host->kind == INTEL_MPI || dlsym(library, "fi_getinfo");
     }
     dlclose(library);
-}
-
-static trial_t try_providers(mep_survey_t *survey, const host_t *host)
-{
-    trial_t trial = {{""}, ""};
-
-    mep_survey_reveal_others(survey);
-    if (host->kind == INTEL_MPI)
-        setenv("FI_PROVIDER_PATH",
-               mep_words("%s:%s/../libfabric/lib/prov:%s/../../libfabric/lib/prov:"
-                         "%s/../opt/mpi/libfabric/lib/prov",
-                         host->libdir, host->libdir, host->libdir, host->libdir)
-                   .text,
-               0);
-    if (mep_provider_load(host->kind == INTEL_MPI ? host->libdir : NULL) ||
-        !*mep_provider_names().text)
-        return trial;
-    mep_survey_query(survey, 1, false);
-    survey->findings.threads = true;
-
-    mep_selection_t selection = mep_select(&survey->wish, &survey->findings);
-    if (selection.verdict == MEP_VERDICT_CARRY)
-        memcpy(trial.usable, survey->wish.names[selection.name], sizeof trial.usable);
-    else if (selection.verdict == MEP_VERDICT_ERROR)
-        trial.error = mep_survey_explain(survey, selection, survey->findings.nics);
-    return trial;
-}
-
-/* In a child, since the first use of libfabric freezes its settings for the whole process. If the
- * child fails, nothing is known, and the check after MPI_Init decides. */
-static trial_t try_in_child(mep_survey_t *survey, const host_t *host)
-{
-    trial_t trial = {{""}, ""};
-    int ends[2];
-
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return trial;
-    pid_t child = fork();
-    if (child == 0) {
-        trial = try_providers(survey, host);
-        _exit(write(ends[1], &trial, sizeof trial) < 0);
-    }
-    close(ends[1]);
-    if (child > 0) {
-        struct pollfd result = {.fd = ends[0], .events = POLLIN};
-        int milliseconds = 1000 * survey->settings->of[MEP_SET_CONNECT_TIMEOUT].number;
-
-        if (TEMP_FAILURE_RETRY(poll(&result, 1, milliseconds)) <= 0)
-            kill(child, SIGKILL);
-        else if (read(ends[0], &trial, sizeof trial) != (ssize_t)sizeof trial)
-            trial = (trial_t){{""}, ""};
-        TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
-    }
-    close(ends[0]);
-    return trial;
 }
 
 static bool openmpi_leaves_open(const host_t *host, const char *parameters)
@@ -226,7 +159,7 @@ static void lower_intel_provider(void)
 mep_words_t mep_steer_host(const mep_settings_t *settings, const void *mpi_symbol)
 {
     bool one_node = mep_launcher_says_one_node();
-    trial_t trial = {{""}, ""};
+    mep_trial_t trial = {{""}, ""};
     host_t host;
 
     if (one_node && !settings->of[MEP_SET_PROVIDER].source)
@@ -236,7 +169,7 @@ mep_words_t mep_steer_host(const mep_settings_t *settings, const void *mpi_symbo
     if (host.kind == INTEL_MPI)
         lower_intel_provider();
     if (needs_trial(survey, &host, one_node))
-        trial = try_in_child(survey, &host);
+        trial = mep_trial_run(survey, host.kind == INTEL_MPI ? host.libdir : NULL);
     else if (mep_wish_is_only(&survey->wish, "tcp"))
         strcpy(trial.usable, "tcp"); /* NOLINT: it fits */
     if (!one_node && !*trial.error.text)
