@@ -59,10 +59,7 @@ static void write_slot(mep_coll_t *coll, mep_outflow_t *outflow, mep_slot_t *slo
     size_t bytes = MEP_MIN(outflow->buffer.bytes - outflow->written, MEP_SLOT_BYTES);
 
     __builtin_prefetch(mep_stage_slot(stage, stage->serial + 2), 1);
-    if (bytes >= MEP_FILL_FROM && !outflow->buffer.layout)
-        mep_fill(&stage->filler, slot->data, outflow->buffer.base + outflow->written, bytes);
-    else
-        mep_buffer_read(&outflow->buffer, outflow->written, slot->data, bytes);
+    mep_buffer_share(&outflow->buffer, outflow->written, slot->data, bytes, &stage->filler);
     publish(coll, outflow, slot, bytes);
 }
 

@@ -6,7 +6,7 @@
 #ifndef MEP_ENDPOINT_LAYOUT_H
 #define MEP_ENDPOINT_LAYOUT_H
 
-#include "lib/base/copy.h"
+#include "lib/transport/shm/fill.h"
 
 typedef struct mep_layout mep_layout_t;
 
@@ -59,6 +59,21 @@ MEP_INLINE void mep_buffer_read(const mep_buffer_t *from, size_t offset, void *t
         mep_layout_pack(from, offset, to, bytes);
     else if (bytes)
         mep_copy(to, from->base + offset, bytes);
+}
+
+void mep_layout_fill(const mep_buffer_t *from, size_t offset, void *to, size_t bytes,
+                     mep_filler_t *filler);
+
+/* As mep_buffer_read(), into memory that another core is about to read. */
+MEP_INLINE void mep_buffer_share(const mep_buffer_t *from, size_t offset, void *to, size_t bytes,
+                                 mep_filler_t *filler)
+{
+    if (bytes < MEP_FILL_FROM)
+        mep_buffer_read(from, offset, to, bytes);
+    else if (from->layout)
+        mep_layout_fill(from, offset, to, bytes, filler);
+    else
+        mep_fill(filler, to, from->base + offset, bytes);
 }
 
 MEP_INLINE void mep_buffer_write(const mep_buffer_t *to, size_t offset, const void *from,

@@ -28,8 +28,8 @@ static bool write_frame(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_ki
 
     if (!frame)
         return false;
-    if (bytes >= MEP_FILL_FROM && peer->path == MEP_PATH_SHM && !from->layout)
-        mep_fill(&peer->shm.filler, frame->payload, from->base + offset, bytes);
+    if (peer->path == MEP_PATH_SHM)
+        mep_buffer_share(from, offset, frame->payload, bytes, &peer->shm.filler);
     else
         mep_buffer_read(from, offset, frame->payload, bytes);
     frame->shape = mep_frame_shape(kind, bytes);

@@ -140,6 +140,70 @@ static void unlike_layouts_copy(void)
     }
 }
 
+/* Rows of blocks, with gaps of random widths. */
+static shape_t random_face(dice_t *dice, size_t rows, size_t count, size_t bytes)
+{
+    shape_t block = shape_new(), row = shape_new(), face = shape_new();
+    ptrdiff_t stride = (ptrdiff_t)bytes + 4 * dice_below(dice, 3);
+
+    mep_layout_add_bytes(block.layout, 0, bytes);
+    for (; block.bytes < bytes; block.bytes++)
+        block.places[block.bytes] = (ptrdiff_t)block.bytes;
+    add_units(&row, dice_below(dice, 9), count, stride, &block);
+    add_units(&face, dice_below(dice, 9), rows,
+              (stride * (ptrdiff_t)count + 8 * dice_below(dice, 3)) *
+                  (dice_one_in(dice, 4) ? -1 : 1),
+              &row);
+    shape_free(&row);
+    shape_free(&block);
+    return face;
+}
+
+static void faces_copy_whole_and_in_part(void)
+{
+    static const size_t lengths[] = {1, 4, 8, 16, 24, 40};
+    dice_t dice = {.seed = 3};
+
+    fill_source(&dice);
+    for (int round = 0; round < 1000; round++) {
+        size_t rows = (size_t)dice_between(&dice, 1, 20), count = (size_t)dice_between(&dice, 1, 20);
+        size_t length = lengths[dice_below(&dice, MEP_COUNT_OF(lengths))];
+        shape_t in = random_face(&dice, rows, count, length);
+        shape_t out = dice_one_in(&dice, 4) ? random_face(&dice, count, rows, length)
+                                            : random_face(&dice, rows, count, length);
+        mep_buffer_t from = mep_layout_buffer(in.layout, source + REACH, 1);
+        mep_buffer_t to = mep_layout_buffer(out.layout, got + REACH, 1);
+        size_t bytes = dice_one_in(&dice, 4) ? (size_t)dice_below(&dice, (int)in.bytes) : in.bytes;
+
+        mep_buffer_copy(&to, &from, bytes);
+        for (size_t i = 0; i < bytes; i++)
+            wanted[place_of(&out, i)] = source[place_of(&in, i)];
+        CHECK(memcmp(got, wanted, sizeof got) == 0);
+        shape_free(&in);
+        shape_free(&out);
+    }
+}
+
+static void every_kind_of_store_shares_a_face(void)
+{
+    dice_t dice = {.seed = 4};
+
+    fill_source(&dice);
+    for (int round = 0; round < 300; round++) {
+        mep_filler_t filler = {.until_trial = dice_between(&dice, 0, 40000),
+                               .votes = dice_between(&dice, 0, 1)};
+        shape_t face = random_face(&dice, 30, (size_t)dice_between(&dice, 1, 40), 24);
+        mep_buffer_t from = mep_layout_buffer(face.layout, source + REACH, 1);
+        size_t offset = (size_t)dice_below(&dice, 100), place = (size_t)dice_below(&dice, 100);
+
+        mep_buffer_share(&from, offset, got + place, from.bytes - offset, &filler);
+        for (size_t i = offset; i < from.bytes; i++)
+            wanted[place + i - offset] = source[place_of(&face, i)];
+        CHECK(memcmp(got, wanted, sizeof got) == 0);
+        shape_free(&face);
+    }
+}
+
 static void regular_types_stay_small(void)
 {
     mep_layout_t *element = mep_layout_new(), *row = mep_layout_new(), *list = mep_layout_new();
@@ -158,4 +222,4 @@ static void regular_types_stay_small(void)
 }
 
 UNIT_MAIN(NAMED(any_part_packs_and_unpacks), NAMED(unlike_layouts_copy),
-          NAMED(regular_types_stay_small))
+          NAMED(faces_copy_whole_and_in_part), NAMED(every_kind_of_store_shares_a_face), NAMED(regular_types_stay_small))
