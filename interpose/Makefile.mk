@@ -64,6 +64,7 @@ interpose_sources += \
 	interpose/p2p/transfer.h \
 	interpose/report/activity.c \
 	interpose/report/activity.h \
+	interpose/report/await.h \
 	interpose/report/board.c \
 	interpose/report/board.h \
 	interpose/report/call.h \
@@ -85,6 +86,8 @@ interpose_sources += \
 	interpose/report/notes.h \
 	interpose/report/observe.c \
 	interpose/report/observe.h \
+	interpose/report/relay.c \
+	interpose/report/relay.h \
 	interpose/report/report.c \
 	interpose/report/report.h \
 	interpose/report/stall.c \

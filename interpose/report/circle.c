@@ -3,31 +3,24 @@
 #include <stdlib.h>
 
 #include "interpose/comm/create.h"
+#include "interpose/job/exchange.h"
 #include "lib/base/memory.h"
 #include "lib/report/report.h"
 
 enum { SENDERS_REMEMBERED = 16 };
 
+/* Where an id comes from. That of an MPI_Comm_idup comes from its parent's. */
+enum { PREDEFINED, BY_CONTEXT, BY_AGREEMENT };
+
 static mep_table_t table;
 static mep_list_t circles = {&circles, &circles};
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static MEP_THREAD_LOCAL mep_freeing_t *freeing;
 
-static mep_circle_t *describe(MPI_Comm handle)
+static mep_circle_t *new_circle(mep_circle_t facts)
 {
     mep_circle_t *circle = mep_calloc_isolated(sizeof *circle);
-    int inter;
 
-    circle->handle = handle;
-    HOST(Comm_rank)(handle, &circle->rank);
-    HOST(Comm_size)(handle, &circle->size);
-    HOST(Comm_test_inter)(handle, &inter);
-    circle->inter = inter;
-    circle->peers = circle->size;
-    if (inter)
-        HOST(Comm_remote_size)(handle, &circle->peers);
-    circle->within_world =
-        mep_job.tracking || handle == MPI_COMM_WORLD || mep_comm_is_within_world(handle);
+    *circle = facts;
     circle->world_ranks = mep_calloc((size_t)circle->peers, sizeof *circle->world_ranks);
     return circle;
 }
@@ -38,44 +31,107 @@ void mep_circle_destroy(mep_circle_t *circle)
     free(circle);
 }
 
-static bool may_have_circle(MPI_Comm handle)
+static mep_circle_t *describe(MPI_Comm handle)
+{
+    mep_circle_t facts = {.handle = handle};
+    int inter;
+
+    HOST(Comm_rank)(handle, &facts.rank);
+    HOST(Comm_size)(handle, &facts.size);
+    HOST(Comm_test_inter)(handle, &inter);
+    facts.inter = inter;
+    facts.peers = facts.size;
+    if (inter)
+        HOST(Comm_remote_size)(handle, &facts.peers);
+    return new_circle(facts);
+}
+
+/* Asks the host nothing, as the duplicate may not be ready. */
+static mep_circle_t *describe_duplicate(const mep_circle_t *parent, MPI_Comm handle)
+{
+    return new_circle((mep_circle_t){handle, parent->rank, parent->size, parent->peers,
+                                     .inter = parent->inter});
+}
+
+static void set_entry(MPI_Comm handle, mep_circle_t *circle)
+{
+    pthread_mutex_lock(&mutex);
+    if (circle)
+        mep_list_insert_before(&circles, &circle->link);
+    mep_table_set(&table, mep_handle_key(handle), circle);
+    pthread_mutex_unlock(&mutex);
+}
+
+static uint64_t make_id(uint64_t origin, uint64_t number)
+{
+    return mep_hash_mix(origin, number) | 1;
+}
+
+static uint64_t agree_on_id(MPI_Comm handle)
+{
+    static _Atomic int64_t offers;
+    int64_t offer = atomic_fetch_add(&offers, 1) * mep_job.size + mep_job.rank;
+
+    mep_exchange_reduce(&offer, 1, MPI_INT64_T, MPI_MAX, handle);
+    return make_id(BY_AGREEMENT, (uint64_t)offer);
+}
+
+/* Each test here has the same outcome on all members. */
+static uint64_t choose_id(const mep_circle_t *circle, mep_circle_t *parent, bool pending)
+{
+    const mep_comm_t *comm = mep_comm_find(circle->handle);
+
+    if (circle->inter)
+        return 0;
+    if (comm && (comm->carried || comm->lanes))
+        return make_id(BY_CONTEXT, comm->context);
+    if (pending)
+        return parent->id ? make_id(parent->id, ++parent->idups) : 0;
+    if (comm || (parent && parent->id) || mep_comm_is_within_world(circle->handle))
+        return agree_on_id(circle->handle);
+    return 0;
+}
+
+void mep_circle_add(MPI_Comm handle, MPI_Comm parent_handle, bool pending)
 {
     const mep_comm_t *comm = mep_comm_find(handle);
+    mep_circle_t *parent = parent_handle ? mep_circle_of(parent_handle) : NULL, *circle = NULL;
 
-    for (const mep_freeing_t *note = freeing; note; note = note->outer)
-        if (note->handle == handle)
-            return false;
-    return comm ? !comm->shunned : !mep_job.tracking && handle != MPI_COMM_NULL;
+    if (handle == MPI_COMM_NULL)
+        return;
+    if ((comm ? !comm->shunned : !mep_job.tracking) && (parent || !pending)) {
+        circle = pending ? describe_duplicate(parent, handle) : describe(handle);
+        circle->id = choose_id(circle, parent, pending);
+    }
+    set_entry(handle, circle);
+}
+
+static void add_predefined(MPI_Comm handle, uint64_t number)
+{
+    mep_circle_t *circle = describe(handle);
+
+    circle->id = make_id(PREDEFINED, number);
+    set_entry(handle, circle);
+}
+
+void mep_circles_open(void)
+{
+    add_predefined(MPI_COMM_WORLD, 0);
+    add_predefined(MPI_COMM_SELF, 1);
 }
 
 mep_circle_t *mep_circle_of(MPI_Comm handle)
 {
-    mep_circle_t *circle = mep_table_get(&table, mep_handle_key(handle));
-
-    if (MEP_LIKELY(circle) || !may_have_circle(handle))
-        return circle;
-
-    mep_circle_t *made = describe(handle);
-    pthread_mutex_lock(&mutex);
-    if (!(circle = mep_table_get(&table, mep_handle_key(handle)))) {
-        mep_list_insert_before(&circles, &made->link);
-        mep_table_set(&table, mep_handle_key(handle), made);
-    }
-    pthread_mutex_unlock(&mutex);
-    if (circle)
-        mep_circle_destroy(made);
-    return circle ? circle : made;
+    return mep_table_get(&table, mep_handle_key(handle));
 }
 
-mep_circle_t *mep_circle_before_free(MPI_Comm handle, mep_freeing_t *note)
+mep_circle_t *mep_circle_remove(MPI_Comm handle)
 {
     /* The host will refuse to free these. */
-    bool lasts = !handle || handle == MPI_COMM_WORLD || handle == MPI_COMM_SELF;
-
-    *note = (mep_freeing_t){handle, freeing};
-    freeing = note;
+    if (!handle || handle == MPI_COMM_WORLD || handle == MPI_COMM_SELF)
+        return NULL;
     pthread_mutex_lock(&mutex);
-    mep_circle_t *circle = lasts ? NULL : mep_table_get(&table, mep_handle_key(handle));
+    mep_circle_t *circle = mep_circle_of(handle);
     if (circle) {
         mep_list_remove(&circle->link);
         mep_table_set(&table, mep_handle_key(handle), NULL);
@@ -84,15 +140,10 @@ mep_circle_t *mep_circle_before_free(MPI_Comm handle, mep_freeing_t *note)
     return circle;
 }
 
-void mep_circle_after_free(const mep_freeing_t *note)
-{
-    freeing = note->outer;
-}
-
-void mep_circles_visit(void (*visit)(mep_circle_t *circle, void *argument), void *argument)
+void mep_circles_visit(void (*visit)(mep_circle_t *circle))
 {
     for (mep_list_t *link = circles.next; link != &circles; link = link->next)
-        visit(MEP_CONTAINER_OF(link, mep_circle_t, link), argument);
+        visit(MEP_CONTAINER_OF(link, mep_circle_t, link));
 }
 
 static int ask_host(const mep_circle_t *circle, int peer)

@@ -1,9 +1,8 @@
 #include "interpose/report/clocks.h"
 
-#include <sched.h>
-
 #include "interpose/job/exchange.h"
 #include "interpose/job/job.h"
+#include "interpose/report/await.h"
 #include "lib/base/clock.h"
 
 enum { ECHOES = 8, TAGS = 1 << 14 };
@@ -18,15 +17,6 @@ static bool clocks_differ;
 /* Rank 0's. */
 static _Atomic uint64_t due;
 static _Atomic int64_t rounds;
-
-int mep_await_host(MPI_Request *request)
-{
-    int error, done = 0;
-
-    while ((error = HOST(Test)(request, &done, MPI_STATUS_IGNORE)) == MPI_SUCCESS && !done)
-        sched_yield();
-    return error;
-}
 
 mep_job_clock_t mep_clocks_read(void)
 {

@@ -20,7 +20,4 @@ typedef struct {
 
 mep_job_clock_t mep_clocks_read(void);
 
-/* Waits for a request of our own, and leaves the core to a rank that needs it. */
-int mep_await_host(MPI_Request *request);
-
 #endif

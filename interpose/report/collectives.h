@@ -1,15 +1,12 @@
 /* Finds who waited for whom in blocking collectives, carried or not.
  *
- * Each member logs its arrivals, and the members compare their logs in batches, through the host
- * and on the program's own communicator. So every member must log the same calls, and decide on an
- * exchange only from what all of them know. An exchange blocks only after a call that has already
- * brought all members together.
+ * Each member logs its arrivals, and the members compare their logs in batches, through the relay.
+ * So every member must log the same calls, and end a batch only on what all of them know.
  */
 #ifndef MEP_INTERPOSE_REPORT_COLLECTIVES_H
 #define MEP_INTERPOSE_REPORT_COLLECTIVES_H
 
 #include "interpose/report/call.h"
-#include "interpose/report/circle.h"
 #include "lib/report/tally.h"
 
 /* A mep_shape_t for each call. */
@@ -23,9 +20,7 @@ void mep_collectives_close(void);
 void mep_collectives_add(const mep_call_t *call, int error, mep_site_t *site, uint64_t entry,
                          uint64_t duration);
 
-void mep_collectives_note_idup(MPI_Comm handle);
-
-/* Ends with mep_circle_after_free(). */
-void mep_collectives_before_free(MPI_Comm handle, mep_freeing_t *note);
+/* Before the host frees it. This waits for no other rank. */
+void mep_collectives_forget(MPI_Comm handle);
 
 #endif

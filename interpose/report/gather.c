@@ -8,6 +8,7 @@
 
 #include "config.h"
 #include "interpose/job/exchange.h"
+#include "interpose/job/job.h"
 #include "interpose/job/network.h"
 #include "interpose/job/survey.h"
 #include "interpose/report/board.h"

@@ -3,6 +3,7 @@
 #include "interpose/comm/thread_id.h"
 #include "interpose/p2p/request.h"
 #include "interpose/report/callers.h"
+#include "interpose/report/circle.h"
 #include "interpose/report/collectives.h"
 #include "interpose/report/traffic.h"
 #include "lib/report/ticks.h"
@@ -118,7 +119,7 @@ void mep_observe_begin(mep_visit_t *visit, const mep_call_t *call)
         visit->entry = mep_clock_now();
     start_timing(visit, mep_ticks_now());
     if (MEP_UNLIKELY(call->freed_comm))
-        mep_collectives_before_free(*call->freed_comm, &visit->freeing);
+        mep_collectives_forget(*call->freed_comm);
 }
 
 /* A wait with MPI_ANY_SOURCE learns at its end whom it was for. */
@@ -196,10 +197,8 @@ MEP_NOINLINE static void end_timed(mep_visit_t *visit, int error)
         mep_traffic_count(own_tally(), call, passed);
     if (MEP_UNLIKELY(mep_collective_shapes[call->id]))
         mep_collectives_add(call, error, visit->site, visit->entry, time);
-    else if (MEP_UNLIKELY(call->freed_comm))
-        mep_circle_after_free(&visit->freeing);
-    else if (MEP_UNLIKELY(call->made_comm && call->made_request && error == MPI_SUCCESS))
-        mep_collectives_note_idup(call->comm);
+    else if (MEP_UNLIKELY(call->made_comm && error == MPI_SUCCESS))
+        mep_circle_add(*call->made_comm, call->comm, call->made_request != NULL);
 }
 
 void mep_observe_end(mep_visit_t *visit, int error)

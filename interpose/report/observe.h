@@ -2,8 +2,8 @@
 #ifndef MEP_INTERPOSE_REPORT_OBSERVE_H
 #define MEP_INTERPOSE_REPORT_OBSERVE_H
 
+#include "interpose/job/job.h"
 #include "interpose/report/activity.h"
-#include "interpose/report/circle.h"
 
 /* Set once the thread has its activity, and it is known that no report is wanted. */
 extern MEP_HIDDEN MEP_THREAD_LOCAL bool mep_unobserved;
@@ -22,7 +22,6 @@ typedef struct mep_visit {
     uint64_t started; /* in ticks; 0 while it is not being timed */
     uint64_t entry;   /* of a collective, by the system's clock */
     bool has_host_request;
-    mep_freeing_t freeing;
 
     uint64_t waited;
     uint64_t counted_to; /* by the system's clock */

@@ -1,5 +1,6 @@
 #include "interpose/report/report.h"
 
+#include "interpose/job/job.h"
 #include "interpose/report/collectives.h"
 #include "interpose/report/gather.h"
 #include "interpose/report/observe.h"

@@ -2,6 +2,7 @@
 
 #include "interpose/p2p/compound.h"
 #include "interpose/p2p/passed.h"
+#include "interpose/report/circle.h"
 #include "interpose/report/collectives.h"
 #include "lib/base/memory.h"
 

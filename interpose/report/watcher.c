@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "interpose/job/job.h"
 #include "interpose/report/board.h"
 #include "interpose/report/gather.h"
 #include "interpose/report/observe.h"
