@@ -5,7 +5,6 @@
 #include "interpose/report/callers.h"
 #include "interpose/report/circle.h"
 #include "interpose/report/collectives.h"
-#include "interpose/report/traffic.h"
 #include "lib/report/ticks.h"
 
 /* Only a call that takes this long is worth a walk up the stack. */
@@ -107,6 +106,8 @@ void mep_observe_begin(mep_visit_t *visit, const mep_call_t *call)
     visit->awaiting = false;
     innermost = visit;
     self->passed = false;
+    if (call->address.comm)
+        mep_traffic_foresee(&visit->traffic, call);
     if (!visit->outer && may_go_untimed(call)) {
         visit->site = mep_tally_site(tally, (int)call->id, visit->caller);
         visit->started = 0;
@@ -132,7 +133,7 @@ static int sender_in_the_end(const mep_visit_t *visit, bool succeeded)
         receive->envelope.context == visit->context)
         return mep_circle_sender(visit->context, receive->envelope.source);
     if (!receive && succeeded && call->status && call->status != MPI_STATUS_IGNORE)
-        return mep_circle_world_rank(call->comm, call->status->MPI_SOURCE);
+        return mep_circle_sender(visit->traffic.context, call->status->MPI_SOURCE);
     return MEP_NO_RANK;
 }
 
@@ -194,7 +195,7 @@ MEP_NOINLINE static void end_timed(mep_visit_t *visit, int error)
         count_time(visit, time, can_split(visit, passed), error);
     }
     if (MEP_LIKELY(error == MPI_SUCCESS))
-        mep_traffic_count(own_tally(), call, passed);
+        mep_traffic_count(own_tally(), call, &visit->traffic, passed);
     if (MEP_UNLIKELY(mep_collective_shapes[call->id]))
         mep_collectives_add(call, error, visit->site, visit->entry, time);
     else if (MEP_UNLIKELY(call->made_comm && error == MPI_SUCCESS))
@@ -216,7 +217,7 @@ void mep_observe_end(mep_visit_t *visit, int error)
     mep_counter_add(&site->calls, 1);
     mep_counter_add(&site->time, site->usual_time);
     if (MEP_LIKELY(error == MPI_SUCCESS))
-        mep_traffic_count(own_tally(), visit->call, mep_activity_current->passed);
+        mep_traffic_count(own_tally(), visit->call, &visit->traffic, mep_activity_current->passed);
 }
 
 static const mep_request_t *first_pending(mep_visit_t *visit)
@@ -233,13 +234,12 @@ static const mep_request_t *first_pending(mep_visit_t *visit)
 }
 
 /* False if nobody is late: the data is on its way, or the wait is over or is the host's. */
-static bool find_cause(mep_visit_t *visit, const mep_request_t *request, mep_wait_t *wait)
+static bool find_cause(const mep_visit_t *visit, const mep_request_t *request, mep_wait_t *wait)
 {
-    const mep_call_t *call = visit->call;
-
     if (!request) {
-        bool probes = call->address.source != MEP_ABSENT;
-        int sender = probes ? mep_circle_world_rank(call->comm, call->address.source) : MEP_NO_RANK;
+        int source = visit->call->address.source;
+        bool probes = source != MEP_ABSENT && visit->traffic.receive_endpoint >= 0;
+        int sender = probes ? mep_circle_sender(visit->traffic.context, source) : MEP_NO_RANK;
 
         *wait = (mep_wait_t){MEP_LATE_SENDER, sender, 0};
         return probes;

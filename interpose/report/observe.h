@@ -4,6 +4,7 @@
 
 #include "interpose/job/job.h"
 #include "interpose/report/activity.h"
+#include "interpose/report/traffic.h"
 
 /* Set once the thread has its activity, and it is known that no report is wanted. */
 extern MEP_HIDDEN MEP_THREAD_LOCAL bool mep_unobserved;
@@ -22,6 +23,7 @@ typedef struct mep_visit {
     uint64_t started; /* in ticks; 0 while it is not being timed */
     uint64_t entry;   /* of a collective, by the system's clock */
     bool has_host_request;
+    mep_traffic_t traffic;
 
     uint64_t waited;
     uint64_t counted_to; /* by the system's clock */

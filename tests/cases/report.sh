@@ -99,6 +99,46 @@ test_report_disturbs_no_program() {
     job MULTIEP_MAP=thread report/habits
 }
 
+test_handles_freed_during_a_call() {
+    local map
+
+    for map in comm off; do
+        job MALLOC_PERTURB_=90 MULTIEP_MAP=$map report/frees during_a_send
+        expect_report '[.ranks[0].peers[] | select(.messages > 0) | [.rank, .messages, .bytes]] ==
+            [[1, 12, 24024]]'
+        [[ $map == off ]] || expect_report '.ranks[0].bytes | .shm == 12024 and .host == 12000'
+    done
+}
+
+# Each of the four checks has one reduction, to which the last rank comes 50 ms late.
+test_freeing_a_communicator_waits_for_nobody() {
+    local map
+
+    for map in comm off; do
+        job -n 6 -t 20 MULTIEP_MAP=$map report/frees
+        expect_report '.ranks[0].sites[] | select(.call == "MPI_Reduce") |
+            .late_rank == 5 and .late_calls >= 3 and .unsplit_s == 0'
+        [[ $map == off ]] || expect_carried
+    done
+}
+
+# escaping_job MAP WAY CALLBACK...: the calls that follow each escape are still timed and split.
+escaping_job() {
+    local waited="$(($# - 2)) * 0.06"
+
+    job -t 20 "MULTIEP_MAP=$1" report/escapes "${@:2}"
+    expect_report ".ranks[0].waits.barrier_s > $waited"
+    expect_report ".ranks[0].calls[] | select(.call == \"MPI_Recv\") | .mpi_s > $waited"
+    [[ $1 == off ]] || expect_carried
+}
+
+test_callbacks_that_never_return() {
+    needs_command "$MPICXX"
+    escaping_job comm throw error copy delete operation
+    escaping_job comm longjmp error copy delete operation
+    escaping_job off throw error copy delete operation
+}
+
 # Other cases ask for a report, so their calls take the wrappers' other branch.
 test_programs_run_without_a_report() {
     needs_multiep

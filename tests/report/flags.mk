@@ -3,4 +3,4 @@ $(OUT)/report/waits: EXTRA_FLAGS = -Wl,--export-dynamic-symbol=clock_gettime \
 	$(SRCDIR)/tests/report/skewed_clock.c
 $(OUT)/report/waits: $(SRCDIR)/tests/report/skewed_clock.c
 
-$(addprefix $(OUT)/report/,habits stalls): EXTRA_FLAGS = -rdynamic $(SRCDIR)/tests/random/give_way.c
+$(addprefix $(OUT)/report/,frees habits stalls): EXTRA_FLAGS = -rdynamic $(SRCDIR)/tests/random/give_way.c
