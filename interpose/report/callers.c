@@ -6,7 +6,7 @@
 
 #include "lib/base/compiler.h"
 
-enum { MOST_RANGES = 16, MOST_FRAMES = 16 };
+enum { MOST_RANGES = 16, MOST_FRAMES = 32 };
 
 static struct {
     uintptr_t start, bytes;
@@ -51,14 +51,37 @@ static bool is_in_mpi(const void *address)
     return false;
 }
 
+typedef struct {
+    void *frames[MOST_FRAMES];
+    int count, at;
+} walk_t;
+
+/* It ends at `caller`, or past the last frame. */
+static void walk_up_to(walk_t *walk, const void *caller)
+{
+    while (walk->at < walk->count && walk->frames[walk->at] != caller)
+        walk->at++;
+}
+
 const void *mep_caller_in_program(const void *caller)
 {
-    void *frames[MOST_FRAMES];
-    int count = is_in_mpi(caller) ? backtrace(frames, MOST_FRAMES) : 0, at = 0;
+    walk_t walk = {0};
 
-    while (at < count && frames[at] != caller)
-        at++;
-    while (at < count && is_in_mpi(frames[at]))
-        at++;
-    return at < count ? frames[at] : caller;
+    if (is_in_mpi(caller))
+        walk.count = backtrace(walk.frames, MOST_FRAMES);
+    walk_up_to(&walk, caller);
+    while (walk.at < walk.count && is_in_mpi(walk.frames[walk.at]))
+        walk.at++;
+    return walk.at < walk.count ? walk.frames[walk.at] : caller;
+}
+
+bool mep_caller_is_inside(const void *caller, const void *outer)
+{
+    walk_t walk = {0};
+
+    walk.count = backtrace(walk.frames, MOST_FRAMES);
+    walk_up_to(&walk, caller);
+    walk.at++;
+    walk_up_to(&walk, outer);
+    return walk.at < walk.count;
 }

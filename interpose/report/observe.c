@@ -20,7 +20,11 @@ MEP_THREAD_LOCAL const void *mep_observed_caller;
 mep_tallies_t mep_tallies;
 
 static _Atomic enum { UNDECIDED, OBSERVING, NOT_OBSERVING } state;
-static MEP_THREAD_LOCAL mep_visit_t *innermost;
+
+/* A callback may leave a call by an exception or a longjmp, and these then outlive it. So each call
+ * sets `waiting` afresh, and only the stack tells whether the call from `outermost` is still on. */
+static MEP_THREAD_LOCAL const void *outermost;
+static MEP_THREAD_LOCAL mep_visit_t *waiting; /* to be charged with waits, or NULL */
 
 void mep_observe_open(bool reporting)
 {
@@ -81,9 +85,40 @@ static void start_timing(mep_visit_t *visit, uint64_t ticks)
 {
     visit->site = NULL;
     visit->started = ticks;
-    if (MEP_LIKELY(!visit->outer)) {
+    if (MEP_LIKELY(!visit->nested)) {
         MEP_POKE(&mep_activity_current->started, ticks);
         MEP_POKE(&mep_activity_current->caller, visit->caller);
+    }
+}
+
+MEP_NOINLINE static bool is_nested(const void *caller)
+{
+    if (mep_caller_is_inside(caller, outermost))
+        return true;
+    MEP_POKE(&mep_activity_current->call, MEP_CALL_NONE);
+    MEP_POKE(&mep_activity_current->caller, NULL);
+    return false;
+}
+
+MEP_INLINE void enter(mep_visit_t *visit)
+{
+    visit->nested = MEP_UNLIKELY(outermost) && is_nested(visit->caller);
+    if (MEP_UNLIKELY(visit->nested)) {
+        visit->outer = waiting;
+        waiting = NULL;
+    } else {
+        outermost = visit->caller;
+        waiting = visit;
+    }
+}
+
+MEP_INLINE void leave(const mep_visit_t *visit)
+{
+    if (MEP_UNLIKELY(visit->nested)) {
+        waiting = visit->outer;
+    } else {
+        outermost = NULL;
+        waiting = NULL;
     }
 }
 
@@ -99,16 +134,15 @@ void mep_observe_begin(mep_visit_t *visit, const mep_call_t *call)
 
     mep_tally_t *tally = own_tally();
     visit->call = call;
-    visit->outer = innermost;
     visit->caller = mep_observed_caller;
     visit->waited = visit->counted_to = visit->wait.time = 0;
     visit->next_request = 0;
     visit->awaiting = false;
-    innermost = visit;
+    enter(visit);
     self->passed = false;
     if (call->address.comm)
         mep_traffic_foresee(&visit->traffic, call);
-    if (!visit->outer && may_go_untimed(call)) {
+    if (!visit->nested && may_go_untimed(call)) {
         visit->site = mep_tally_site(tally, (int)call->id, visit->caller);
         visit->started = 0;
         visit->has_host_request = false;
@@ -188,9 +222,8 @@ MEP_NOINLINE static void end_timed(mep_visit_t *visit, int error)
     mep_activity_t *self = mep_activity_current;
     bool passed = self->passed;
 
-    innermost = visit->outer;
-    /* The time of a call inside another, from MPI-IO or a callback, is the outer one's. */
-    if (MEP_LIKELY(!visit->outer)) {
+    /* The time of a nested call is the outer one's. */
+    if (MEP_LIKELY(!visit->nested)) {
         MEP_POKE(&self->caller, NULL);
         count_time(visit, time, can_split(visit, passed), error);
     }
@@ -206,13 +239,13 @@ void mep_observe_end(mep_visit_t *visit, int error)
 {
     if (MEP_UNLIKELY(!visit->call))
         return;
+    leave(visit);
     if (visit->started) {
         end_timed(visit, error);
         return;
     }
 
     mep_site_t *site = visit->site;
-    innermost = NULL;
     site->untimed_left--;
     mep_counter_add(&site->calls, 1);
     mep_counter_add(&site->time, site->usual_time);
@@ -290,7 +323,7 @@ static void count_wait(mep_visit_t *visit, const mep_request_t *request, uint64_
 void mep_observe_rest(mep_endpoint_t *endpoint, const mep_request_t *awaited, uint64_t idle_since)
 {
     mep_activity_t *self = mep_activity_self();
-    mep_visit_t *visit = innermost;
+    mep_visit_t *visit = MEP_PEEK(&state) == OBSERVING ? waiting : NULL;
     uint64_t now = mep_clock_now();
 
     if (now - idle_since > MEP_MS) {
@@ -301,7 +334,7 @@ void mep_observe_rest(mep_endpoint_t *endpoint, const mep_request_t *awaited, ui
     }
     MEP_POKE(&self->idle_since, idle_since);
     /* A collective's waits are found from the members' arrivals. */
-    if (visit && !visit->outer && is_point_to_point(visit->call))
+    if (visit && is_point_to_point(visit->call))
         count_wait(visit, awaited, idle_since, now);
 }
 
@@ -313,7 +346,7 @@ void mep_observe_interrupt(void)
         int call = (int)(MEP_PEEK(&thread->call) % MEP_CALL_SEEN);
         mep_tally_t *tally = MEP_ACQUIRE(&thread->tally);
 
-        if (!caller || time < COSTLY)
+        if (!caller || !tally || time < COSTLY)
             continue;
 
         /* This races with the thread if it goes on, but then loses no more than one count. */

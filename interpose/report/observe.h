@@ -17,7 +17,8 @@ extern MEP_HIDDEN mep_tallies_t mep_tallies;
 /* A call under way. It lives in the wrapper's frame. */
 typedef struct mep_visit {
     const mep_call_t *call; /* NULL if no report is being made */
-    struct mep_visit *outer;
+    bool nested;            /* in another call, by MPI-IO or a callback */
+    struct mep_visit *outer; /* of a nested one; only handed back, since it may be dead */
     const void *caller;
     mep_site_t *site; /* once it is needed */
     uint64_t started; /* in ticks; 0 while it is not being timed */
