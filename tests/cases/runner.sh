@@ -16,6 +16,8 @@ once_assertions_can_fail() {
     refuses expect_no_err two
     refuses expect_failure
     refuses expect_carried
+    refuses expect_report empty
+    refuses expect_report 'false, true'
     refuses run false
     refuses try -t 1 sleep 100
 }

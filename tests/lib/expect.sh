@@ -59,11 +59,12 @@ expect_no_err() {
     expect_lines err "$1" 0
 }
 
-# expect_report CONDITION: a jq expression, such as '.messages.shm > 0'.
+# expect_report CONDITION: a jq expression, such as '.messages.shm > 0'. It must give some
+# result, and each must be true.
 expect_report() {
     [[ -z $PLAIN ]] || return 0
     [[ -s report.json ]] || fail "there is no report"
-    jq -e "$1" report.json >/dev/null ||
+    jq -e "[$1] | length > 0 and all" report.json >/dev/null ||
         fail "the report denies $1: $(jq -c 'with_entries(select(.key != "ranks"))' report.json)"
 }
 
