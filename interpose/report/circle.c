@@ -49,8 +49,8 @@ static mep_circle_t *describe(MPI_Comm handle)
 /* Asks the host nothing, as the duplicate may not be ready. */
 static mep_circle_t *describe_duplicate(const mep_circle_t *parent, MPI_Comm handle)
 {
-    return new_circle((mep_circle_t){handle, parent->rank, parent->size, parent->peers,
-                                     .inter = parent->inter});
+    return new_circle(
+        (mep_circle_t){handle, parent->rank, parent->size, parent->peers, .inter = parent->inter});
 }
 
 static void set_entry(MPI_Comm handle, mep_circle_t *circle)

@@ -12,7 +12,7 @@ typedef struct mep_circle {
     bool inter;
     uint64_t id; /* the same on all members; 0 for two groups, or with processes of another job */
     uint64_t idups;
-    _Atomic int *world_ranks;        /* of the peers: 2 more than each, or 0 until it is asked for */
+    _Atomic int *world_ranks; /* of the peers: 2 more than each, or 0 until it is asked for */
     _Atomic(struct mep_logs *) logs; /* of its collectives */
     mep_list_t link;
 } mep_circle_t;

@@ -7,6 +7,7 @@
 #include "interpose/report/clocks.h"
 #include "interpose/report/observe.h"
 #include "interpose/report/relay.h"
+#include "lib/base/clock.h"
 #include "lib/base/memory.h"
 
 enum {
@@ -147,15 +148,14 @@ static void log_entry(mep_circle_t *circle, entry_t entry, bool members_have_met
 
     *MEP_ADD_ROW(log->open) = entry;
     log->calls++;
-    /* Other batches end as late as they can, when the clocks are known best. */
-    if (log->open.count < LARGEST_BATCH &&
-        (!members_have_met || log->open.count < log->calls / GROWTH)) {
-        mep_relay_poll((uint64_t)entry.stay.entry);
-        return;
+    /* Unless the clocks can be compared now, a later end knows them better. */
+    if (log->open.count == LARGEST_BATCH ||
+        (members_have_met && log->open.count >= log->calls / GROWTH)) {
+        if (members_have_met && circle->size == mep_job.size)
+            mep_clocks_refresh(mep_lane_of(circle->handle));
+        end_batch(circle, logs, lane);
     }
-    if (members_have_met && circle->size == mep_job.size)
-        mep_clocks_refresh(mep_lane_of(circle->handle));
-    end_batch(circle, logs, lane);
+    mep_relay_poll((uint64_t)entry.stay.entry);
 }
 
 /* After a bad argument the others may not have made this call. After these errors they have. */
@@ -207,6 +207,7 @@ void mep_collectives_forget(MPI_Comm handle)
         return;
     end_logs(circle);
     mep_circle_destroy(circle);
+    mep_relay_poll(mep_clock_now());
 }
 
 void mep_collectives_open(void)

@@ -16,8 +16,8 @@ extern MEP_HIDDEN mep_tallies_t mep_tallies;
 
 /* A call under way. It lives in the wrapper's frame. */
 typedef struct mep_visit {
-    const mep_call_t *call; /* NULL if no report is being made */
-    bool nested;            /* in another call, by MPI-IO or a callback */
+    const mep_call_t *call;  /* NULL if no report is being made */
+    bool nested;             /* in another call, by MPI-IO or a callback */
     struct mep_visit *outer; /* of a nested one; only handed back, since it may be dead */
     const void *caller;
     mep_site_t *site; /* once it is needed */

@@ -200,10 +200,10 @@ static void work(void)
         free_sent();
 }
 
-/* What a thread starts while another has the turn waits for the next one. */
-static void take_turn(void)
+/* What a thread starts while another has the turn waits for a later one. */
+void mep_relay_poll(uint64_t now)
 {
-    if (atomic_flag_test_and_set(&turn))
+    if (now < MEP_PEEK(&due) || atomic_flag_test_and_set(&turn))
         return;
     work();
     give_up_oldest(MOST_NUMBERS);
@@ -223,13 +223,7 @@ void mep_relay_start(const mep_relay_plan_t *plan, uint64_t name, const int64_t 
     exchange->next_started = atomic_load(&started);
     while (!atomic_compare_exchange_weak(&started, &exchange->next_started, exchange))
         continue;
-    take_turn();
-}
-
-void mep_relay_poll(uint64_t now)
-{
-    if (now >= MEP_PEEK(&due))
-        take_turn();
+    MEP_POKE(&due, 0);
 }
 
 void mep_relay_open(mep_relay_done_fn *done)

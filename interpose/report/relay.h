@@ -23,11 +23,11 @@ void mep_relay_open(mep_relay_done_fn *done);
 void mep_relay_close(void);
 
 /* All members give the same `name` and `count`, and no other exchange has that name. No number is
- * negative. */
+ * negative. The next poll sends them. */
 void mep_relay_start(const mep_relay_plan_t *plan, uint64_t name, const int64_t *numbers,
                      size_t count, void *owner);
 
-/* Moves the exchanges on, unless it has just done so. `now` is by the system's clock. */
+/* Moves the exchanges on, if one is new or a pause has passed. `now` is by the system's clock. */
 void mep_relay_poll(uint64_t now);
 
 #endif

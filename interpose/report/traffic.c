@@ -137,8 +137,8 @@ MEP_NOINLINE static void count_start(mep_tally_t *tally, MPI_Request handle)
 {
     if (!mep_handle_is_compound(handle)) {
         const mep_traffic_t *kept = mep_passed_is_persistent_send(handle)
-                                      ? mep_table_get(&kept_sends, mep_handle_key(handle))
-                                      : NULL;
+                                        ? mep_table_get(&kept_sends, mep_handle_key(handle))
+                                        : NULL;
 
         if (kept)
             count_passed_send(tally, kept);
@@ -148,13 +148,14 @@ MEP_NOINLINE static void count_start(mep_tally_t *tally, MPI_Request handle)
     const mep_compound_t *compound = mep_compound_of(handle);
     const mep_transfer_t *transfer = &compound->transfer;
     if (compound->kind == MEP_COMPOUND_SEND)
-        count_carried_send(tally, transfer->endpoint->index, transfer->world_rank, transfer->envelope.tag,
-                           transfer->buffer.bytes);
+        count_carried_send(tally, transfer->endpoint->index, transfer->world_rank,
+                           transfer->envelope.tag, transfer->buffer.bytes);
     else
         count_use(tally, transfer->endpoint->index, transfer->envelope.tag);
 }
 
-MEP_NOINLINE static void count_passed(mep_tally_t *tally, const mep_call_t *call, const mep_traffic_t *traffic)
+MEP_NOINLINE static void count_passed(mep_tally_t *tally, const mep_call_t *call,
+                                      const mep_traffic_t *traffic)
 {
     int dest = call->address.dest, source = call->address.source;
     bool addressed = dest != MEP_ABSENT || source != MEP_ABSENT;

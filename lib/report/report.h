@@ -1,4 +1,4 @@
-/* A finished report, as plain data. docs/report.md gives the meaning of each field. */
+/* A finished report, as plain data. docs/report-format.md gives the meaning of each field. */
 #ifndef MEP_REPORT_REPORT_H
 #define MEP_REPORT_REPORT_H
 

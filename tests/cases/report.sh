@@ -122,6 +122,23 @@ test_freeing_a_communicator_waits_for_nobody() {
     done
 }
 
+test_only_the_oldest_unanswered_collectives_stay_unsplit() {
+    carried_job report/frees many_on_one_rank_only
+    expect_report '.ranks[0].sites[] | select(.call == "MPI_Reduce") |
+        .calls == 2 and .late_calls == 1 and .unsplit_s > 0.02 and .wait_s > 0.02'
+}
+
+test_collectives_of_all_threads_are_split() {
+    local map
+
+    for map in comm thread off; do
+        job -n 4 MULTIEP_MAP=$map OMP_NUM_THREADS=4 report/habits collectives_in_threads
+        expect_report '[.ranks[].calls[] | select(.call == "MPI_Allreduce")] |
+            length == 16 and all(.unsplit_s == 0 and .calls >= 300)'
+        [[ $map == off ]] || expect_carried
+    done
+}
+
 # escaping_job MAP WAY CALLBACK...: the calls that follow each escape are still timed and split.
 escaping_job() {
     local waited="$(($# - 2)) * 0.06"
@@ -137,6 +154,12 @@ test_callbacks_that_never_return() {
     escaping_job comm throw error copy delete operation
     escaping_job comm longjmp error copy delete operation
     escaping_job off throw error copy delete operation
+}
+
+# Outside the callbacks, rank 0 makes 3 reductions and rank 1 makes 6.
+test_calls_in_callbacks_count_as_the_outer_call() {
+    carried_job report/habits collectives_in_callbacks
+    expect_report '[.ranks[].calls[] | select(.call == "MPI_Allreduce").calls] == [3, 6]'
 }
 
 # Other cases ask for a report, so their calls take the wrappers' other branch.

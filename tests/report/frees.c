@@ -127,6 +127,23 @@ static void on_one_rank_only(void)
         MPI_Comm_free(&copy);
 }
 
-CHECK_MAIN(MPI_THREAD_MULTIPLE, ONLY_BY_NAME(during_a_send), NAMED(before_a_send),
-           NAMED(while_others_are_outside_mpi), NAMED(before_the_others_have_their_broadcast),
-           NAMED(on_one_rank_only))
+/* More calls go unanswered than the report keeps, between two late reductions. */
+static void many_on_one_rank_only(void)
+{
+    on_one_rank_only();
+    for (int i = 0, value = 0; i < 1100; i++) {
+        MPI_Comm copy;
+
+        MPI_Comm_dup(WORLD, &copy);
+        for (int call = 0; call < 255; call++)
+            MPI_Bcast(&value, 1, MPI_INT, 0, copy);
+        if (rank == 0)
+            MPI_Comm_free(&copy);
+    }
+    MPI_Barrier(WORLD);
+    on_one_rank_only();
+}
+
+CHECK_MAIN(MPI_THREAD_MULTIPLE, ONLY_BY_NAME(during_a_send), ONLY_BY_NAME(many_on_one_rank_only),
+           NAMED(before_a_send), NAMED(while_others_are_outside_mpi),
+           NAMED(before_the_others_have_their_broadcast), NAMED(on_one_rank_only))

@@ -109,6 +109,28 @@ static void beside_idup(void)
     MPI_Comm_free(&copy);
 }
 
+/* Each thread has a communicator from another constructor, and several batches of calls on it. */
+static void collectives_in_threads(void)
+{
+    MPI_Comm comms[4], inter = between_halves();
+    MPI_Request request;
+
+    MPI_Comm_dup(WORLD, &comms[0]);
+    MPI_Comm_split(WORLD, 0, -rank, &comms[1]);
+    MPI_Intercomm_merge(inter, leads, &comms[2]);
+    MPI_Comm_idup(comms[1], &comms[3], &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+#pragma omp parallel num_threads(LENGTH(comms))
+    {
+        MPI_Comm *own = &comms[omp_get_thread_num()];
+
+        for (int i = 0; i < 300 + omp_get_thread_num(); i++)
+            CHECK_EQ(sum_of_ones(*own), ranks);
+        MPI_Comm_free(own);
+    }
+    MPI_Comm_free(&inter);
+}
+
 /* ROMIO starts the parts of a non-blocking access whenever each rank happens to test it. */
 static void beside_file_access(void)
 {
@@ -270,7 +292,8 @@ static void chained_handler(void)
 }
 
 CHECK_MAIN(MPI_THREAD_MULTIPLE, NAMED(careless_frees), NAMED(beside_idup),
-           NAMED(collectives_in_callbacks), ONLY_BY_NAME(beside_file_access), ONLY_BY_NAME(traffic),
-           ONLY_BY_NAME(own_tags), ONLY_BY_NAME(any_tags), ONLY_BY_NAME(busy_threads),
-           ONLY_BY_NAME(steady_memory), ONLY_BY_NAME(late_traffic), ONLY_BY_NAME(aborted),
-           ONLY_BY_NAME(terminated), ONLY_BY_NAME(own_handler), ONLY_BY_NAME(chained_handler))
+           NAMED(collectives_in_callbacks), ONLY_BY_NAME(collectives_in_threads),
+           ONLY_BY_NAME(beside_file_access), ONLY_BY_NAME(traffic), ONLY_BY_NAME(own_tags),
+           ONLY_BY_NAME(any_tags), ONLY_BY_NAME(busy_threads), ONLY_BY_NAME(steady_memory),
+           ONLY_BY_NAME(late_traffic), ONLY_BY_NAME(aborted), ONLY_BY_NAME(terminated),
+           ONLY_BY_NAME(own_handler), ONLY_BY_NAME(chained_handler))
