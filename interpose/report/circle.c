@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "interpose/comm/create.h"
-#include "interpose/job/exchange.h"
+#include "interpose/report/await.h"
 #include "lib/base/memory.h"
 #include "lib/report/report.h"
 
@@ -67,12 +67,17 @@ static uint64_t make_id(uint64_t origin, uint64_t number)
     return mep_hash_mix(origin, number) | 1;
 }
 
+/* Intel MPI would set shared memory aside for a blocking allreduce, and can run out of it. */
 static uint64_t agree_on_id(MPI_Comm handle)
 {
     static _Atomic int64_t offers;
     int64_t offer = atomic_fetch_add(&offers, 1) * mep_job.size + mep_job.rank;
+    MPI_Request request;
 
-    mep_exchange_reduce(&offer, 1, MPI_INT64_T, MPI_MAX, handle);
+    if (HOST(Iallreduce)(MPI_IN_PLACE, &offer, 1, MPI_INT64_T, MPI_MAX, handle, &request) !=
+        MPI_SUCCESS)
+        return 0;
+    mep_await_host(&request);
     return make_id(BY_AGREEMENT, (uint64_t)offer);
 }
 

@@ -97,6 +97,8 @@ test_report_disturbs_no_program() {
     job -n 4 report/habits
     job MULTIEP_MAP=off report/habits
     job MULTIEP_MAP=thread report/habits
+    # Here the members must agree on each new communicator for the report alone.
+    job MULTIEP_MAP=off mpi/comms
 }
 
 test_handles_freed_during_a_call() {
@@ -115,6 +117,8 @@ test_freeing_a_communicator_waits_for_nobody() {
     local map
 
     for map in comm off; do
+        # Intel MPI itself hangs in the check in which the root of a broadcast runs ahead.
+        [[ $map != off || $HOST != impi ]] || continue
         job -n 6 -t 20 MULTIEP_MAP=$map report/frees
         expect_report '.ranks[0].sites[] | select(.call == "MPI_Reduce") |
             .late_rank == 5 and .late_calls >= 3 and .unsplit_s == 0'
@@ -151,6 +155,7 @@ escaping_job() {
 
 test_callbacks_that_never_return() {
     needs_command "$MPICXX"
+    [[ $HOST != impi ]] || skip "Intel MPI itself hangs"
     escaping_job comm throw error copy delete operation
     escaping_job comm longjmp error copy delete operation
     escaping_job off throw error copy delete operation

@@ -103,7 +103,7 @@ static void while_others_are_outside_mpi(void)
     unlink("freed");
 }
 
-/* No host makes the root of a small broadcast wait, once the ranks have talked. */
+/* The root of a small broadcast need not wait, once the ranks have talked. */
 static void before_the_others_have_their_broadcast(void)
 {
     MPI_Comm copy = used_copy();
