@@ -34,13 +34,13 @@ mep_tally_names_t mep_traffic_names(void)
 
 MEP_INLINE reason_t why_passed(const mep_comm_t *comm, const mep_call_t *call)
 {
+    if (MEP_LIKELY(comm && comm->carried))
+        return call->blocks ? COLLECTIVE : ALWAYS_HOSTS;
     if (!mep_job.carrying)
         return NOT_CARRYING;
     if (!comm || comm->shunned)
         return comm ? SHUNNED : OTHER_JOB;
-    if (!comm->carried)
-        return comm->members ? OUT_OF_REACH : INTERCOMMUNICATOR;
-    return call->blocks ? COLLECTIVE : ALWAYS_HOSTS;
+    return comm->members ? OUT_OF_REACH : INTERCOMMUNICATOR;
 }
 
 MEP_INLINE uint64_t bytes_of(const mep_call_t *call)
