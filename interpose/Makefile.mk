@@ -18,6 +18,8 @@ interpose_sources += \
 	interpose/comm/hints.h \
 	interpose/comm/lanes.c \
 	interpose/comm/lanes.h \
+	interpose/comm/late_lanes.c \
+	interpose/comm/late_lanes.h \
 	interpose/comm/route.c \
 	interpose/comm/route.h \
 	interpose/comm/thread_id.c \

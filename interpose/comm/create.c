@@ -4,7 +4,7 @@
 
 #include "interpose/comm/hints.h"
 #include "interpose/comm/lanes.h"
-#include "interpose/p2p/compound.h"
+#include "interpose/comm/late_lanes.h"
 #include "lib/base/memory.h"
 
 static MEP_THREAD_LOCAL bool opening_file;
@@ -74,7 +74,7 @@ static void adopt_predefined(MPI_Comm handle, uint64_t context)
 
     add_members(comm);
     mep_hints_assign(comm, context, 0);
-    if (mep_job.lanes && !mep_lanes_create(comm, handle))
+    if (mep_job.lanes && !mep_lanes_create(comm, handle, NULL))
         HOST(Abort)(MPI_COMM_WORLD, EXIT_FAILURE);
     mep_comm_register(comm);
 }
@@ -144,14 +144,14 @@ static bool leave_to_host(const mep_comm_t *parent, MPI_Comm made, bool known_me
 }
 
 /* Collective. The lanes are duplicates of `lane_source`. */
-static int finish(mep_comm_t *comm, MPI_Info info, MPI_Comm lane_source, MPI_Comm parent,
+static int finish(mep_comm_t *comm, MPI_Info info, MPI_Comm lane_source, const mep_subgroup_t *subgroup, MPI_Comm parent,
                   MPI_Comm *made)
 {
     if (comm->members && (comm->carried || mep_job.lanes))
         mep_hints_agree(comm, info);
     else
         mep_hints_assign(comm, 0, 0);
-    if (mep_job.lanes && !mep_lanes_create(comm, lane_source)) {
+    if (mep_job.lanes && !mep_lanes_create(comm, lane_source, subgroup)) {
         destroy(comm);
         HOST(Comm_free)(made);
         return mep_raise(parent, MPI_ERR_OTHER);
@@ -160,7 +160,7 @@ static int finish(mep_comm_t *comm, MPI_Info info, MPI_Comm lane_source, MPI_Com
     return MPI_SUCCESS;
 }
 
-static int adopt(MPI_Comm parent_handle, MPI_Comm *made, MPI_Info info, bool only_from_parent)
+static int adopt(MPI_Comm parent_handle, MPI_Comm *made, MPI_Info info, bool only_from_parent, const mep_subgroup_t *subgroup)
 {
     const mep_comm_t *parent = mep_comm_find(parent_handle);
 
@@ -170,13 +170,13 @@ static int adopt(MPI_Comm parent_handle, MPI_Comm *made, MPI_Info info, bool onl
     mep_comm_t *comm = describe(*made);
     if (!is_inter(*made))
         add_members(comm);
-    return finish(comm, info, *made, parent_handle, made);
+    return finish(comm, info, *made, subgroup, parent_handle, made);
 }
 
 int mep_comm_adopt(MPI_Comm parent, MPI_Comm *made, MPI_Info info)
 {
     const mep_comm_t *record = mep_comm_find(parent);
-    int error = adopt(parent, made, info, true);
+    int error = adopt(parent, made, info, true, NULL);
 
     /* Ranks that have no lanes to make wait for the rest. If they went on to the parent's next
      * constructor, Open MPI 4.1 would give that priority, and could deadlock with other threads'.
@@ -196,7 +196,7 @@ int mep_comm_create_group(MPI_Comm handle, MPI_Group group, int tag, MPI_Comm *m
         HOST(Group_free)(&unused);
 
     int error = HOST(Comm_create_group)(lane, group, tag, made);
-    return error != MPI_SUCCESS ? error : adopt(handle, made, MPI_INFO_NULL, true);
+    return error != MPI_SUCCESS ? error : adopt(handle, made, MPI_INFO_NULL, true, &(mep_subgroup_t){lane, group, tag});
 }
 
 int mep_intercomm_create(MPI_Comm handle, int leader, MPI_Comm bridge, int remote_leader, int tag,
@@ -210,7 +210,7 @@ int mep_intercomm_create(MPI_Comm handle, int leader, MPI_Comm bridge, int remot
 
     int error =
         HOST(Intercomm_create)(mep_lane_of(handle), leader, bridge, remote_leader, tag, made);
-    return error != MPI_SUCCESS ? error : adopt(handle, made, MPI_INFO_NULL, false);
+    return error != MPI_SUCCESS ? error : adopt(handle, made, MPI_INFO_NULL, false, NULL);
 }
 
 static MPI_Comm lane_to_duplicate(const mep_comm_t *parent)
@@ -232,7 +232,7 @@ static int adopt_duplicate(const mep_comm_t *parent, MPI_Comm *made, MPI_Info in
         mep_comm_forget(*made);
         return MPI_SUCCESS;
     }
-    return finish(describe_duplicate(parent, *made), info, lane_to_duplicate(parent),
+    return finish(describe_duplicate(parent, *made), info, lane_to_duplicate(parent), NULL,
                   parent->handle, made);
 }
 
@@ -277,13 +277,8 @@ static int adopt_pending(mep_comm_t *parent, MPI_Comm made, MPI_Request *request
 
     mep_comm_t *comm = describe_duplicate(parent, made);
     derive_binding(comm, parent);
-    if (parent->lanes) {
-        mep_compound_t *all = mep_compound_of_host_requests(1 + mep_job.lanes);
-
-        all->hosts[0] = *request;
-        error = mep_lanes_begin(comm, lane_to_duplicate(parent), all->hosts + 1);
-        *request = mep_compound_handle(all);
-    }
+    if (parent->lanes)
+        error = mep_late_lanes_begin(comm, handle_to_duplicate(parent, parent->handle), lane_to_duplicate(parent), request);
     mep_comm_register(comm);
     return error;
 }

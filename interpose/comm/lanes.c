@@ -20,16 +20,20 @@ int mep_lane_number(const mep_comm_t *comm)
     return MEP_ACQUIRE(&comm->binding).kind == MEP_BIND_THREAD ? mep_route_lane() : 0;
 }
 
-static void allocate(mep_comm_t *comm)
+void mep_lanes_allocate(mep_comm_t *comm)
 {
     comm->lanes = mep_calloc((size_t)mep_job.lanes, sizeof *comm->lanes);
     for (int lane = 0; lane < mep_job.lanes; lane++)
         comm->lanes[lane].comm = MPI_COMM_NULL;
 }
 
-static bool duplicate(MPI_Comm source, MPI_Comm *made)
+static bool duplicate(MPI_Comm source, const mep_subgroup_t *subgroup, MPI_Comm *made)
 {
-    if (HOST(Comm_dup)(source, made) == MPI_SUCCESS) {
+    int error = MEP_ABI_MINDS_RIVAL_CONSTRUCTORS && subgroup
+                    ? HOST(Comm_create_group)(subgroup->parent, subgroup->group, subgroup->tag, made)
+                    : HOST(Comm_dup)(source, made);
+
+    if (error == MPI_SUCCESS) {
         mep_comm_forget(*made);
         return true;
     }
@@ -43,20 +47,20 @@ static void set_errhandlers(const mep_comm_t *comm, MPI_Errhandler handler)
         HOST(Comm_set_errhandler)(comm->lanes[lane].comm, handler);
 }
 
-bool mep_lanes_create(mep_comm_t *comm, MPI_Comm source)
+bool mep_lanes_create(mep_comm_t *comm, MPI_Comm source, const mep_subgroup_t *subgroup)
 {
     MPI_Errhandler handler;
     MPI_Comm spare;
     bool good = true;
 
-    allocate(comm);
+    mep_lanes_allocate(comm);
     HOST(Comm_get_errhandler)(source, &handler);
     HOST(Comm_set_errhandler)(source, MPI_ERRORS_RETURN);
     for (int lane = 0; good && lane < mep_job.lanes; lane++)
-        good = duplicate(source, &comm->lanes[lane].comm);
+        good = duplicate(source, subgroup, &comm->lanes[lane].comm);
     /* With one to spare, the host runs out here, where we can explain it, and never in the
      * program's next constructor. */
-    good = good && duplicate(source, &spare);
+    good = good && duplicate(source, subgroup, &spare);
     HOST(Comm_set_errhandler)(source, handler);
     if (good) {
         HOST(Comm_free)(&spare);
@@ -71,19 +75,6 @@ bool mep_lanes_create(mep_comm_t *comm, MPI_Comm source)
     }
     HOST(Errhandler_free)(&handler);
     return good;
-}
-
-int mep_lanes_begin(mep_comm_t *comm, MPI_Comm source, MPI_Request requests[])
-{
-    allocate(comm);
-    for (int lane = 0; lane < mep_job.lanes; lane++) {
-        int error = HOST(Comm_idup)(source, &comm->lanes[lane].comm, &requests[lane]);
-
-        if (error != MPI_SUCCESS)
-            return error;
-        mep_comm_forget(comm->lanes[lane].comm);
-    }
-    return MPI_SUCCESS;
 }
 
 void mep_lanes_free(mep_comm_t *comm)

@@ -32,14 +32,14 @@ static void abort_job(void)
 /* The background thread moves our messages while this one waits in the host. */
 static void settle_all_ranks(void)
 {
-    int unsettled;
+    mep_unsettled_t unsettled;
 
     mep_exchange_barrier();
     /* Freed requests may still be under way, and a frame may be the cause of another. */
     do {
-        unsettled = !mep_engine_settle(&mep_job.engine);
-        mep_exchange_reduce(&unsettled, 1, MPI_INT, MPI_MAX, mep_job.world);
-    } while (unsettled);
+        unsettled = mep_engine_settle(&mep_job.engine);
+        mep_exchange_reduce(&unsettled, 2, MPI_INT64_T, MPI_SUM, mep_job.world);
+    } while (unsettled.busy || unsettled.frames_owed);
 }
 
 /* The host deletes this attribute after all of the program's, whose callbacks may communicate. */

@@ -1,9 +1,6 @@
 #include "interpose/p2p/compound.h"
 
-#include <stdlib.h>
-
 #include "lib/base/log.h"
-#include "lib/base/memory.h"
 
 enum { MOST_COMPOUNDS = 1 << 23 };
 
@@ -37,30 +34,13 @@ mep_compound_t *mep_compound_new(mep_compound_kind_t kind)
     return compound;
 }
 
-mep_compound_t *mep_compound_of_host_requests(int count)
+mep_compound_t *mep_compound_of_task(mep_task_t *task)
 {
-    mep_compound_t *compound = mep_compound_new(MEP_COMPOUND_HOST);
+    mep_compound_t *compound = mep_compound_new(MEP_COMPOUND_TASK);
 
     compound->active = true;
-    compound->host_count = count;
-    compound->hosts = mep_calloc((size_t)count, sizeof(MPI_Request));
-    for (int i = 0; i < count; i++)
-        compound->hosts[i] = MPI_REQUEST_NULL;
+    compound->task = task;
     return compound;
-}
-
-static bool hosts_are_complete(mep_compound_t *compound)
-{
-    for (int done = 1; compound->host_count; compound->host_count--) {
-        int error =
-            HOST(Test)(&compound->hosts[compound->host_count - 1], &done, MPI_STATUS_IGNORE);
-
-        if (error != MPI_SUCCESS)
-            compound->host_error = error;
-        else if (!done)
-            return false;
-    }
-    return true;
 }
 
 mep_endpoint_t *mep_compound_pending(mep_compound_t *compound)
@@ -69,7 +49,10 @@ mep_endpoint_t *mep_compound_pending(mep_compound_t *compound)
         return compound->main->endpoint;
     if (compound->other && !mep_request_is_complete(compound->other))
         return compound->other->endpoint;
-    return hosts_are_complete(compound) ? NULL : mep_engine_endpoint(&mep_job.engine, 0);
+    if (compound->task && !compound->task->test(compound->task, &compound->task_error))
+        return mep_engine_endpoint(&mep_job.engine, 0);
+    compound->task = NULL;
+    return NULL;
 }
 
 void mep_compound_deactivate(mep_compound_t *compound)
@@ -86,7 +69,6 @@ void mep_compound_free(mep_compound_t *compound)
 {
     mep_compound_deactivate(compound);
     mep_layout_release(compound->transfer.buffer.layout);
-    free(compound->hosts);
     pthread_mutex_lock(&mutex);
     compound->next_free = first_free;
     first_free = compound;

@@ -8,8 +8,14 @@ typedef enum {
     MEP_COMPOUND_SEND,     /* persistent */
     MEP_COMPOUND_RECEIVE,  /* persistent */
     MEP_COMPOUND_EXCHANGE, /* of MPI_Isendrecv */
-    MEP_COMPOUND_HOST      /* of MPI_Comm_idup with lanes */
+    MEP_COMPOUND_TASK      /* of MPI_Comm_idup with lanes */
 } mep_compound_kind_t;
+
+/* Work that is done with the host. Once `test` has returned true, the task is gone, and its error
+ * has been raised. */
+typedef struct mep_task {
+    bool (*test)(struct mep_task *task, int *error);
+} mep_task_t;
 
 typedef struct mep_compound {
     mep_abi_prefix_t prefix;
@@ -21,9 +27,8 @@ typedef struct mep_compound {
     mep_transfer_t transfer; /* what MPI_Start starts */
     mep_send_mode_t mode;
 
-    MPI_Request *hosts;
-    int host_count;
-    int host_error;
+    mep_task_t *task; /* NULL once it is over */
+    int task_error;
 
     struct mep_compound *next_free;
 } mep_compound_t;
@@ -33,8 +38,8 @@ void mep_compounds_init(void);
 /* Inactive, and otherwise blank. */
 mep_compound_t *mep_compound_new(mep_compound_kind_t kind);
 
-/* Active, with `count` null requests to fill in. */
-mep_compound_t *mep_compound_of_host_requests(int count);
+/* Active. */
+mep_compound_t *mep_compound_of_task(mep_task_t *task);
 
 /* The endpoint to poll for an active compound, or NULL if it is complete. */
 mep_endpoint_t *mep_compound_pending(mep_compound_t *compound);

@@ -20,7 +20,7 @@ mep_outcome_t mep_handle_status(MPI_Request handle, MPI_Status *status)
         mep_status_set(status, MPI_PROC_NULL, MPI_ANY_TAG, 0, false);
     else
         mep_status_set_empty(status);
-    return (mep_outcome_t){.error = compound->host_error};
+    return (mep_outcome_t){.error = compound->task_error};
 }
 
 static const mep_request_t *if_pending(const mep_request_t *request)

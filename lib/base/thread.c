@@ -1,7 +1,9 @@
 #include "lib/base/thread.h"
 
-#include <pthread.h>
+#include <signal.h>
+#include <string.h>
 
+#include "lib/base/log.h"
 #include "lib/base/memory.h"
 
 mep_thread_t mep_thread_unknown;
@@ -48,4 +50,21 @@ mep_thread_t *mep_thread_first(void)
     mep_thread_t *first = all;
     pthread_mutex_unlock(&mutex);
     return first;
+}
+
+void mep_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument)
+{
+    sigset_t blocked, saved;
+
+    /* Faults must still reach their handlers: some runtimes watch their buffers that way. */
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    pthread_sigmask(SIG_SETMASK, &blocked, &saved);
+    int error = pthread_create(thread, NULL, run, argument);
+    pthread_sigmask(SIG_SETMASK, &saved, NULL);
+    if (error)
+        mep_fatal("cannot start the thread %s (%s); raise the limit on processes (ulimit -u)", name,
+                  strerror(error));
+    pthread_setname_np(*thread, name);
 }

@@ -5,6 +5,8 @@
 #ifndef MEP_BASE_THREAD_H
 #define MEP_BASE_THREAD_H
 
+#include <pthread.h>
+
 #include "lib/base/compiler.h"
 #include "lib/base/settings.h"
 
@@ -35,5 +37,8 @@ MEP_INLINE mep_thread_t *mep_thread_self(void)
 
 /* The first of all records, which `next` links. */
 mep_thread_t *mep_thread_first(void);
+
+/* Starts a thread of multiep's own, or ends the job. It leaves signals to the program's threads. */
+void mep_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument);
 
 #endif

@@ -1,10 +1,8 @@
 #include "lib/endpoint/background.h"
 
-#include <signal.h>
 #include <stdlib.h>
 
 #include "lib/base/futex.h"
-#include "lib/base/log.h"
 #include "lib/base/memory.h"
 #include "lib/endpoint/poll.h"
 #include "lib/endpoint/remote.h"
@@ -142,19 +140,7 @@ static void *run(void *argument)
 
 void mep_background_start(mep_engine_t *engine)
 {
-    sigset_t blocked, saved;
-
-    /* The program's signals are for the program's threads. Faults must still reach their handlers:
-     * some runtimes watch their buffers that way. */
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    sigdelset(&blocked, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &blocked, &saved);
-    int error = pthread_create(&engine->background, NULL, run, engine);
-    pthread_sigmask(SIG_SETMASK, &saved, NULL);
-    if (error)
-        mep_fatal("cannot start the background thread (%s); raise ulimit -u", strerror(error));
-    pthread_setname_np(engine->background, "multiep");
+    mep_thread_start(&engine->background, "multiep", run, engine);
 }
 
 void mep_background_stop(mep_engine_t *engine)

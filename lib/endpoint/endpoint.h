@@ -82,6 +82,7 @@ typedef struct mep_endpoint {
     mep_shm_port_t shm;
     _Atomic(mep_net_port_t *) net; /* NULL until it has a remote peer */
     mep_queue_t held;              /* sends whose frames wait there for the next poll */
+    int64_t net_frames_owed;       /* written there, less those read */
     atomic_bool net_urgent;        /* the port has had work that cannot wait for a long nap */
 
     mep_message_pool_t messages;

@@ -33,10 +33,10 @@ mep_endpoint_t *mep_engine_open_endpoint(mep_engine_t *engine, int index)
     return endpoint;
 }
 
-bool mep_engine_settle(mep_engine_t *engine)
+mep_unsettled_t mep_engine_settle(mep_engine_t *engine)
 {
     mep_thread_t *self = mep_thread_self();
-    bool settled = true;
+    mep_unsettled_t unsettled = {0};
 
     for (int index = 0; index < engine->endpoint_count; index++) {
         mep_endpoint_t *endpoint = mep_engine_peek_endpoint(engine, index);
@@ -44,11 +44,12 @@ bool mep_engine_settle(mep_engine_t *engine)
         if (!endpoint)
             continue;
         mep_lock_enter_shared(&endpoint->lock, self);
-        settled &= !mep_poll(endpoint) && mep_poll_is_settled(endpoint);
+        unsettled.busy += mep_poll(endpoint) || !mep_poll_is_settled(endpoint);
+        unsettled.frames_owed += endpoint->net_frames_owed;
         mep_poll_knock(endpoint, mep_clock_now(), 0);
         mep_lock_leave(&endpoint->lock, self);
     }
-    return settled;
+    return unsettled;
 }
 
 void mep_engine_close(mep_engine_t *engine)

@@ -34,10 +34,12 @@ static bool write_frame(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_ki
         mep_buffer_read(from, offset, frame->payload, bytes);
     frame->shape = mep_frame_shape(kind, bytes);
     frame->envelope = envelope;
-    if (peer->path == MEP_PATH_NET)
+    if (peer->path == MEP_PATH_NET) {
         endpoint->fabric->net->commit(peer->net, frame);
-    else
+        endpoint->net_frames_owed++;
+    } else {
         mep_shm_commit(&peer->shm, frame, bytes);
+    }
     return true;
 }
 

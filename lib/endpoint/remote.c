@@ -159,6 +159,7 @@ static void deliver(void *argument, int rank, const mep_frame_t *frame)
 
     if (MEP_UNLIKELY(peer->path != MEP_PATH_NET))
         return;
+    endpoint->net_frames_owed--;
     if (frame->shape <= MEP_FRAME_MAX_PAYLOAD &&
         mep_posted_try_deliver(&endpoint->posted, frame->envelope, frame->payload, frame->shape))
         return;

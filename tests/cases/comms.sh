@@ -66,6 +66,14 @@ test_thread_map() {
     expect_report '.map == "thread" and .endpoints_used == 3'
 }
 
+# MPICH's ranks spin, so that four of them take minutes on two cores.
+test_thread_map_makes_communicators_in_threads() {
+    needs_multiep
+    job -n "$([[ $ABI == openmpi ]] && echo 4 || echo 2)" MULTIEP_MAP=thread MULTIEP_ENDPOINTS=3 \
+        MULTIEP_PIN=off OMP_WAIT_POLICY=passive mpi/constructors
+    expect_carried
+}
+
 test_thread_map_on_the_host() {
     needs_multiep
     job MULTIEP_MAP=thread MULTIEP_ENDPOINTS=3 MULTIEP_TRANSPORT=host mpi/thread_map
@@ -114,6 +122,13 @@ test_files_through_romio() {
 test_traffic_during_finalize() {
     carried_job mpi/passed comm_self_callback sent_just_before_finalize
     expect_out 'talked while finalizing' 2
+}
+
+test_finalize_completes_freed_requests() {
+    needs_multiep
+    carried_job mpi/passed freed_on_both_sides
+    use_ofi
+    carried_job mpi/passed freed_on_both_sides
 }
 
 test_spawn() {

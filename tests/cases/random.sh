@@ -39,12 +39,3 @@ long_ten_thousand_seeds() {
         done
     done
 }
-
-# What seed 4009 found: the hidden duplicates of a subgroup deadlocked Open MPI 4.1.
-test_threads_split_off_subgroups() {
-    needs_multiep
-    needs_host openmpi
-    job -n 4 MULTIEP_MAP=thread MULTIEP_ENDPOINTS=2 MULTIEP_PIN=off \
-        OMP_NUM_THREADS=2 mpi/subgroups
-    expect_carried
-}

@@ -166,6 +166,37 @@ static void sent_just_before_finalize(void)
     }
 }
 
+enum { ABANDONED = 40 };
+static char abandoned[ABANDONED][LARGE];
+
+static int abandoned_bytes(int message)
+{
+    return message % 8 ? 5000 * (message % 8) : LARGE;
+}
+
+static void check_abandoned(void)
+{
+    for (int i = 0; i < ABANDONED; i++)
+        CHECK_FILLED(abandoned[i], abandoned_bytes(i), i);
+}
+
+/* Only MPI_Finalize can complete these. */
+static void freed_on_both_sides(void)
+{
+    MPI_Request request;
+
+    for (int i = 0; !leads && i < ABANDONED; i++) {
+        MPI_Irecv(abandoned[i], LARGE, MPI_BYTE, peer, i, WORLD, &request);
+        MPI_Request_free(&request);
+    }
+    for (int i = 0; leads && i < ABANDONED; i++) {
+        MPI_Isend(fill(abandoned[i], LARGE, i), abandoned_bytes(i), MPI_BYTE, peer, i, WORLD,
+                  &request);
+        MPI_Request_free(&request);
+    }
+    atexit(check_abandoned);
+}
+
 /* Parents and children each carry their own world; what joins the two is the host's. */
 static void spawn(void)
 {
@@ -192,4 +223,4 @@ static void spawn(void)
 
 CHECK_MAIN(MPI_THREAD_SINGLE, NAMED(intercommunicators), NAMED(one_sided), NAMED(files),
            NAMED(collective_write_in_mixed_arrays), ONLY_BY_NAME(comm_self_callback),
-           ONLY_BY_NAME(sent_just_before_finalize), ONLY_BY_NAME(spawn))
+           ONLY_BY_NAME(sent_just_before_finalize), ONLY_BY_NAME(freed_on_both_sides), ONLY_BY_NAME(spawn))

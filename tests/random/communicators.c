@@ -41,18 +41,6 @@ static MPI_Comm from_group(const scope_t *scope, dice_t *dice)
     return comm;
 }
 
-/* Under the thread mapping one MPI_Comm_idup becomes many of the host's on one parent, which can
- * hang Open MPI 4.1 while other threads make communicators. docs/mappings.md has this limit. */
-static bool may_idup(const scope_t *scope)
-{
-#ifdef OPEN_MPI
-    return scope->lane->promise != PROMISE_THREAD;
-#else
-    (void)scope;
-    return true;
-#endif
-}
-
 static MPI_Comm construct(const scope_t *scope, dice_t *dice)
 {
     dice_t mine = dice_for(dice, -1 - scope->rank);
@@ -62,10 +50,7 @@ static MPI_Comm construct(const scope_t *scope, dice_t *dice)
 
     switch (dice_below(dice, 7)) {
     case 0:
-        if (may_idup(scope))
-            MPI_Comm_idup(scope->own, &comm, &request);
-        else
-            MPI_Comm_dup(scope->own, &comm);
+        MPI_Comm_idup(scope->own, &comm, &request);
         complete_all(dice, 1, &request, &status);
         break;
     case 1:

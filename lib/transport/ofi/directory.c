@@ -1,4 +1,3 @@
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,6 +5,7 @@
 #include "lib/base/hash.h"
 #include "lib/base/log.h"
 #include "lib/base/memory.h"
+#include "lib/base/thread.h"
 #include "lib/pin/rank.h"
 #include "lib/transport/ofi/directory_parts.h"
 
@@ -230,23 +230,11 @@ mep_directory_t *mep_directory_open(const mep_directory_config_t *config, mep_wo
 
 void mep_directory_run(mep_directory_t *directory, int partner)
 {
-    sigset_t all;
-    sigset_t before;
-
     directory->places = mep_calloc((size_t)directory->roster.size, sizeof *directory->places);
     contact(directory, partner);
     directory->awaiting = true;
-
-    /* The program's signals are for its own threads. */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&directory->thread, NULL, serve, directory);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (error)
-        mep_fatal("cannot start a thread (%s); raise the limit on processes (ulimit -u)",
-                  strerror(error));
+    mep_thread_start(&directory->thread, "multiep-net", serve, directory);
     directory->has_thread = true;
-    pthread_setname_np(directory->thread, "multiep-net");
 }
 
 void mep_directory_close(mep_directory_t *directory)

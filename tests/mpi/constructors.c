@@ -1,0 +1,116 @@
+/* Threads make communicators at once, each from a parent of its own. Under the thread mapping every
+ * one brings hidden duplicates, which must not meet the others' in the host. */
+#include "tests/mpi/check.h"
+
+#include <omp.h>
+
+enum { THREADS = 3 };
+
+/* A null communicator is that of the one rank left out. */
+static void use_and_free(MPI_Comm made, int round)
+{
+    int size, members = 1;
+    MPI_Request request;
+
+    if (made == MPI_COMM_NULL)
+        return;
+    check_ring(made, round);
+    MPI_Comm_size(made, &size);
+    MPI_Iallreduce(MPI_IN_PLACE, &members, 1, MPI_INT, MPI_SUM, made, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK(members == size && size >= ranks - 1);
+    MPI_Comm_free(&made);
+}
+
+static void in_threads(void (*construct)(MPI_Comm parent, int round, MPI_Comm *made), int rounds)
+{
+    MPI_Comm parents[THREADS];
+
+    for (int thread = 0; thread < THREADS; thread++)
+        MPI_Comm_dup(WORLD, &parents[thread]);
+#pragma omp parallel num_threads(THREADS)
+    for (int round = 0, thread = omp_get_thread_num(); round < rounds; round++) {
+        MPI_Comm made = MPI_COMM_NULL;
+
+        construct(parents[thread], round + thread, &made);
+        use_and_free(made, round);
+    }
+    for (int thread = 0; thread < THREADS; thread++)
+        MPI_Comm_free(&parents[thread]);
+}
+
+static void split_off(MPI_Comm parent, int round, MPI_Comm *made)
+{
+    MPI_Comm_split(parent, rank == round % ranks ? MPI_UNDEFINED : 0, 0, made);
+}
+
+static void splits(void)
+{
+    in_threads(split_off, 10);
+}
+
+static void duplicate(MPI_Comm parent, int round, MPI_Comm *made)
+{
+    MPI_Request request;
+
+    if (round % 3 == 0) {
+        MPI_Comm_dup(parent, made);
+        return;
+    }
+    MPI_Comm_idup(parent, made, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static void idups(void)
+{
+    in_threads(duplicate, 150);
+}
+
+static void leave_one_out(MPI_Comm parent, int round, MPI_Comm *made)
+{
+    MPI_Group all, rest;
+
+    MPI_Comm_group(parent, &all);
+    MPI_Group_excl(all, 1, &(int){round % ranks}, &rest);
+    if (rank != round % ranks)
+        MPI_Comm_create_group(parent, rest, 0, made);
+    MPI_Group_free(&rest);
+    MPI_Group_free(&all);
+}
+
+static void groups(void)
+{
+    in_threads(leave_one_out, 30);
+}
+
+/* The thread mapping lets all threads do that from one parent. The outsider has no hidden
+ * duplicates to make, so it is the first to reach the next constructor. */
+static void outsider_runs_ahead(void)
+{
+#pragma omp parallel num_threads(2)
+    for (int round = 0; round < 20; round++) {
+        MPI_Comm made;
+
+        split_off(WORLD, ranks - 1, &made);
+        use_and_free(made, round);
+    }
+}
+
+/* One side needs its duplicate while the other is in a call that never comes back to multiep. */
+static void idup_ends_while_a_member_is_in_the_host(void)
+{
+    MPI_Comm inter = between_halves(), made;
+    MPI_Request request;
+
+    MPI_Comm_idup(WORLD, &made, &request);
+    if (leads)
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Barrier(inter);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    check_ring(made, 1);
+    MPI_Comm_free(&made);
+    MPI_Comm_free(&inter);
+}
+
+CHECK_MAIN(MPI_THREAD_MULTIPLE, NAMED(splits), NAMED(idups), NAMED(groups), NAMED(outsider_runs_ahead),
+           NAMED(idup_ends_while_a_member_is_in_the_host))
