@@ -5,7 +5,7 @@
 #define MEP_ABI_NAME "MPICH"
 #define MEP_ABI_LIBRARY "libmultiep-mpich.so"
 #define MEP_ABI_LARGE_COUNTS 1
-#define MEP_ABI_MINDS_MIXED_LEVELS true
+#define MEP_ABI_EXCHANGES_MAY_BLOCK false
 #define MEP_ABI_MINDS_RIVAL_CONSTRUCTORS false
 #define MEP_ABI_GLOBALS(X)
 

@@ -4,7 +4,7 @@
 
 #define MEP_ABI_NAME "Open MPI"
 #define MEP_ABI_LIBRARY "libmultiep-openmpi.so"
-#define MEP_ABI_MINDS_MIXED_LEVELS false
+#define MEP_ABI_EXCHANGES_MAY_BLOCK true
 #define MEP_ABI_MINDS_RIVAL_CONSTRUCTORS true
 
 /* Exporting calls that Open MPI 4 and 5 lack would mislead programs that look for them. */

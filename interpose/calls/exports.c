@@ -1,6 +1,7 @@
 /* Turns each row of calls.def into an MPI_ function with its PMPI_ name. */
 #include "interpose/calls/facts.h"
 #include "interpose/coll/move.h"
+#include "interpose/coll/quick.h"
 #include "interpose/coll/reduce.h"
 #include "interpose/comm/create.h"
 #include "interpose/comm/hints.h"
@@ -103,13 +104,13 @@ MEP_NOINLINE static int missing(const char *name)
 /* clang-format off */
 
 /* The way, between the marks that the stall watch reads. */
-#define DEFINE_GENERAL(linkage, way, name, handler, parameters, arguments)                \
+#define DEFINE_GENERAL(way, name, handler, parameters, arguments)                         \
     MEP_INLINE int way_of_##name(const mep_call_t *call, SPREAD parameters)               \
     {                                                                                     \
         (void)call;                                                                       \
         way(name, handler, arguments)                                                     \
     }                                                                                     \
-    linkage int general_##name parameters                                                 \
+    MEP_NOINLINE static int general_##name parameters                                     \
     {                                                                                     \
         const mep_call_t call = FACTS(name);                                              \
         if (call.freed_comm)                                                              \
@@ -133,68 +134,73 @@ MEP_NOINLINE static int missing(const char *name)
         return error;                                                                     \
     }
 
-/* What the way comes to when multiep is off. It saves hardly a register. */
+/* What the way of most calls comes to when multiep is off. It saves hardly a register. */
 #define DEFINE_BARE(name, parameters, arguments)                                          \
     MEP_NOINLINE static int bare_##name parameters                                        \
     {                                                                                     \
         const mep_call_t call = FACTS(name);                                              \
         MPI_Request *noted = mep_activity_pass(mep_activity_current, &call);              \
-        if (HAS(dest) && call.address.dest != MPI_PROC_NULL)                              \
-            mep_counter_add(&mep_thread_current->host_sends, 1);                          \
         mep_activity_enter(mep_activity_current, &call);                                  \
         int error = mep_activity_passed(noted, &call, mep_host.name arguments);           \
         mep_activity_leave(mep_activity_current, &call);                                  \
         return error;                                                                     \
     }
 
-#define GENERAL_OR_OBSERVED(name, arguments)                                              \
-    if (MEP_LIKELY(mep_unobserved))                                                       \
-        return general_##name arguments;                                                  \
-    mep_observed_caller = __builtin_return_address(0);                                    \
-    return observed_##name arguments;
-
-#define DEFINE_PLAIN(way, name, handler, parameters, arguments)                           \
-    DEFINE_GENERAL(static inline, way, name, handler, parameters, arguments)              \
-    DEFINE_OBSERVED(name, MEP_PASS, parameters, arguments)                                \
+/* Only jumps, so that no manner pays for the registers of another. */
+#define DEFINE_ENTRY(name, usual, bare, parameters, arguments)                            \
     MEP_EXPORT int MPI_##name parameters                                                  \
     {                                                                                     \
-        GENERAL_OR_OBSERVED(name, arguments)                                              \
+        if (MEP_LIKELY(mep_manner == MEP_MANNER_USUAL))                                   \
+            return usual##name arguments;                                                 \
+        if (MEP_LIKELY(mep_manner == MEP_MANNER_BARE && mep_host.name))                   \
+            return bare##name arguments;                                                  \
+        mep_observed_caller = __builtin_return_address(0);                                \
+        return observed_##name arguments;                                                 \
     }                                                                                     \
     MEP_PROFILING_NAME(MPI_##name);
+
+/* For a call that has work to do even when multiep is off. */
+#define DEFINE_ALWAYS(way, name, handler, parameters, arguments)                          \
+    DEFINE_GENERAL(way, name, handler, parameters, arguments)                             \
+    DEFINE_OBSERVED(name, MEP_PASS, parameters, arguments)                                \
+    DEFINE_ENTRY(name, general_, general_, parameters, arguments)
+
+#define DEFINE_PLAIN(way, name, handler, parameters, arguments)                           \
+    DEFINE_GENERAL(way, name, handler, parameters, arguments)                             \
+    DEFINE_BARE(name, parameters, arguments)                                              \
+    DEFINE_OBSERVED(name, MEP_PASS, parameters, arguments)                                \
+    DEFINE_ENTRY(name, general_, bare_, parameters, arguments)
 
 /* The inline form of the handler goes first. The rest is kept apart, to save it registers. */
 #define DEFINE_QUICK(way, name, handler, parameters, arguments)                           \
-    DEFINE_GENERAL(MEP_NOINLINE static, way, name, handler, parameters, arguments)        \
+    DEFINE_GENERAL(way, name, handler, parameters, arguments)                             \
     DEFINE_BARE(name, parameters, arguments)                                              \
-    DEFINE_OBSERVED(name, handler##_quick(true, SPREAD arguments), parameters, arguments) \
-    MEP_EXPORT int MPI_##name parameters                                                  \
+    DEFINE_OBSERVED(name, handler##_quick arguments, parameters, arguments)               \
+    MEP_NOINLINE static int quick_##name parameters                                       \
     {                                                                                     \
-        int error = handler##_quick(false, SPREAD arguments);                             \
-        if (MEP_LIKELY(error != MEP_PASS))                                                \
-            return error;                                                                 \
-        if (!mep_job.tracking && mep_unobserved && mep_host.name)                         \
-            return bare_##name arguments;                                                 \
-        GENERAL_OR_OBSERVED(name, arguments)                                              \
+        int error = handler##_quick arguments;                                            \
+        return MEP_LIKELY(error != MEP_PASS) ? error : general_##name arguments;          \
     }                                                                                     \
-    MEP_PROFILING_NAME(MPI_##name);
+    DEFINE_ENTRY(name, quick_, bare_, parameters, arguments)
 
 /* clang-format on */
 
+#define DEFINE_OWN(...) DEFINE_ALWAYS(OWN, __VA_ARGS__)
+#define DEFINE_THEN(...) DEFINE_ALWAYS(THEN, __VA_ARGS__)
+#define DEFINE_MAKE(...) DEFINE_ALWAYS(MAKE, __VA_ARGS__)
+#define DEFINE_MAKE_JOINED(...) DEFINE_ALWAYS(MAKE_JOINED, __VA_ARGS__)
+#define DEFINE_MAKE_FOREIGN(...) DEFINE_ALWAYS(MAKE_FOREIGN, __VA_ARGS__)
+#define DEFINE_MAKE_FROM_GROUP(...) DEFINE_ALWAYS(MAKE_FROM_GROUP, __VA_ARGS__)
 #define DEFINE_WATCHED(...) DEFINE_PLAIN(WATCHED, __VA_ARGS__)
-#define DEFINE_OWN(...) DEFINE_PLAIN(OWN, __VA_ARGS__)
 #define DEFINE_TRY(...) DEFINE_PLAIN(TRY, __VA_ARGS__)
-#define DEFINE_THEN(...) DEFINE_PLAIN(THEN, __VA_ARGS__)
 #define DEFINE_COLLECTIVE(...) DEFINE_PLAIN(COLLECTIVE, __VA_ARGS__)
 #define DEFINE_NATIVE(...) DEFINE_PLAIN(NATIVE, __VA_ARGS__)
 #define DEFINE_ONGOING(...) DEFINE_PLAIN(ONGOING, __VA_ARGS__)
 #define DEFINE_COMM(...) DEFINE_PLAIN(COMM, __VA_ARGS__)
 #define DEFINE_SEND(...) DEFINE_PLAIN(SEND, __VA_ARGS__)
 #define DEFINE_SEND_INIT(...) DEFINE_PLAIN(SEND_INIT, __VA_ARGS__)
-#define DEFINE_MAKE(...) DEFINE_PLAIN(MAKE, __VA_ARGS__)
-#define DEFINE_MAKE_JOINED(...) DEFINE_PLAIN(MAKE_JOINED, __VA_ARGS__)
-#define DEFINE_MAKE_FOREIGN(...) DEFINE_PLAIN(MAKE_FOREIGN, __VA_ARGS__)
-#define DEFINE_MAKE_FROM_GROUP(...) DEFINE_PLAIN(MAKE_FROM_GROUP, __VA_ARGS__)
 #define DEFINE_QUICK_TRY(...) DEFINE_QUICK(TRY, __VA_ARGS__)
+#define DEFINE_QUICK_NATIVE(...) DEFINE_QUICK(NATIVE, __VA_ARGS__)
 #define DEFINE_QUICK_COMM(...) DEFINE_QUICK(COMM, __VA_ARGS__)
 #define DEFINE_QUICK_SEND(...) DEFINE_QUICK(SEND, __VA_ARGS__)
 

@@ -9,5 +9,6 @@ interpose_sources += \
 	interpose/coll/operations.h \
 	interpose/coll/policy.c \
 	interpose/coll/policy.h \
+	interpose/coll/quick.h \
 	interpose/coll/reduce.c \
 	interpose/coll/reduce.h

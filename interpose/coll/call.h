@@ -41,6 +41,8 @@ MEP_INLINE bool mep_coll_begin(mep_coll_call_t *call, MPI_Comm handle)
         group = mep_coll_learn_group(comm);
     if (!group->all.local && !mep_coll_policy.across_nodes)
         return false;
+    if (MEP_UNLIKELY(!MEP_PEEK(&comm->collects)))
+        MEP_POKE(&comm->collects, true);
 
     mep_route_t route = {MEP_ACQUIRE(&comm->direct), comm->context};
     if (!route.endpoint)

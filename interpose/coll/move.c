@@ -135,11 +135,6 @@ int mep_allgather_sides(const mep_side_t *send, const mep_side_t *recv, MPI_Comm
     return mep_coll_end(&call);
 }
 
-MEP_INLINE bool is_empty(const mep_side_t *side)
-{
-    return !side->varied && !side->count && side->type != MPI_DATATYPE_NULL;
-}
-
 /* Varied blocks may lie apart in one buffer. */
 static bool is_alias(const mep_side_t *send, const mep_side_t *recv, const mep_blocks_t *in)
 {
@@ -155,8 +150,6 @@ int mep_alltoall_sides(const mep_side_t *send, const mep_side_t *recv, MPI_Comm 
 
     if (!mep_coll_begin(&call, comm))
         return MEP_PASS;
-    if (is_empty(send) && is_empty(recv))
-        return MPI_SUCCESS;
 
     mep_blocks_t in = blocks_of(&call, recv), out;
     bool aliased = is_alias(send, recv, &in), in_place = aliased || send->buf == MPI_IN_PLACE;

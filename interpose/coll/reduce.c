@@ -51,8 +51,6 @@ int mep_allreduce(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datat
 
     if (!begin(&call, &operation, type, op, comm))
         return MEP_PASS;
-    if (!count)
-        return MPI_SUCCESS;
 
     mep_reduction_t reduction = describe(&call, operation, sendbuf, recvbuf, count, count);
     if (!call.error)

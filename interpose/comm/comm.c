@@ -1,5 +1,7 @@
 #include "interpose/comm/comm.h"
 
+#include <stdlib.h>
+
 #include "lib/base/memory.h"
 
 enum { LENIENT_REMEMBERED = 1024 };
@@ -35,6 +37,14 @@ void mep_comm_unregister(mep_comm_t *comm)
     if (mep_comm_find(comm->handle) == comm)
         mep_table_set(&mep_comm_table, mep_handle_key(comm->handle), NULL);
     pthread_mutex_unlock(&mutex);
+}
+
+void mep_comm_let_go(mep_comm_t *comm)
+{
+    if (atomic_fetch_sub_explicit(&comm->holders, 1, memory_order_acq_rel) > 0)
+        return;
+    free(comm->ledger);
+    free(comm);
 }
 
 void mep_comm_forget(MPI_Comm handle)

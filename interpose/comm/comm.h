@@ -52,6 +52,7 @@ typedef struct mep_comm {
     const int *world_ranks;
     atomic_bool by_tag; /* likewise settled: MEP_BIND_TAG, from `own_home` on */
     bool carried;
+    atomic_bool collects; /* a collective has been carried, and so will the rest */
     bool shunned; /* belongs to a session or to MPI-IO, as do all that are made from it */
     _Atomic mep_comm_use_t use;
     _Atomic mep_binding_t binding;
@@ -64,6 +65,7 @@ typedef struct mep_comm {
     mep_lane_t *lanes; /* under the thread mapping */
     uint64_t idups;
     _Atomic size_t bsend_bytes;
+    _Atomic size_t holders; /* besides the handle */
     mep_list_t link;
 } mep_comm_t;
 
@@ -86,6 +88,15 @@ void mep_comm_register(mep_comm_t *comm);
 
 /* Undoes that, unless the handle has been given to another communicator meanwhile. */
 void mep_comm_unregister(mep_comm_t *comm);
+
+/* For a call that goes on routing while it blocks: another thread may free the communicator. Only
+ * what mep_route() reads outlives that. The handle's own hold ends with mep_comm_let_go() too. */
+MEP_INLINE void mep_comm_hold(mep_comm_t *comm)
+{
+    atomic_fetch_add_explicit(&comm->holders, 1, memory_order_relaxed);
+}
+
+void mep_comm_let_go(mep_comm_t *comm);
 
 /* For a new communicator without a record, and one that is to be shunned. */
 void mep_comm_forget(MPI_Comm handle);

@@ -5,6 +5,7 @@
 #include "interpose/comm/hints.h"
 #include "interpose/comm/lanes.h"
 #include "interpose/comm/late_lanes.h"
+#include "interpose/job/exchange.h"
 #include "lib/base/memory.h"
 
 static MEP_THREAD_LOCAL bool opening_file;
@@ -32,7 +33,7 @@ static void add_members(mep_comm_t *comm)
 
     atomic_init(&members->references, 1);
     atomic_init(&members->group, NULL);
-    HOST(Allgather)(&mep_job.rank, 1, MPI_INT, members->world_ranks, 1, MPI_INT, comm->handle);
+    mep_exchange_allgather(&mep_job.rank, members->world_ranks, sizeof(int), comm->handle);
     comm->members = members;
     comm->world_ranks = members->world_ranks;
     comm->carried = mep_job.carrying;
@@ -64,8 +65,7 @@ static void destroy(mep_comm_t *comm)
         free(MEP_PEEK(&comm->members->group));
         free(comm->members);
     }
-    free(comm->ledger);
-    free(comm);
+    mep_comm_let_go(comm);
 }
 
 static void adopt_predefined(MPI_Comm handle, uint64_t context)
@@ -181,7 +181,7 @@ int mep_comm_adopt(MPI_Comm parent, MPI_Comm *made, MPI_Info info)
     /* Ranks that have no lanes to make wait for the rest. If they went on to the parent's next
      * constructor, Open MPI 4.1 would give that priority, and could deadlock with other threads'.
      */
-    if (record && record->lanes)
+    if (MEP_ABI_MINDS_RIVAL_CONSTRUCTORS && record && record->lanes)
         HOST(Barrier)(mep_lane_of(parent));
     return error;
 }

@@ -2,11 +2,6 @@
 
 #include "interpose/job/job.h"
 
-static bool may_block(void)
-{
-    return !MEP_ABI_MINDS_MIXED_LEVELS || !mep_job.mixed_levels;
-}
-
 static int finish(int error, MPI_Request *request)
 {
     return error != MPI_SUCCESS ? error : HOST(Wait)(request, MPI_STATUS_IGNORE);
@@ -16,17 +11,27 @@ int mep_exchange_reduce(void *values, int count, MPI_Datatype type, MPI_Op op, M
 {
     MPI_Request request;
 
-    if (may_block())
+    if (MEP_ABI_EXCHANGES_MAY_BLOCK)
         return HOST(Allreduce)(MPI_IN_PLACE, values, count, type, op, comm);
     return finish(HOST(Iallreduce)(MPI_IN_PLACE, values, count, type, op, comm, &request),
                   &request);
+}
+
+void mep_exchange_allgather(const void *mine, void *all, int bytes, MPI_Comm comm)
+{
+    MPI_Request request;
+
+    if (MEP_ABI_EXCHANGES_MAY_BLOCK)
+        HOST(Allgather)(mine, bytes, MPI_BYTE, all, bytes, MPI_BYTE, comm);
+    else
+        finish(HOST(Iallgather)(mine, bytes, MPI_BYTE, all, bytes, MPI_BYTE, comm, &request), &request);
 }
 
 void mep_exchange_barrier(void)
 {
     MPI_Request request;
 
-    if (may_block())
+    if (MEP_ABI_EXCHANGES_MAY_BLOCK)
         HOST(Barrier)(mep_job.world);
     else
         finish(HOST(Ibarrier)(mep_job.world, &request), &request);
@@ -36,7 +41,7 @@ void mep_exchange_bcast(void *data, int bytes)
 {
     MPI_Request request;
 
-    if (may_block())
+    if (MEP_ABI_EXCHANGES_MAY_BLOCK)
         HOST(Bcast)(data, bytes, MPI_BYTE, 0, mep_job.world);
     else
         finish(HOST(Ibcast)(data, bytes, MPI_BYTE, 0, mep_job.world, &request), &request);

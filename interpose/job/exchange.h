@@ -1,7 +1,8 @@
 /* The blocking collectives that multiep itself needs of the host.
  *
- * MPICH 5 changes their algorithm from the fifth call on a communicator, but only on ranks below
- * MPI_THREAD_MULTIPLE. So where thread levels differ, these use the non-blocking forms.
+ * Hosts of MPICH's ABI get the non-blocking forms. MPICH 5 changes the algorithm of the blocking
+ * ones from the fifth call on, but only on ranks below MPI_THREAD_MULTIPLE. Intel MPI gives each
+ * communicator that runs one a share of memory, and aborts after about a thousand.
  */
 #ifndef MEP_INTERPOSE_EXCHANGE_H
 #define MEP_INTERPOSE_EXCHANGE_H
@@ -10,6 +11,8 @@
 
 /* In place. */
 int mep_exchange_reduce(void *values, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm);
+
+void mep_exchange_allgather(const void *mine, void *all, int bytes, MPI_Comm comm);
 
 /* These two span the job. Rank 0 gives the bytes. */
 void mep_exchange_barrier(void);

@@ -12,7 +12,7 @@ mep_mpi_job_t mep_job;
 static void allgather(const mep_bootstrap_t *self, const void *mine, void *all, size_t bytes)
 {
     (void)self;
-    HOST(Allgather)(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, mep_job.world);
+    mep_exchange_allgather(mine, all, (int)bytes, mep_job.world);
 }
 
 static void gather(const mep_bootstrap_t *self, const void *mine, void *all, size_t bytes)

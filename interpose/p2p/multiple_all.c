@@ -142,7 +142,7 @@ MEP_INLINE int wait_plain_prefix(int count, MPI_Request requests[], MPI_Status *
 int mep_wait_all(int count, MPI_Request requests[], MPI_Status statuses[])
 {
     if (!mep_job.tracking)
-        return HOST(Waitall)(count, requests, statuses);
+        return MEP_PASS;
     if (count <= 0 || !requests || !mep_status_is_valid(statuses) || may_need_host(count, requests))
         return wait_all_mixed(count, requests, statuses);
 

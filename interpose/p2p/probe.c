@@ -47,8 +47,15 @@ static int wait_for_message(probe_t probe, MPI_Comm handle)
 {
     if (!prepare(&probe, handle))
         return MEP_PASS;
-    for (mep_waiter_t waiter = {0}; !look(&probe);)
+    if (look(&probe))
+        return probe.error;
+
+    mep_waiter_t waiter = {0};
+    mep_comm_hold(probe.comm);
+    do
         mep_wait_step(&waiter, probe.endpoint);
+    while (!look(&probe));
+    mep_comm_let_go(probe.comm);
     return probe.error;
 }
 

@@ -1,25 +1,12 @@
 /* The hot path, inlined into MPI_Send, MPI_Isend, MPI_Recv, MPI_Irecv and MPI_Wait: a known plain
- * type, on an endpoint that is quickly found and biased to the caller. All else is MEP_PASS. While
- * a report is being made, so is every call until its wrapper has `observed` it. */
+ * type, on an endpoint that is quickly found and biased to the caller. All else is MEP_PASS. */
 #ifndef MEP_INTERPOSE_QUICK_H
 #define MEP_INTERPOSE_QUICK_H
 
 #include "interpose/p2p/sendrecv.h"
 #include "interpose/p2p/transfer.h"
 
-MEP_INLINE bool mep_quick_bytes(bool observed, const void *buf, MPI_Count count,
-                                MPI_Datatype handle, size_t *bytes)
-{
-    const mep_type_t *type = mep_type_find(handle);
-    size_t each = !type ? 0 : observed ? type->plain_bytes : type->quick_bytes;
-
-    if (MEP_UNLIKELY(!each || count < 0 || (!buf && count)))
-        return false;
-    *bytes = (size_t)count * each;
-    return true;
-}
-
-MEP_INLINE int mep_send_quick(bool observed, const void *buf, MPI_Count count, MPI_Datatype type,
+MEP_INLINE int mep_send_quick(const void *buf, MPI_Count count, MPI_Datatype type,
                               int dest, int tag, MPI_Comm handle)
 {
     const mep_comm_t *comm = mep_comm_find(handle);
@@ -27,24 +14,24 @@ MEP_INLINE int mep_send_quick(bool observed, const void *buf, MPI_Count count, M
     size_t bytes;
 
     if (MEP_LIKELY(endpoint && mep_is_send_address(comm, dest, tag) &&
-                   mep_quick_bytes(observed, buf, count, type, &bytes) &&
+                   mep_type_is_plain(buf, count, type, &bytes) &&
                    mep_quick_send(endpoint, comm->world_ranks[dest],
                                   (mep_envelope_t){comm->context, comm->rank, tag}, buf, bytes)))
         return MPI_SUCCESS;
     return MEP_PASS;
 }
 
-MEP_INLINE int mep_isend_quick(bool observed, const void *buf, MPI_Count count, MPI_Datatype type,
+MEP_INLINE int mep_isend_quick(const void *buf, MPI_Count count, MPI_Datatype type,
                                int dest, int tag, MPI_Comm handle, MPI_Request *request)
 {
     if (MEP_UNLIKELY(!request ||
-                     mep_send_quick(observed, buf, count, type, dest, tag, handle) == MEP_PASS))
+                     mep_send_quick(buf, count, type, dest, tag, handle) == MEP_PASS))
         return MEP_PASS;
     *request = mep_sent_handle();
     return MPI_SUCCESS;
 }
 
-MEP_INLINE mep_request_t *mep_quick_post(bool observed, void *buf, MPI_Count count,
+MEP_INLINE mep_request_t *mep_quick_post(void *buf, MPI_Count count,
                                          MPI_Datatype type, int source, int tag, MPI_Comm handle)
 {
     const mep_comm_t *comm = mep_comm_find(handle);
@@ -52,27 +39,27 @@ MEP_INLINE mep_request_t *mep_quick_post(bool observed, void *buf, MPI_Count cou
     size_t bytes;
 
     if (MEP_UNLIKELY(!endpoint || !mep_is_receive_address(comm, source, tag) ||
-                     !mep_quick_bytes(observed, buf, count, type, &bytes)))
+                     !mep_type_is_plain(buf, count, type, &bytes)))
         return NULL;
     return mep_quick_receive(
         endpoint, (mep_envelope_t){comm->context, mep_source_pattern(source), tag}, buf, bytes);
 }
 
-MEP_INLINE int mep_recv_quick(bool observed, void *buf, MPI_Count count, MPI_Datatype type,
+MEP_INLINE int mep_recv_quick(void *buf, MPI_Count count, MPI_Datatype type,
                               int source, int tag, MPI_Comm handle, MPI_Status *status)
 {
     mep_request_t *receive = mep_status_is_valid(status)
-                                 ? mep_quick_post(observed, buf, count, type, source, tag, handle)
+                                 ? mep_quick_post(buf, count, type, source, tag, handle)
                                  : NULL;
 
     return MEP_LIKELY(receive) ? mep_transfer_finish(receive, status) : MEP_PASS;
 }
 
-MEP_INLINE int mep_irecv_quick(bool observed, void *buf, MPI_Count count, MPI_Datatype type,
+MEP_INLINE int mep_irecv_quick(void *buf, MPI_Count count, MPI_Datatype type,
                                int source, int tag, MPI_Comm handle, MPI_Request *request)
 {
     mep_request_t *receive = MEP_LIKELY(request)
-                                 ? mep_quick_post(observed, buf, count, type, source, tag, handle)
+                                 ? mep_quick_post(buf, count, type, source, tag, handle)
                                  : NULL;
 
     if (MEP_UNLIKELY(!receive))
@@ -82,11 +69,11 @@ MEP_INLINE int mep_irecv_quick(bool observed, void *buf, MPI_Count count, MPI_Da
 }
 
 /* For a request that has already succeeded. */
-MEP_INLINE int mep_wait_one_quick(bool observed, MPI_Request *handle, MPI_Status *status)
+MEP_INLINE int mep_wait_one_quick(MPI_Request *handle, MPI_Status *status)
 {
     mep_thread_t *self = mep_thread_current;
 
-    if (MEP_UNLIKELY((!observed && mep_job.reporting) || !handle ||
+    if (MEP_UNLIKELY(!handle ||
                      !mep_handle_is_request(*handle) || !mep_status_is_valid(status)))
         return MEP_PASS;
 

@@ -15,7 +15,7 @@
 #define BRIEF (2 * MEP_US)
 enum { UNTIMED_CALLS = 14, SMALL_COUNT = 512 };
 
-MEP_THREAD_LOCAL bool mep_unobserved;
+MEP_THREAD_LOCAL mep_manner_t mep_manner;
 MEP_THREAD_LOCAL const void *mep_observed_caller;
 mep_tallies_t mep_tallies;
 
@@ -127,7 +127,8 @@ void mep_observe_begin(mep_visit_t *visit, const mep_call_t *call)
     mep_activity_t *self = mep_activity_self();
 
     if (MEP_UNLIKELY(MEP_ACQUIRE(&state) != OBSERVING)) {
-        mep_unobserved = MEP_PEEK(&state) == NOT_OBSERVING;
+        if (MEP_ACQUIRE(&state) == NOT_OBSERVING)
+            mep_manner = mep_job.tracking ? MEP_MANNER_USUAL : MEP_MANNER_BARE;
         visit->call = NULL;
         return;
     }

@@ -6,8 +6,15 @@
 #include "interpose/report/activity.h"
 #include "interpose/report/traffic.h"
 
-/* Set once the thread has its activity, and it is known that no report is wanted. */
-extern MEP_HIDDEN MEP_THREAD_LOCAL bool mep_unobserved;
+/* How a thread's calls are handled. It leaves the first manner once it has its activity, and it is
+ * known that no report is wanted. */
+typedef enum {
+    MEP_MANNER_OBSERVED,
+    MEP_MANNER_USUAL,
+    MEP_MANNER_BARE /* nothing is carried, so the stall watch is all that needs us */
+} mep_manner_t;
+
+extern MEP_HIDDEN MEP_THREAD_LOCAL mep_manner_t mep_manner;
 
 /* Where the program made the call that is about to be observed. */
 extern MEP_HIDDEN MEP_THREAD_LOCAL const void *mep_observed_caller;

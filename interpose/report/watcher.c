@@ -174,20 +174,11 @@ static void replace_sigterm_handler(void (*expected)(int), void (*handler)(int))
 
 void mep_watcher_start(void)
 {
-    sigset_t all, saved;
-
     mep_board_open(&mep_job.bootstrap, mep_job.reporting ? ROOM_FOR_ROW : ROOM_FOR_STALL, answer);
     if (!mep_job.reporting && !mep_job.settings.of[MEP_SET_STALL].number)
         return;
     atomic_store(&fate, RUNNING);
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &saved);
-    int error = pthread_create(&thread, NULL, watch, NULL);
-    pthread_sigmask(SIG_SETMASK, &saved, NULL);
-    if (error)
-        mep_fatal("cannot start the thread that watches for stalls (%s); raise ulimit -u",
-                  strerror(error));
-    pthread_setname_np(thread, "multiep-watch");
+    mep_thread_start(&thread, "multiep-watch", watch, NULL);
     process = getpid();
     if (mep_job.reporting)
         replace_sigterm_handler(SIG_DFL, on_sigterm);

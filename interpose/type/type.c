@@ -44,7 +44,6 @@ static const mep_type_t *learn(MPI_Datatype handle)
     type->layout = mep_type_decode(handle);
     mep_buffer_t pair = mep_layout_buffer(type->layout, NULL, 2);
     type->plain_bytes = !pair.layout && !pair.base ? type->layout->bytes : 0;
-    type->quick_bytes = mep_job.reporting ? 0 : type->plain_bytes;
 
     pthread_mutex_lock(&mutex);
     const mep_type_t *rival = mep_type_find(handle);

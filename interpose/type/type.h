@@ -7,7 +7,6 @@
 
 typedef struct {
     size_t plain_bytes; /* its size if an array of it is plain bytes at the buffer; else 0 */
-    size_t quick_bytes; /* the same, or 0 if calls must be observed before they take that path */
     mep_layout_t *layout;
 } mep_type_t;
 
@@ -25,15 +24,27 @@ MEP_INLINE const mep_type_t *mep_type_find(MPI_Datatype handle)
 int mep_type_buffer_slowly(const void *buf, MPI_Count count, MPI_Datatype handle, MPI_Comm comm,
                            mep_buffer_t *buffer);
 
-/* Describes a message's buffer. If the arguments are bad, the host raises its error on `comm`. */
-MEP_INLINE int mep_type_buffer(const void *buf, MPI_Count count, MPI_Datatype handle, MPI_Comm comm,
-                               mep_buffer_t *buffer)
+/* True if the arguments are good, and describe plain bytes of a type that has been used before. */
+MEP_INLINE bool mep_type_is_plain(const void *buf, MPI_Count count, MPI_Datatype handle,
+                                  size_t *bytes)
 {
     const mep_type_t *type = mep_type_find(handle);
 
     if (MEP_UNLIKELY(!type || !type->plain_bytes || count < 0 || (!buf && count)))
+        return false;
+    *bytes = (size_t)count * type->plain_bytes;
+    return true;
+}
+
+/* Describes a message's buffer. If the arguments are bad, the host raises its error on `comm`. */
+MEP_INLINE int mep_type_buffer(const void *buf, MPI_Count count, MPI_Datatype handle, MPI_Comm comm,
+                               mep_buffer_t *buffer)
+{
+    size_t bytes;
+
+    if (!mep_type_is_plain(buf, count, handle, &bytes))
         return mep_type_buffer_slowly(buf, count, handle, comm, buffer);
-    *buffer = (mep_buffer_t){(char *)buf, (size_t)count * type->plain_bytes, NULL};
+    *buffer = (mep_buffer_t){(char *)buf, bytes, NULL};
     return MPI_SUCCESS;
 }
 

@@ -43,6 +43,11 @@ test_one_thread_posts_and_another_waits() {
         one_posts_while_another_waits
 }
 
+test_communicator_freed_under_a_blocked_thread() {
+    needs_multiep
+    carried_job MULTIEP_PIN=off mpi/threads freed_under_a_blocked_thread
+}
+
 test_more_threads_than_endpoints() {
     carried_job MULTIEP_PIN=off MULTIEP_ENDPOINTS=1 mpi/threads
     expect_report '.endpoints_used == 1'

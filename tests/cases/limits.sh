@@ -22,6 +22,10 @@ test_a_million_messages_in_reverse() {
     expect_report '.messages.shm >= 2000000'
 }
 
+test_many_live_communicators() {
+    carried_job mpi/limits many_live_communicators
+}
+
 test_as_many_communicators_as_the_host() {
     local alone
 

@@ -22,6 +22,33 @@ static void sums(void)
     check_sum(WORLD, LARGE);
 }
 
+/* Some members give no elements, and the others elements of no size. A message from either kind
+ * would spoil the sums. */
+static void empty_in_two_ways(void)
+{
+    MPI_Datatype nothing;
+    int in[1] = {7}, out[1] = {8};
+
+    MPI_Type_contiguous(0, MPI_INT, &nothing);
+    MPI_Type_commit(&nothing);
+    for (int round = 0; round < 2; round++) {
+        int count = (rank + round) % 2;
+        MPI_Datatype type = count ? nothing : MPI_INT;
+
+        MPI_Bcast(in, count, type, 0, WORLD);
+        MPI_Gather(out, count, type, in, count, type, 0, WORLD);
+        MPI_Scatter(out, count, type, in, count, type, 0, WORLD);
+        MPI_Allgather(out, count, type, in, count, type, WORLD);
+        MPI_Alltoall(out, count, type, in, count, type, WORLD);
+        MPI_Reduce(out, in, 0, MPI_INT, MPI_SUM, 0, WORLD);
+        MPI_Allreduce(out, in, 0, MPI_INT, MPI_SUM, WORLD);
+        MPI_Reduce_scatter_block(out, in, 0, MPI_INT, MPI_SUM, WORLD);
+        CHECK_EQ(in[0], 7);
+        sums();
+    }
+    MPI_Type_free(&nothing);
+}
+
 static void set_thread_id(MPI_Comm comm, const char *id)
 {
     MPI_Info info;
@@ -217,11 +244,14 @@ static void bad_arguments(void)
     CHECK_CLASS(MPI_Allreduce(in, NULL, 1, MPI_INT, MPI_SUM, comm), MPI_ERR_BUFFER);
     CHECK_CLASS(MPI_Allreduce(in, MPI_IN_PLACE, 1, MPI_INT, MPI_SUM, comm), MPI_ERR_BUFFER);
     CHECK_CLASS(MPI_Bcast(MPI_IN_PLACE, 1, MPI_INT, 0, comm), MPI_ERR_BUFFER);
+    CHECK_CLASS(MPI_Bcast(in, 0, MPI_INT, ranks, comm), MPI_ERR_ROOT);
+    CHECK_CLASS(MPI_Allreduce(in, out, 0, MPI_INT, MPI_OP_NULL, comm), MPI_ERR_OP);
     for (int bytes = 8; bytes < 2 * MIB; bytes *= 16) {
         char *data = allocate_filled((size_t)bytes, rank);
         int error = MPI_Bcast(data, rank == 0 ? bytes : 4, MPI_BYTE, 0, comm);
 
         CHECK_CLASS(error, rank == 0 ? MPI_SUCCESS : MPI_ERR_TRUNCATE);
+        CHECK_FILLED(data, 4, 0);
         CHECK_FILLED(fill(data, 4, rank), bytes, rank);
         free(data);
     }
@@ -260,7 +290,7 @@ static void past_two_gib(void)
     free(values);
 }
 
-CHECK_MAIN(MPI_THREAD_MULTIPLE, NAMED(sums), NAMED(rebinding), NAMED(crossed_on_one_endpoint),
+CHECK_MAIN(MPI_THREAD_MULTIPLE, NAMED(sums), NAMED(empty_in_two_ways), NAMED(rebinding), NAMED(crossed_on_one_endpoint),
            NAMED(root_runs_ahead), NAMED(other_traffic_advances), NAMED(barrier_waits_for_the_last),
            NAMED(special_values_agree), NAMED(absolute_addresses), NAMED(large_count_forms),
            ONLY_BY_NAME(bad_arguments), ONLY_BY_NAME(endless_communicators),

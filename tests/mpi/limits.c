@@ -133,6 +133,19 @@ static long resident_kib(void)
     return strtol(strchr(text, ' '), NULL, 10) * (sysconf(_SC_PAGESIZE) / KIB);
 }
 
+/* Intel MPI aborts once about a thousand communicators have each run a blocking collective. */
+static void many_live_communicators(void)
+{
+    static MPI_Comm comms[1500];
+
+    for (int i = 0; i < LENGTH(comms); i++)
+        MPI_Comm_split(WORLD, 0, -rank, &comms[i]);
+    for (int i = 0; i < LENGTH(comms); i++) {
+        check_ring(comms[i], i);
+        MPI_Comm_free(&comms[i]);
+    }
+}
+
 static void solver_steps(int steps)
 {
     for (int step = 0; step < steps; step++) {
@@ -223,5 +236,5 @@ static void memory_is_private(void)
 
 CHECK_MAIN(MPI_THREAD_MULTIPLE, ONLY_BY_NAME(four_gib), ONLY_BY_NAME(huge_element),
            ONLY_BY_NAME(million_unexpected), ONLY_BY_NAME(million_posted),
-           ONLY_BY_NAME(most_communicators), ONLY_BY_NAME(dup_and_free_in_every_step),
+           ONLY_BY_NAME(most_communicators), ONLY_BY_NAME(many_live_communicators), ONLY_BY_NAME(dup_and_free_in_every_step),
            ONLY_BY_NAME(fork_and_system), ONLY_BY_NAME(killed), ONLY_BY_NAME(memory_is_private))

@@ -256,7 +256,58 @@ static void concurrent_creation(void)
     with_comms(create_comms);
 }
 
+typedef struct {
+    MPI_Comm comm;
+    int way;
+} blockage_t;
+
+static void *block(void *argument)
+{
+    const blockage_t *blockage = argument;
+    MPI_Message message;
+    MPI_Status status;
+    int value = -1;
+
+    if (blockage->way == 0) {
+        value = receive_int(peer, 5, blockage->comm);
+    } else if (blockage->way == 1) {
+        MPI_Probe(peer, 5, blockage->comm, &status);
+        value = status.MPI_TAG;
+    } else {
+        MPI_Mprobe(peer, 5, blockage->comm, &message, &status);
+        MPI_Mrecv(&value, 1, MPI_INT, &message, &status);
+    }
+    CHECK_EQ(value, 5);
+    return NULL;
+}
+
+/* The second duplicate takes the memory of the first, if that is let go too early. */
+static void freed_under_a_blocked_thread(void)
+{
+    for (int way = 0; way < 3; way++) {
+        MPI_Comm comm, next;
+        pthread_t thread;
+
+        MPI_Comm_dup(WORLD, &comm);
+        blockage_t blockage = {comm, way};
+        bool blocks = leads;
+        if (blocks) {
+            CHECK_EQ(pthread_create(&thread, NULL, block, &blockage), 0);
+            sleep_ms(300);
+            MPI_Comm_free(&comm);
+        }
+        MPI_Comm_dup(WORLD, &next);
+        if (blocks) {
+            pthread_join(thread, NULL);
+        } else {
+            send_int(5, peer, 5, comm);
+            MPI_Comm_free(&comm);
+        }
+        MPI_Comm_free(&next);
+    }
+}
+
 CHECK_MAIN(MPI_THREAD_MULTIPLE, NAMED(own_comms), NAMED(own_tags), NAMED(one_tag_for_all),
            NAMED(one_posts_another_waits), NAMED(one_posts_while_another_waits),
            NAMED(between_threads_of_a_rank), NAMED(cancel_wakes_a_waiter),
-           NAMED(concurrent_creation))
+           NAMED(concurrent_creation), ONLY_BY_NAME(freed_under_a_blocked_thread))
