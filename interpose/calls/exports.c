@@ -134,19 +134,29 @@ MEP_NOINLINE static int missing(const char *name)
         return error;                                                                     \
     }
 
-/* What the way of most calls comes to when multiep is off. It saves hardly a register. */
+/* What the way of most calls comes to when multiep is off. Only a call that must note its
+ * request saves more than one register. */
 #define DEFINE_BARE(name, parameters, arguments)                                          \
-    MEP_NOINLINE static int bare_##name parameters                                        \
+    MEP_INLINE int pass_##name parameters                                                 \
     {                                                                                     \
         const mep_call_t call = FACTS(name);                                              \
-        MPI_Request *noted = mep_activity_pass(mep_activity_current, &call);              \
-        mep_activity_enter(mep_activity_current, &call);                                  \
+        mep_activity_t *self = mep_activity_current;                                      \
+        MPI_Request *noted = mep_activity_pass(self, &call);                              \
+        mep_activity_enter(self, &call);                                                  \
         int error = mep_activity_passed(noted, &call, mep_host.name arguments);           \
-        mep_activity_leave(mep_activity_current, &call);                                  \
+        mep_activity_leave(self, &call);                                                  \
         return error;                                                                     \
+    }                                                                                     \
+    MEP_NOINLINE static int pass_apart_##name parameters                                  \
+    {                                                                                     \
+        return pass_##name arguments;                                                     \
+    }                                                                                     \
+    MEP_INLINE int bare_##name parameters                                                 \
+    {                                                                                     \
+        return MAKES_REQUEST ? pass_apart_##name arguments : pass_##name arguments;       \
     }
 
-/* Only jumps, so that no manner pays for the registers of another. */
+/* No manner may make another pay for its registers, so this is hardly more than jumps. */
 #define DEFINE_ENTRY(name, usual, bare, parameters, arguments)                            \
     MEP_EXPORT int MPI_##name parameters                                                  \
     {                                                                                     \

@@ -43,6 +43,7 @@ __attribute__((unused)) static struct absent *const comm,
     .id = MEP_CALL_##name,                                                                     \
     .blocks = !MAKES_REQUEST && !TESTS(name) && MEP_CALL_##name != MEP_CALL_Start,             \
     .tests = TESTS(name),                                                                      \
+    .makes_request = MAKES_REQUEST,                                                            \
     .has_data = HAS(buf) || HAS(sendbuf),                                                      \
     .comm = ARG(comm, MPI_Comm, 0),                                                            \
     .address = {mep_handle_key(ARG(comm, MPI_Comm, 0)),                                        \

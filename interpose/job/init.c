@@ -92,6 +92,8 @@ static void open_endpoints(int count)
 
     mep_engine_open(engine, &mep_job.bootstrap, count);
     engine->help_host = mep_job_help_host;
+    /* A send has no status, so this request can stand for receives from nobody too. */
+    mep_request_sent()->envelope = (mep_envelope_t){0, MPI_PROC_NULL, MPI_ANY_TAG};
     if (mep_job.carrying && share->troubled >= 0)
         mep_job_fall_back(share->troubled,
                           "this rank cannot share memory with the others on its machine, so their "

@@ -6,15 +6,26 @@
 #include "interpose/p2p/sendrecv.h"
 #include "interpose/p2p/transfer.h"
 
-MEP_INLINE int mep_send_quick(const void *buf, MPI_Count count, MPI_Datatype type,
-                              int dest, int tag, MPI_Comm handle)
+/* True for good arguments with MPI_PROC_NULL. Answering that here also keeps the host's requests
+ * out of the arrays of a rank at the edge of a grid. */
+MEP_INLINE bool mep_is_for_nobody(const mep_comm_t *comm, int rank, int tag, const void *buf,
+                                  MPI_Count count, MPI_Datatype type)
+{
+    return MEP_UNLIKELY(rank == MPI_PROC_NULL) && comm && comm->carried &&
+           mep_is_send_address(comm, 0, tag) && buf && count >= 0 && mep_type_find(type);
+}
+
+MEP_INLINE int mep_send_quick(const void *buf, MPI_Count count, MPI_Datatype type, int dest,
+                              int tag, MPI_Comm handle)
 {
     const mep_comm_t *comm = mep_comm_find(handle);
-    mep_endpoint_t *endpoint = MEP_LIKELY(comm) ? mep_route_quickly(comm, tag) : NULL;
     size_t bytes;
 
-    if (MEP_LIKELY(endpoint && mep_is_send_address(comm, dest, tag) &&
-                   mep_type_is_plain(buf, count, type, &bytes) &&
+    if (MEP_UNLIKELY(!comm || !mep_is_send_address(comm, dest, tag)))
+        return mep_is_for_nobody(comm, dest, tag, buf, count, type) ? MPI_SUCCESS : MEP_PASS;
+
+    mep_endpoint_t *endpoint = mep_route_quickly(comm, tag);
+    if (MEP_LIKELY(endpoint && mep_type_is_plain(buf, count, type, &bytes) &&
                    mep_quick_send(endpoint, comm->world_ranks[dest],
                                   (mep_envelope_t){comm->context, comm->rank, tag}, buf, bytes)))
         return MPI_SUCCESS;
@@ -35,11 +46,13 @@ MEP_INLINE mep_request_t *mep_quick_post(void *buf, MPI_Count count,
                                          MPI_Datatype type, int source, int tag, MPI_Comm handle)
 {
     const mep_comm_t *comm = mep_comm_find(handle);
-    mep_endpoint_t *endpoint = MEP_LIKELY(comm) ? mep_route_quickly(comm, tag) : NULL;
     size_t bytes;
 
-    if (MEP_UNLIKELY(!endpoint || !mep_is_receive_address(comm, source, tag) ||
-                     !mep_type_is_plain(buf, count, type, &bytes)))
+    if (MEP_UNLIKELY(!comm || !mep_is_receive_address(comm, source, tag)))
+        return mep_is_for_nobody(comm, source, tag, buf, count, type) ? mep_request_sent() : NULL;
+
+    mep_endpoint_t *endpoint = mep_route_quickly(comm, tag);
+    if (MEP_UNLIKELY(!endpoint || !mep_type_is_plain(buf, count, type, &bytes)))
         return NULL;
     return mep_quick_receive(
         endpoint, (mep_envelope_t){comm->context, mep_source_pattern(source), tag}, buf, bytes);

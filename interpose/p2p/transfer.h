@@ -1,7 +1,7 @@
 /* One side of a message: from MPI's arguments to the endpoint's, and back to a status.
  *
  * Bad ranks and tags are passed to the host, which raises its own error for them. So is
- * MPI_PROC_NULL, which needs no carrying.
+ * MPI_PROC_NULL, unless quick.h has answered it.
  */
 #ifndef MEP_INTERPOSE_TRANSFER_H
 #define MEP_INTERPOSE_TRANSFER_H

@@ -81,7 +81,7 @@ MEP_INLINE void mep_activity_leave(mep_activity_t *self, const mep_call_t *call)
 /* Before a call of the host. Returns where the handle of the request that it makes is to go. */
 MEP_INLINE MPI_Request *mep_activity_pass(mep_activity_t *self, const mep_call_t *call)
 {
-    if (!call->made_request)
+    if (!call->makes_request)
         return NULL;
 
     mep_host_request_t *note = &self->host_requests[self->host_request_count++ % MEP_HOST_REQUESTS];
@@ -93,8 +93,8 @@ MEP_INLINE MPI_Request *mep_activity_pass(mep_activity_t *self, const mep_call_t
 /* After it. Takes the host's result, and returns it. */
 MEP_INLINE int mep_activity_passed(MPI_Request *noted, const mep_call_t *call, int error)
 {
-    if (noted)
-        *noted = error == MPI_SUCCESS ? *call->made_request : 0;
+    if (call->makes_request)
+        *noted = MEP_LIKELY(error == MPI_SUCCESS) ? *call->made_request : 0;
     return error;
 }
 

@@ -27,7 +27,7 @@ typedef struct {
 
 typedef struct {
     mep_call_id_t id;
-    bool blocks, tests, has_data;
+    bool blocks, tests, has_data, makes_request;
     MPI_Comm comm;
     mep_address_t address;
     int root;

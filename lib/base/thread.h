@@ -17,6 +17,7 @@ typedef struct mep_thread {
     _Atomic uint64_t host_sends;
     unsigned polls;                             /* paces the chores of waits and tests */
     unsigned crowding;                          /* rises while other threads want this one's core */
+    unsigned spared_yields;
     uint64_t endpoints[MEP_MAX_ENDPOINTS / 64]; /* a bit for each that it has used of late */
     struct mep_thread *next, *next_vacant;
 } mep_thread_t;

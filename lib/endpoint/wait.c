@@ -10,6 +10,7 @@ enum {
     POLLS_PER_HELP = 32, /* of the thread's other endpoints */
     POLLS_PER_YIELD = 256,
     CROWDED_POLLS_PER_YIELD = 32,
+    LONELY_YIELDS_SPARED = 3, /* in a row, while nobody wants the core: each takes a microsecond */
     POLLS_PER_HOST_CALL = 1024 /* while traffic keeps the waiter from being idle */
 };
 
@@ -90,8 +91,11 @@ static void help_host(const mep_engine_t *engine)
 
 static void offer_core(mep_thread_t *self)
 {
-    uint64_t before = mep_clock_now();
+    if (!self->crowding && self->spared_yields++ < LONELY_YIELDS_SPARED)
+        return;
+    self->spared_yields = 0;
 
+    uint64_t before = mep_clock_now();
     sched_yield();
     if (mep_clock_now() - before > SWITCHED_AWAY)
         self->crowding = MEP_MIN(self->crowding + CROWDING_STEP, MOST_CROWDING);

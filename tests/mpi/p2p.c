@@ -284,7 +284,8 @@ static void sendrecv_replace(void)
 static void proc_null(void)
 {
     MPI_Request request;
-    MPI_Status status;
+    MPI_Request edge[3];
+    MPI_Status status, statuses[3];
     int value = 7;
     int found;
 
@@ -297,6 +298,12 @@ static void proc_null(void)
     MPI_Irecv(&value, 1, MPI_INT, MPI_PROC_NULL, 0, WORLD, &request);
     MPI_Test(&request, &found, &status);
     CHECK(found && request == MPI_REQUEST_NULL && count_of(&status, MPI_INT) == 0);
+    MPI_Irecv(&value, 1, MPI_INT, MPI_PROC_NULL, 0, WORLD, &edge[0]);
+    MPI_Isend(&value, 1, MPI_INT, MPI_PROC_NULL, 0, WORLD, &edge[1]);
+    MPI_Irecv(&found, 1, MPI_INT, rank, 0, WORLD, &edge[2]);
+    send_int(8, rank, 0, WORLD);
+    MPI_Waitall(LENGTH(edge), edge, statuses);
+    CHECK(count_of(&statuses[0], MPI_INT) == 0 && found == 8);
     MPI_Probe(MPI_PROC_NULL, 0, WORLD, &status);
     CHECK_STATUS(status, MPI_PROC_NULL, MPI_ANY_TAG, MPI_INT, 0);
     MPI_Iprobe(MPI_PROC_NULL, 0, WORLD, &found, &status);
