@@ -1,5 +1,5 @@
-/* Collectives that need no message, which hosts answer within nanoseconds: those of no elements, and
- * those of one member. All else is MEP_PASS. Members that take the general way meanwhile, with
+/* Collectives that need no message, which hosts answer within nanoseconds: those of no elements,
+ * and those of one member. All else is MEP_PASS. Members that take the general way meanwhile, with
  * elements of no size, send nothing either. */
 #ifndef MEP_INTERPOSE_COLL_QUICK_H
 #define MEP_INTERPOSE_COLL_QUICK_H

@@ -53,7 +53,7 @@ typedef struct mep_comm {
     atomic_bool by_tag; /* likewise settled: MEP_BIND_TAG, from `own_home` on */
     bool carried;
     atomic_bool collects; /* a collective has been carried, and so will the rest */
-    bool shunned; /* belongs to a session or to MPI-IO, as do all that are made from it */
+    bool shunned;         /* belongs to a session or to MPI-IO, as do all that are made from it */
     _Atomic mep_comm_use_t use;
     _Atomic mep_binding_t binding;
 

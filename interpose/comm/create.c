@@ -144,8 +144,8 @@ static bool leave_to_host(const mep_comm_t *parent, MPI_Comm made, bool known_me
 }
 
 /* Collective. The lanes are duplicates of `lane_source`. */
-static int finish(mep_comm_t *comm, MPI_Info info, MPI_Comm lane_source, const mep_subgroup_t *subgroup, MPI_Comm parent,
-                  MPI_Comm *made)
+static int finish(mep_comm_t *comm, MPI_Info info, MPI_Comm lane_source,
+                  const mep_subgroup_t *subgroup, MPI_Comm parent, MPI_Comm *made)
 {
     if (comm->members && (comm->carried || mep_job.lanes))
         mep_hints_agree(comm, info);
@@ -160,7 +160,8 @@ static int finish(mep_comm_t *comm, MPI_Info info, MPI_Comm lane_source, const m
     return MPI_SUCCESS;
 }
 
-static int adopt(MPI_Comm parent_handle, MPI_Comm *made, MPI_Info info, bool only_from_parent, const mep_subgroup_t *subgroup)
+static int adopt(MPI_Comm parent_handle, MPI_Comm *made, MPI_Info info, bool only_from_parent,
+                 const mep_subgroup_t *subgroup)
 {
     const mep_comm_t *parent = mep_comm_find(parent_handle);
 
@@ -175,13 +176,13 @@ static int adopt(MPI_Comm parent_handle, MPI_Comm *made, MPI_Info info, bool onl
 
 int mep_comm_adopt(MPI_Comm parent, MPI_Comm *made, MPI_Info info)
 {
-    const mep_comm_t *record = mep_comm_find(parent);
+    const mep_comm_t *record = MEP_ABI_MINDS_RIVAL_CONSTRUCTORS ? mep_comm_find(parent) : NULL;
     int error = adopt(parent, made, info, true, NULL);
 
     /* Ranks that have no lanes to make wait for the rest. If they went on to the parent's next
      * constructor, Open MPI 4.1 would give that priority, and could deadlock with other threads'.
      */
-    if (MEP_ABI_MINDS_RIVAL_CONSTRUCTORS && record && record->lanes)
+    if (record && record->lanes)
         HOST(Barrier)(mep_lane_of(parent));
     return error;
 }
@@ -196,7 +197,9 @@ int mep_comm_create_group(MPI_Comm handle, MPI_Group group, int tag, MPI_Comm *m
         HOST(Group_free)(&unused);
 
     int error = HOST(Comm_create_group)(lane, group, tag, made);
-    return error != MPI_SUCCESS ? error : adopt(handle, made, MPI_INFO_NULL, true, &(mep_subgroup_t){lane, group, tag});
+    return error != MPI_SUCCESS
+               ? error
+               : adopt(handle, made, MPI_INFO_NULL, true, &(mep_subgroup_t){lane, group, tag});
 }
 
 int mep_intercomm_create(MPI_Comm handle, int leader, MPI_Comm bridge, int remote_leader, int tag,
@@ -278,7 +281,8 @@ static int adopt_pending(mep_comm_t *parent, MPI_Comm made, MPI_Request *request
     mep_comm_t *comm = describe_duplicate(parent, made);
     derive_binding(comm, parent);
     if (parent->lanes)
-        error = mep_late_lanes_begin(comm, handle_to_duplicate(parent, parent->handle), lane_to_duplicate(parent), request);
+        error = mep_late_lanes_begin(comm, handle_to_duplicate(parent, parent->handle),
+                                     lane_to_duplicate(parent), request);
     mep_comm_register(comm);
     return error;
 }

@@ -29,9 +29,10 @@ void mep_lanes_allocate(mep_comm_t *comm)
 
 static bool duplicate(MPI_Comm source, const mep_subgroup_t *subgroup, MPI_Comm *made)
 {
-    int error = MEP_ABI_MINDS_RIVAL_CONSTRUCTORS && subgroup
-                    ? HOST(Comm_create_group)(subgroup->parent, subgroup->group, subgroup->tag, made)
-                    : HOST(Comm_dup)(source, made);
+    int error =
+        MEP_ABI_MINDS_RIVAL_CONSTRUCTORS && subgroup
+            ? HOST(Comm_create_group)(subgroup->parent, subgroup->group, subgroup->tag, made)
+            : HOST(Comm_dup)(source, made);
 
     if (error == MPI_SUCCESS) {
         mep_comm_forget(*made);

@@ -24,7 +24,8 @@ void mep_exchange_allgather(const void *mine, void *all, int bytes, MPI_Comm com
     if (MEP_ABI_EXCHANGES_MAY_BLOCK)
         HOST(Allgather)(mine, bytes, MPI_BYTE, all, bytes, MPI_BYTE, comm);
     else
-        finish(HOST(Iallgather)(mine, bytes, MPI_BYTE, all, bytes, MPI_BYTE, comm, &request), &request);
+        finish(HOST(Iallgather)(mine, bytes, MPI_BYTE, all, bytes, MPI_BYTE, comm, &request),
+               &request);
 }
 
 void mep_exchange_barrier(void)

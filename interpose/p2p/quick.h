@@ -32,18 +32,17 @@ MEP_INLINE int mep_send_quick(const void *buf, MPI_Count count, MPI_Datatype typ
     return MEP_PASS;
 }
 
-MEP_INLINE int mep_isend_quick(const void *buf, MPI_Count count, MPI_Datatype type,
-                               int dest, int tag, MPI_Comm handle, MPI_Request *request)
+MEP_INLINE int mep_isend_quick(const void *buf, MPI_Count count, MPI_Datatype type, int dest,
+                               int tag, MPI_Comm handle, MPI_Request *request)
 {
-    if (MEP_UNLIKELY(!request ||
-                     mep_send_quick(buf, count, type, dest, tag, handle) == MEP_PASS))
+    if (MEP_UNLIKELY(!request || mep_send_quick(buf, count, type, dest, tag, handle) == MEP_PASS))
         return MEP_PASS;
     *request = mep_sent_handle();
     return MPI_SUCCESS;
 }
 
-MEP_INLINE mep_request_t *mep_quick_post(void *buf, MPI_Count count,
-                                         MPI_Datatype type, int source, int tag, MPI_Comm handle)
+MEP_INLINE mep_request_t *mep_quick_post(void *buf, MPI_Count count, MPI_Datatype type, int source,
+                                         int tag, MPI_Comm handle)
 {
     const mep_comm_t *comm = mep_comm_find(handle);
     size_t bytes;
@@ -58,22 +57,20 @@ MEP_INLINE mep_request_t *mep_quick_post(void *buf, MPI_Count count,
         endpoint, (mep_envelope_t){comm->context, mep_source_pattern(source), tag}, buf, bytes);
 }
 
-MEP_INLINE int mep_recv_quick(void *buf, MPI_Count count, MPI_Datatype type,
-                              int source, int tag, MPI_Comm handle, MPI_Status *status)
+MEP_INLINE int mep_recv_quick(void *buf, MPI_Count count, MPI_Datatype type, int source, int tag,
+                              MPI_Comm handle, MPI_Status *status)
 {
-    mep_request_t *receive = mep_status_is_valid(status)
-                                 ? mep_quick_post(buf, count, type, source, tag, handle)
-                                 : NULL;
+    mep_request_t *receive =
+        mep_status_is_valid(status) ? mep_quick_post(buf, count, type, source, tag, handle) : NULL;
 
     return MEP_LIKELY(receive) ? mep_transfer_finish(receive, status) : MEP_PASS;
 }
 
-MEP_INLINE int mep_irecv_quick(void *buf, MPI_Count count, MPI_Datatype type,
-                               int source, int tag, MPI_Comm handle, MPI_Request *request)
+MEP_INLINE int mep_irecv_quick(void *buf, MPI_Count count, MPI_Datatype type, int source, int tag,
+                               MPI_Comm handle, MPI_Request *request)
 {
-    mep_request_t *receive = MEP_LIKELY(request)
-                                 ? mep_quick_post(buf, count, type, source, tag, handle)
-                                 : NULL;
+    mep_request_t *receive =
+        MEP_LIKELY(request) ? mep_quick_post(buf, count, type, source, tag, handle) : NULL;
 
     if (MEP_UNLIKELY(!receive))
         return MEP_PASS;
@@ -86,8 +83,7 @@ MEP_INLINE int mep_wait_one_quick(MPI_Request *handle, MPI_Status *status)
 {
     mep_thread_t *self = mep_thread_current;
 
-    if (MEP_UNLIKELY(!handle ||
-                     !mep_handle_is_request(*handle) || !mep_status_is_valid(status)))
+    if (MEP_UNLIKELY(!handle || !mep_handle_is_request(*handle) || !mep_status_is_valid(status)))
         return MEP_PASS;
 
     mep_request_t *request = mep_request_of(*handle);

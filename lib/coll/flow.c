@@ -227,8 +227,8 @@ static void read_stage(mep_coll_t *coll, int from, uint32_t serial, const mep_si
         __builtin_prefetch(mep_stage_slot(stage, serial + 1));
 
         size_t bytes = offset < room ? MEP_MIN(MEP_MIN(total, room) - offset, MEP_SLOT_BYTES) : 0;
-        if (bytes &&
-            (bytes < MEP_SLOT_BYTES || !pour_while_writing(coll, sink, offset, slot->data, outflow)))
+        if (bytes && (bytes < MEP_SLOT_BYTES ||
+                      !pour_while_writing(coll, sink, offset, slot->data, outflow)))
             pour(sink, offset, slot->data, bytes);
         mep_slot_leave(slot);
         wake(coll, from);

@@ -65,6 +65,8 @@ static inline mep_path_t mep_fabric_path(const mep_fabric_t *fabric, int rank)
                                                                             : MEP_PATH_NET;
 }
 
+enum { MEP_CALLER_GUESSES = 512 };
+
 typedef struct mep_endpoint {
     mep_lock_t lock;
     mep_peer_t **peers; /* by rank */
@@ -91,7 +93,12 @@ typedef struct mep_endpoint {
     const mep_fabric_t *fabric;
     struct mep_engine *engine;
     mep_thread_t *first_user;
-    bool shared; /* another thread has posted here too */
+    bool shared;   /* another thread has posted here too */
+
+    /* While there are many callers. */
+    unsigned looks;
+    uint32_t turn;
+    uint16_t guesses[MEP_CALLER_GUESSES]; /* places in `callers`, by context and source */
 } mep_endpoint_t;
 
 /* Messages sent, and what the summary at exit needs. */

@@ -1,13 +1,16 @@
 #include "lib/endpoint/poll.h"
 
 #include "lib/base/clock.h"
+#include "lib/base/hash.h"
 #include "lib/endpoint/inbound.h"
 #include "lib/endpoint/outbound.h"
 #include "lib/endpoint/remote.h"
 
 enum {
     BYTES_PER_TURN = 32 << 10, /* read from a ring before the writer gets the room back */
-    LONGEST_STREAK = 16        /* turns, so that one busy sender cannot shut out the rest */
+    LONGEST_STREAK = 16,       /* turns, so that one busy sender cannot shut out the rest */
+    FEW_CALLERS = 4,           /* looking at each of these costs less than a guess */
+    LOOKS_PER_TURN = 256
 };
 
 #define LONGEST_KNOCK_PAUSE (4 * MEP_MS)
@@ -108,26 +111,67 @@ MEP_NOINLINE static void adopt_callers(mep_endpoint_t *endpoint)
     }
 }
 
-MEP_INLINE bool read_first_of(mep_endpoint_t *endpoint, uint32_t from, uint32_t to)
+MEP_INLINE mep_caller_t *first_with_frame(mep_endpoint_t *endpoint, uint32_t from, uint32_t to)
 {
     for (mep_caller_t *caller = endpoint->callers + from, *end = endpoint->callers + to;
-         caller < end; caller++) {
-        if (has_frame(caller)) {
-            drain(endpoint, caller);
-            return true;
-        }
-    }
-    return false;
+         caller < end; caller++)
+        if (has_frame(caller))
+            return caller;
+    return NULL;
 }
 
-/* Reads one ring: the first with a frame, going round from the one that last had any. So neither a
- * steady sender nor senders that take turns cost more when there are many. */
+MEP_INLINE mep_caller_t *next_with_frame(mep_endpoint_t *endpoint, uint32_t start)
+{
+    mep_caller_t *caller = first_with_frame(endpoint, start, endpoint->shm.adopted);
+
+    return caller ? caller : first_with_frame(endpoint, 0, start);
+}
+
+static uint16_t *guess_for(mep_endpoint_t *endpoint, mep_envelope_t envelope)
+{
+    uint32_t start = (uint32_t)(envelope.context * MEP_HASH_FACTOR >> 32);
+
+    return &endpoint->guesses[(start + (uint32_t)envelope.source) % MEP_CALLER_GUESSES];
+}
+
+/* First tries the ring that last brought what the oldest receive asks for, so that no order of
+ * senders costs more when there are many. Guesses defeat the streak, so now and then the
+ * callers have a turn in strict order. */
+MEP_NOINLINE static mep_caller_t *next_of_many(mep_endpoint_t *endpoint)
+{
+    const mep_request_t *oldest = endpoint->posted.recent.first;
+    bool by_turn = ++endpoint->looks % LOOKS_PER_TURN == 0;
+
+    if (oldest && !by_turn) {
+        mep_caller_t *guess = &endpoint->callers[*guess_for(endpoint, oldest->envelope)];
+
+        if (has_frame(guess))
+            return guess;
+    }
+
+    mep_caller_t *caller = next_with_frame(endpoint, by_turn ? endpoint->turn : endpoint->latest);
+    if (!caller)
+        return NULL;
+
+    uint32_t place = (uint32_t)(caller - endpoint->callers);
+    *guess_for(endpoint, caller->frame->envelope) = (uint16_t)place;
+    if (by_turn)
+        endpoint->turn = place + 1;
+    return caller;
+}
+
+/* Reads one ring: the first with a frame, going round from the one that last had any. */
 static bool read_rings(mep_endpoint_t *endpoint)
 {
     if (MEP_UNLIKELY(mep_shm_has_caller(&endpoint->shm)))
         adopt_callers(endpoint);
-    return read_first_of(endpoint, endpoint->latest, endpoint->shm.adopted) ||
-           read_first_of(endpoint, 0, endpoint->latest);
+
+    mep_caller_t *caller = endpoint->shm.adopted > FEW_CALLERS
+                               ? next_of_many(endpoint)
+                               : next_with_frame(endpoint, endpoint->latest);
+    if (caller)
+        drain(endpoint, caller);
+    return caller != NULL;
 }
 
 bool mep_poll(mep_endpoint_t *endpoint)

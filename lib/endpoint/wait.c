@@ -10,7 +10,7 @@ enum {
     POLLS_PER_HELP = 32, /* of the thread's other endpoints */
     POLLS_PER_YIELD = 256,
     CROWDED_POLLS_PER_YIELD = 32,
-    LONELY_YIELDS_SPARED = 3, /* in a row, while nobody wants the core: each takes a microsecond */
+    LONELY_YIELDS_SPARED = 3,  /* in a row, while nobody wants the core: each takes a microsecond */
     POLLS_PER_HOST_CALL = 1024 /* while traffic keeps the waiter from being idle */
 };
 

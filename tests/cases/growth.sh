@@ -44,9 +44,14 @@ once_cost_of_a_message() {
         posted_and_idle posted_in_reverse unexpected_in_reverse; do
         expect_flat "$name"
     done
-    # These look at idle senders' rings. The bounds leave room for a build without optimisation.
+    # These look at idle senders' rings now and then. The bound allows for an unoptimised build.
     expect_flat peers_one_sending_singly 2
-    expect_flat peers_at_random_singly 40
+    expect_flat peers_at_random_singly 2
+}
+
+once_busy_senders_shut_nobody_out() {
+    build_on_lib fairness
+    run ./fairness
 }
 
 once_cost_among_communicators() {

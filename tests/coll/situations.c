@@ -290,8 +290,8 @@ static void past_two_gib(void)
     free(values);
 }
 
-CHECK_MAIN(MPI_THREAD_MULTIPLE, NAMED(sums), NAMED(empty_in_two_ways), NAMED(rebinding), NAMED(crossed_on_one_endpoint),
-           NAMED(root_runs_ahead), NAMED(other_traffic_advances), NAMED(barrier_waits_for_the_last),
-           NAMED(special_values_agree), NAMED(absolute_addresses), NAMED(large_count_forms),
-           ONLY_BY_NAME(bad_arguments), ONLY_BY_NAME(endless_communicators),
-           ONLY_BY_NAME(past_two_gib))
+CHECK_MAIN(MPI_THREAD_MULTIPLE, NAMED(sums), NAMED(empty_in_two_ways), NAMED(rebinding),
+           NAMED(crossed_on_one_endpoint), NAMED(root_runs_ahead), NAMED(other_traffic_advances),
+           NAMED(barrier_waits_for_the_last), NAMED(special_values_agree),
+           NAMED(absolute_addresses), NAMED(large_count_forms), ONLY_BY_NAME(bad_arguments),
+           ONLY_BY_NAME(endless_communicators), ONLY_BY_NAME(past_two_gib))

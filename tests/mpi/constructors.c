@@ -112,5 +112,5 @@ static void idup_ends_while_a_member_is_in_the_host(void)
     MPI_Comm_free(&inter);
 }
 
-CHECK_MAIN(MPI_THREAD_MULTIPLE, NAMED(splits), NAMED(idups), NAMED(groups), NAMED(outsider_runs_ahead),
-           NAMED(idup_ends_while_a_member_is_in_the_host))
+CHECK_MAIN(MPI_THREAD_MULTIPLE, NAMED(splits), NAMED(idups), NAMED(groups),
+           NAMED(outsider_runs_ahead), NAMED(idup_ends_while_a_member_is_in_the_host))

@@ -236,5 +236,6 @@ static void memory_is_private(void)
 
 CHECK_MAIN(MPI_THREAD_MULTIPLE, ONLY_BY_NAME(four_gib), ONLY_BY_NAME(huge_element),
            ONLY_BY_NAME(million_unexpected), ONLY_BY_NAME(million_posted),
-           ONLY_BY_NAME(most_communicators), ONLY_BY_NAME(many_live_communicators), ONLY_BY_NAME(dup_and_free_in_every_step),
-           ONLY_BY_NAME(fork_and_system), ONLY_BY_NAME(killed), ONLY_BY_NAME(memory_is_private))
+           ONLY_BY_NAME(most_communicators), ONLY_BY_NAME(many_live_communicators),
+           ONLY_BY_NAME(dup_and_free_in_every_step), ONLY_BY_NAME(fork_and_system),
+           ONLY_BY_NAME(killed), ONLY_BY_NAME(memory_is_private))

@@ -223,4 +223,5 @@ static void spawn(void)
 
 CHECK_MAIN(MPI_THREAD_SINGLE, NAMED(intercommunicators), NAMED(one_sided), NAMED(files),
            NAMED(collective_write_in_mixed_arrays), ONLY_BY_NAME(comm_self_callback),
-           ONLY_BY_NAME(sent_just_before_finalize), ONLY_BY_NAME(freed_on_both_sides), ONLY_BY_NAME(spawn))
+           ONLY_BY_NAME(sent_just_before_finalize), ONLY_BY_NAME(freed_on_both_sides),
+           ONLY_BY_NAME(spawn))

@@ -166,7 +166,8 @@ static void faces_copy_whole_and_in_part(void)
 
     fill_source(&dice);
     for (int round = 0; round < 1000; round++) {
-        size_t rows = (size_t)dice_between(&dice, 1, 20), count = (size_t)dice_between(&dice, 1, 20);
+        size_t rows = (size_t)dice_between(&dice, 1, 20),
+               count = (size_t)dice_between(&dice, 1, 20);
         size_t length = lengths[dice_below(&dice, MEP_COUNT_OF(lengths))];
         shape_t in = random_face(&dice, rows, count, length);
         shape_t out = dice_one_in(&dice, 4) ? random_face(&dice, count, rows, length)
@@ -222,4 +223,5 @@ static void regular_types_stay_small(void)
 }
 
 UNIT_MAIN(NAMED(any_part_packs_and_unpacks), NAMED(unlike_layouts_copy),
-          NAMED(faces_copy_whole_and_in_part), NAMED(every_kind_of_store_shares_a_face), NAMED(regular_types_stay_small))
+          NAMED(faces_copy_whole_and_in_part), NAMED(every_kind_of_store_shares_a_face),
+          NAMED(regular_types_stay_small))
