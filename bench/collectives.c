@@ -2,16 +2,16 @@
  *
  *   mpirun -n 2 multiep ./collectives [LARGEST_BYTES]
  *
- * Prints the host's time over multiep's, as the median of the turns. Taking turns within a job
- * cancels what varies between jobs, such as which cores a virtual machine gets. The host is reached
- * by looking its functions up in its own library. This checks no results: tests/coll does.
+ * Prints the host's time over multiep's, as the median of the turns. This checks no results:
+ * tests/coll does.
  */
 #define _GNU_SOURCE
-#include <dlfcn.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "turns.h"
 
 enum { TURNS = 7, MOST_RANKS = 1024 };
 
@@ -63,11 +63,6 @@ static double timed(const collective_t *collective, void *function, int n)
     return took;
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static double speed_up(const collective_t *collective, void *host, int n)
 {
     void *theirs = dlsym(host, collective->name), *ours = dlsym(RTLD_DEFAULT, collective->name);
@@ -81,8 +76,7 @@ static double speed_up(const collective_t *collective, void *host, int n)
         ratios[turn] = timed(collective, theirs, n);
         ratios[turn] /= timed(collective, ours, n);
     }
-    qsort(ratios, TURNS, sizeof *ratios, ascending);
-    return ratios[TURNS / 2];
+    return median(ratios, TURNS);
 }
 
 int main(int argc, char **argv)
@@ -90,19 +84,17 @@ int main(int argc, char **argv)
 #define ROW(name, ...) {"PMPI_" #name, call_##name},
     static const collective_t collectives[] = {COLLECTIVES(ROW)};
     long largest = argc > 1 ? strtol(argv[1], NULL, 10) : 8 << 20;
-    Dl_info library;
 
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    if (ranks > MOST_RANKS || largest < 8 || largest > (1L << 30) / ranks ||
-        !dladdr(dlsym(RTLD_DEFAULT, "PMPI_Get_library_version"), &library)) {
+    if (ranks > MOST_RANKS || largest < 8 || largest > (1L << 30) / ranks) {
         fprintf(stderr, "collectives: takes 1024 ranks and 1 GiB for all of them at most\n");
         MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
         return EXIT_FAILURE;
     }
 
-    void *host = dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    void *host = open_host();
     FILE *table = rank == 0 ? stdout : fopen("/dev/null", "w");
     size_t room = (size_t)largest * (size_t)ranks;
     if (!table || !(out = malloc(room)) || !(in = malloc(room)))

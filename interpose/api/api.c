@@ -41,14 +41,6 @@ static int refuse(const char *call, MPI_Comm comm, int error, const char *why)
     return mep_raise(comm == MPI_COMM_NULL ? MPI_COMM_WORLD : comm, error);
 }
 
-static bool is_inter(MPI_Comm comm)
-{
-    int inter = 0;
-
-    HOST(Comm_test_inter)(comm, &inter);
-    return inter;
-}
-
 /* Collective, since ranks that went on to make unlike numbers would hang. */
 static int agree_on_count(MPI_Comm parent, int count)
 {
@@ -92,7 +84,7 @@ int multiep_comms_create(MPI_Comm parent, int count, MPI_Comm comms[])
     mep_api_require_job(__func__);
     for (int thread = 0; comms && thread < count; thread++)
         comms[thread] = MPI_COMM_NULL;
-    if (parent == MPI_COMM_NULL || is_inter(parent))
+    if (parent == MPI_COMM_NULL || mep_comm_is_inter(parent))
         return refuse(__func__, parent, MPI_ERR_COMM, "the parent must be an intracommunicator");
 
     int error = agree_on_count(parent, comms || !count ? count : -1);
@@ -123,7 +115,7 @@ static int check_envelope(const char *call, MPI_Comm comm, int rank, int tag)
 
     if (comm == MPI_COMM_NULL)
         return refuse(call, comm, MPI_ERR_COMM, "the communicator is MPI_COMM_NULL");
-    (is_inter(comm) ? HOST(Comm_remote_size) : HOST(Comm_size))(comm, &size);
+    (mep_comm_is_inter(comm) ? HOST(Comm_remote_size) : HOST(Comm_size))(comm, &size);
     if (rank < 0 || rank >= size)
         return refuse(call, comm, MPI_ERR_RANK, "the rank is not one of the communicator's");
     if (tag < 0 || tag > mep_job.tag_limit)

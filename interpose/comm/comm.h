@@ -83,6 +83,14 @@ MEP_INLINE mep_comm_t *mep_comm_find_carried(MPI_Comm handle)
     return comm && comm->carried ? comm : NULL;
 }
 
+static inline bool mep_comm_is_inter(MPI_Comm handle)
+{
+    int inter = 0;
+
+    HOST(Comm_test_inter)(handle, &inter);
+    return inter;
+}
+
 /* Makes a finished record known. It replaces that of a freed communicator with the same handle. */
 void mep_comm_register(mep_comm_t *comm);
 

@@ -109,14 +109,6 @@ static bool is_within_world(MPI_Group group)
     return !outsiders;
 }
 
-static bool is_inter(MPI_Comm handle)
-{
-    int inter;
-
-    HOST(Comm_test_inter)(handle, &inter);
-    return inter;
-}
-
 /* Other jobs may lack multiep, so nothing can be agreed with them. */
 bool mep_comm_is_within_world(MPI_Comm handle)
 {
@@ -125,7 +117,7 @@ bool mep_comm_is_within_world(MPI_Comm handle)
     HOST(Comm_group)(handle, &group);
     if (!is_within_world(group))
         return false;
-    if (!is_inter(handle))
+    if (!mep_comm_is_inter(handle))
         return true;
     HOST(Comm_remote_group)(handle, &group);
     return is_within_world(group);
@@ -169,7 +161,7 @@ static int adopt(MPI_Comm parent_handle, MPI_Comm *made, MPI_Info info, bool onl
         return MPI_SUCCESS;
 
     mep_comm_t *comm = describe(*made);
-    if (!is_inter(*made))
+    if (!mep_comm_is_inter(*made))
         add_members(comm);
     return finish(comm, info, *made, subgroup, parent_handle, made);
 }

@@ -33,15 +33,12 @@ void mep_circle_destroy(mep_circle_t *circle)
 
 static mep_circle_t *describe(MPI_Comm handle)
 {
-    mep_circle_t facts = {.handle = handle};
-    int inter;
+    mep_circle_t facts = {.handle = handle, .inter = mep_comm_is_inter(handle)};
 
     HOST(Comm_rank)(handle, &facts.rank);
     HOST(Comm_size)(handle, &facts.size);
-    HOST(Comm_test_inter)(handle, &inter);
-    facts.inter = inter;
     facts.peers = facts.size;
-    if (inter)
+    if (facts.inter)
         HOST(Comm_remote_size)(handle, &facts.peers);
     return new_circle(facts);
 }

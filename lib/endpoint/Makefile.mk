@@ -19,6 +19,8 @@ libmep_a_SOURCES += \
 	lib/endpoint/network.h \
 	lib/endpoint/outbound.c \
 	lib/endpoint/outbound.h \
+	lib/endpoint/pack.c \
+	lib/endpoint/piece.h \
 	lib/endpoint/poll.c \
 	lib/endpoint/poll.h \
 	lib/endpoint/post.c \

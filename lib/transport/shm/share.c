@@ -1,7 +1,6 @@
 #include "lib/transport/shm/share.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +13,7 @@
 #include "lib/base/log.h"
 #include "lib/base/memory.h"
 #include "lib/base/random.h"
+#include "lib/site/file.h"
 #include "lib/transport/shm/handover.h"
 
 /* What each rank tells all others. */
@@ -31,14 +31,11 @@ typedef struct {
 
 static uint64_t identify_machine(void)
 {
-    char text[256] = "";
-    int file = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+    mep_line_t name = mep_file_line("/proc/sys/kernel/random/boot_id");
 
-    if (file < 0 || read(file, text, sizeof text - 1) <= 0)
-        gethostname(text, sizeof text - 1);
-    if (file >= 0)
-        close(file);
-    return mep_hash_text(0, text);
+    if (!*name.text)
+        gethostname(name.text, sizeof name.text - 1);
+    return mep_hash_text(0, name.text);
 }
 
 static uint64_t identify_network(void)
