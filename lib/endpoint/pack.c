@@ -154,16 +154,19 @@ void mep_layout_fill(const mep_buffer_t *from, size_t offset, void *to, size_t b
                      mep_filler_t *filler)
 {
     char bounce[BOUNCE_BYTES];
+    mep_fill_way_t way = mep_fill_begin(filler, bytes);
     size_t done = 0;
 
-    if (mep_fill_begin(filler, bytes) != MEP_FILL_CACHED) {
-        for (size_t part; bytes - done >= MEP_FILL_FROM; done += part) {
-            part = MEP_MIN(bytes - done, sizeof bounce - ((uintptr_t)to + done) % MEP_CACHE_LINE);
-            mep_layout_pack(from, offset + done, bounce, part);
+    for (size_t part; way != MEP_FILL_CACHED && bytes - done >= MEP_FILL_FROM; done += part) {
+        part = MEP_MIN(bytes - done, sizeof bounce - ((uintptr_t)to + done) % MEP_CACHE_LINE);
+        mep_layout_pack(from, offset + done, bounce, part);
+        if (way == MEP_FILL_TRIAL)
             mep_fill(filler, (char *)to + done, bounce, part);
-        }
+        else
+            mep_fill_step(way, (char *)to + done, bounce, part);
     }
     mep_layout_pack(from, offset + done, (char *)to + done, bytes - done);
+    mep_fill_end(way);
 }
 
 void mep_layout_unpack(const mep_buffer_t *to, size_t offset, const void *from, size_t bytes)
