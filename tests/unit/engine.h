@@ -85,17 +85,20 @@ static inline transfer_t receive_start(mep_endpoint_t *endpoint, int source, int
     return receive;
 }
 
-static inline mep_request_state_t transfer_finish(transfer_t transfer)
+static inline void transfer_finish_as(transfer_t transfer, mep_request_state_t state)
 {
     mep_wait(transfer.request);
-    mep_request_state_t state = mep_request_state(transfer.request);
+    CHECK_EQ(mep_request_state(transfer.request), state);
     mep_request_release(transfer.request);
     free(transfer.data);
-    return state;
 }
 
-static inline mep_request_state_t receive_finish(transfer_t receive, int source, int tag,
-                                                 size_t bytes)
+static inline void transfer_finish(transfer_t transfer)
+{
+    transfer_finish_as(transfer, MEP_REQUEST_DONE);
+}
+
+static inline void check_received(transfer_t receive, int source, int tag, size_t bytes)
 {
     mep_wait(receive.request);
     CHECK_EQ(receive.request->envelope.source, source);
@@ -103,7 +106,12 @@ static inline mep_request_state_t receive_finish(transfer_t receive, int source,
     CHECK_EQ(receive.request->buffer.bytes, bytes);
     for (size_t i = 0; i < bytes; i++)
         CHECK(receive.data[i] == payload_byte(tag, i));
-    return transfer_finish(receive);
+}
+
+static inline void receive_finish(transfer_t receive, int source, int tag, size_t bytes)
+{
+    check_received(receive, source, tag, bytes);
+    transfer_finish(receive);
 }
 
 #endif

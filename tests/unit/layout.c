@@ -120,6 +120,18 @@ static void any_part_packs_and_unpacks(void)
     }
 }
 
+/* Copies the first `bytes` between arrays of `count` shapes. */
+static void check_copy(const shape_t *out, const shape_t *in, size_t count, size_t bytes)
+{
+    mep_buffer_t from = mep_layout_buffer(in->layout, source + REACH, count);
+    mep_buffer_t to = mep_layout_buffer(out->layout, got + REACH, count);
+
+    mep_buffer_copy(&to, &from, bytes);
+    for (size_t i = 0; i < bytes; i++)
+        wanted[place_of(out, i)] = source[place_of(in, i)];
+    CHECK(memcmp(got, wanted, sizeof got) == 0);
+}
+
 static void unlike_layouts_copy(void)
 {
     dice_t dice = {.seed = 2};
@@ -127,14 +139,8 @@ static void unlike_layouts_copy(void)
     fill_source(&dice);
     for (int round = 0; round < 500; round++) {
         shape_t in = random_shape(&dice, 1), out = random_shape(&dice, 1);
-        mep_buffer_t from = mep_layout_buffer(in.layout, source + REACH, 100);
-        mep_buffer_t to = mep_layout_buffer(out.layout, got + REACH, 100);
-        size_t bytes = MEP_MIN(from.bytes, to.bytes);
 
-        mep_buffer_copy(&to, &from, bytes);
-        for (size_t i = 0; i < bytes; i++)
-            wanted[place_of(&out, i)] = source[place_of(&in, i)];
-        CHECK(memcmp(got, wanted, sizeof got) == 0);
+        check_copy(&out, &in, 100, 100 * MEP_MIN(in.bytes, out.bytes));
         shape_free(&in);
         shape_free(&out);
     }
@@ -172,14 +178,9 @@ static void faces_copy_whole_and_in_part(void)
         shape_t in = random_face(&dice, rows, count, length);
         shape_t out = dice_one_in(&dice, 4) ? random_face(&dice, count, rows, length)
                                             : random_face(&dice, rows, count, length);
-        mep_buffer_t from = mep_layout_buffer(in.layout, source + REACH, 1);
-        mep_buffer_t to = mep_layout_buffer(out.layout, got + REACH, 1);
         size_t bytes = dice_one_in(&dice, 4) ? (size_t)dice_below(&dice, (int)in.bytes) : in.bytes;
 
-        mep_buffer_copy(&to, &from, bytes);
-        for (size_t i = 0; i < bytes; i++)
-            wanted[place_of(&out, i)] = source[place_of(&in, i)];
-        CHECK(memcmp(got, wanted, sizeof got) == 0);
+        check_copy(&out, &in, 1, bytes);
         shape_free(&in);
         shape_free(&out);
     }

@@ -1,6 +1,4 @@
 /* What placement reads from its surroundings: launchers' variables, GPU drivers and other ranks. */
-#include <sys/stat.h>
-
 #include "lib/pin/gpus.h"
 #include "lib/pin/meeting.h"
 #include "tests/unit/unit.h"
@@ -84,19 +82,6 @@ static void launchers(void)
     }
 }
 
-static void write_file(const char *path, const char *text)
-{
-    char folder[256];
-
-    for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        snprintf(folder, sizeof folder, "%.*s", (int)(slash - path), path);
-        mkdir(folder, S_IRWXU);
-    }
-
-    FILE *file = fopen(path, "w");
-    CHECK(file && fputs(text, file) >= 0 && fclose(file) == 0);
-}
-
 /* The variable, and then NAME@BUS for each visible GPU of three on buses 1, 2 and 3. */
 static void check_gpus(mep_device_kind_t kind, const char *root, const char *environment,
                        const char *wanted)
@@ -123,14 +108,14 @@ static void check_gpus(mep_device_kind_t kind, const char *root, const char *env
 
 static void nvidia_numbering(void)
 {
-    write_file("nv/proc/driver/nvidia/gpus/0000:01:00.0/information",
-               "GPU UUID: \t GPU-aa11\nDevice Minor: \t 2\n");
-    write_file("nv/proc/driver/nvidia/gpus/0000:02:00.0/information",
-               "GPU UUID: \t GPU-bb22\nDevice Minor: \t 1\n");
-    write_file("nv/proc/driver/nvidia/gpus/0000:03:00.0/information",
-               "GPU UUID: \t GPU-cc33\nDevice Minor: \t 0\n");
-    write_file("nv/dev/nvidia0", "");
-    write_file("nv/dev/nvidia2", "");
+    unit_write_file("nv/proc/driver/nvidia/gpus/0000:01:00.0/information",
+                    "GPU UUID: \t GPU-aa11\nDevice Minor: \t 2\n");
+    unit_write_file("nv/proc/driver/nvidia/gpus/0000:02:00.0/information",
+                    "GPU UUID: \t GPU-bb22\nDevice Minor: \t 1\n");
+    unit_write_file("nv/proc/driver/nvidia/gpus/0000:03:00.0/information",
+                    "GPU UUID: \t GPU-cc33\nDevice Minor: \t 0\n");
+    unit_write_file("nv/dev/nvidia0", "");
+    unit_write_file("nv/dev/nvidia2", "");
 
     check_gpus(MEP_DEVICE_NVIDIA, NULL, "", "CUDA by PCI 0@1 1@2 2@3");
     check_gpus(MEP_DEVICE_NVIDIA, NULL, "CUDA_VISIBLE_DEVICES=2,0,7,1", "CUDA 2@3 0@1");
@@ -145,13 +130,14 @@ static void nvidia_numbering(void)
 
 static void amd_numbering(void)
 {
-    write_file(AMD_NODE(0), "cpu_cores_count 8\nsimd_count 0\n");
-    write_file(AMD_NODE(1), "simd_count 4\nlocation_id 768\ndomain 0\ndrm_render_minor 128\n");
-    write_file(AMD_NODE(2), "simd_count 4\nlocation_id 512\ndomain 0\ndrm_render_minor 129\n");
-    write_file(AMD_NODE(3),
-               "simd_count 4\nlocation_id 256\ndomain 0\ndrm_render_minor 130\nunique_id 255\n");
-    write_file("amd/dev/dri/renderD128", "");
-    write_file("amd/dev/dri/renderD130", "");
+    unit_write_file(AMD_NODE(0), "cpu_cores_count 8\nsimd_count 0\n");
+    unit_write_file(AMD_NODE(1), "simd_count 4\nlocation_id 768\ndomain 0\ndrm_render_minor 128\n");
+    unit_write_file(AMD_NODE(2), "simd_count 4\nlocation_id 512\ndomain 0\ndrm_render_minor 129\n");
+    unit_write_file(
+        AMD_NODE(3),
+        "simd_count 4\nlocation_id 256\ndomain 0\ndrm_render_minor 130\nunique_id 255\n");
+    unit_write_file("amd/dev/dri/renderD128", "");
+    unit_write_file("amd/dev/dri/renderD130", "");
 
     check_gpus(MEP_DEVICE_AMD, "amd", "", "ROCR 0@3 1@1");
     check_gpus(MEP_DEVICE_AMD, "amd", "ROCR_VISIBLE_DEVICES=GPU-00000000000000ff",

@@ -207,8 +207,7 @@ static int numas_of(const mep_cpus_t *cpus)
     return __builtin_popcount(numas);
 }
 
-/* Whenever the ranks fit whole into NUMA nodes, none straddles two, and the nodes get even parts.
- */
+/* When the ranks fit whole into NUMA nodes, none straddles two, and the nodes get even parts. */
 static void numa_boundaries(void)
 {
     int ranks_on[8] = {0};

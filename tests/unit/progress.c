@@ -29,9 +29,10 @@ static void transfer_while_away(const mep_bootstrap_t *boot)
 
             if (away & 1 << boot->rank)
                 await_background(transfer);
-            CHECK_EQ(boot->rank == 0 ? transfer_finish(transfer)
-                                     : receive_finish(transfer, 0, 7, sizes[i]),
-                     MEP_REQUEST_DONE);
+            if (boot->rank == 0)
+                transfer_finish(transfer);
+            else
+                receive_finish(transfer, 0, 7, sizes[i]);
         }
     }
     unit_rank_close(&ranks[boot->rank]);
@@ -102,9 +103,8 @@ static void post_window(int rank, int thread, int round, dice_t *dice)
 static void finish_window(const pair_t *window)
 {
     for (const pair_t *pair = window; pair < window + WINDOW; pair++) {
-        CHECK_EQ(receive_finish(pair->receive, pair->source, pair->tag, pair->bytes),
-                 MEP_REQUEST_DONE);
-        CHECK_EQ(transfer_finish(pair->send), MEP_REQUEST_DONE);
+        receive_finish(pair->receive, pair->source, pair->tag, pair->bytes);
+        transfer_finish(pair->send);
     }
 }
 

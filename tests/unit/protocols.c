@@ -59,9 +59,9 @@ static void check_transfer(int target, size_t bytes, size_t room, mep_send_mode_
         poll_until_quiet();
     }
     CHECK(is_done(send) && is_done(receive));
-    CHECK_EQ(transfer_finish(send), MEP_REQUEST_DONE);
-    CHECK_EQ(receive_finish(receive, 0, 5, MEP_MIN(bytes, room)),
-             room < bytes ? MEP_REQUEST_TRUNCATED : MEP_REQUEST_DONE);
+    transfer_finish(send);
+    check_received(receive, 0, 5, MEP_MIN(bytes, room));
+    transfer_finish_as(receive, room < bytes ? MEP_REQUEST_TRUNCATED : MEP_REQUEST_DONE);
 }
 
 static void transfer_each_way(void)
@@ -106,8 +106,8 @@ static void receive_half_arrived_message(void)
         }
         CHECK(!is_done(receive));
         poll_until_quiet();
-        CHECK_EQ(receive_finish(receive, 0, 3, 64 * KIB), MEP_REQUEST_DONE);
-        CHECK_EQ(transfer_finish(send), MEP_REQUEST_DONE);
+        receive_finish(receive, 0, 3, 64 * KIB);
+        transfer_finish(send);
     }
 }
 
@@ -131,7 +131,7 @@ static void flood(void)
     for (int tag = 0; tag < FLOOD - 1; tag++)
         receive_finish(receive_start(at[1], MEP_ANY, MEP_ANY, 90), 0, tag, (size_t)tag % 90);
     for (int tag = 0; tag < FLOOD; tag++)
-        CHECK_EQ(transfer_finish(sends[tag]), MEP_REQUEST_DONE);
+        transfer_finish(sends[tag]);
 }
 
 static void order_survives_growth_and_backlog(void)
@@ -206,7 +206,7 @@ static void cancel_sends(void)
         mep_post_cancel(send.request);
         poll_until_quiet();
         CHECK(is_done(send));
-        CHECK_EQ(transfer_finish(send), matched ? MEP_REQUEST_DONE : MEP_REQUEST_CANCELLED);
+        transfer_finish_as(send, matched ? MEP_REQUEST_DONE : MEP_REQUEST_CANCELLED);
         if (matched)
             receive_finish(receive, 0, 1, 10);
         CHECK(!mep_post_probe(at[target], envelope_of(0, 1), &found, NULL));
@@ -220,13 +220,13 @@ static void cancel_receives(void)
 
     mep_post_cancel(first.request);
     CHECK(is_done(first));
-    CHECK_EQ(transfer_finish(first), MEP_REQUEST_CANCELLED);
+    transfer_finish_as(first, MEP_REQUEST_CANCELLED);
 
     transfer_t send = send_start(at[0], 1, 1, 100 * KIB, MEP_SEND_STANDARD);
     mep_wait_poll(at[1]);
     mep_post_cancel(second.request);
     poll_until_quiet();
-    CHECK_EQ(receive_finish(second, 0, 1, 100 * KIB), MEP_REQUEST_DONE);
+    receive_finish(second, 0, 1, 100 * KIB);
     transfer_finish(send);
 }
 

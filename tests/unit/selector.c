@@ -1,9 +1,7 @@
 /* The choices that are made before any traffic: provider, network and budget. */
-#include <sys/stat.h>
-
+#include "lib/transport/ofi/selector.h"
 #include "lib/site/interfaces.h"
 #include "lib/transport/ofi/budget.h"
-#include "lib/transport/ofi/selector.h"
 #include "lib/transport/ofi/subnet.h"
 #include "tests/unit/unit.h"
 
@@ -195,33 +193,21 @@ static void budgets(void)
     CHECK_CONTAINS(mep_budget(&tight, 17).limit.text, "ulimit -n");
 }
 
-static void put(const char *path, const char *text)
-{
-    mep_words_t folder = mep_words("%s", path);
-
-    for (char *slash = folder.text; (slash = strchr(slash, '/')); *slash++ = '/') {
-        *slash = '\0';
-        mkdir(folder.text, 0700);
-    }
-    FILE *file = fopen(path, "w");
-    CHECK(file && fputs(text, file) >= 0 && fclose(file) == 0);
-}
-
 static void nics_in_sysfs(void)
 {
     static mep_nics_t nics;
 
-    put("root/sys/bus/pci/devices/0000:00:1f.0/vendor", "0x1d0f\n");
-    put("root/sys/bus/pci/devices/0000:00:1f.0/device", "0xefa1\n");
-    put("root/sys/class/infiniband/rxe0/ports/1/state", "4: ACTIVE\n");
+    unit_write_file("root/sys/bus/pci/devices/0000:00:1f.0/vendor", "0x1d0f\n");
+    unit_write_file("root/sys/bus/pci/devices/0000:00:1f.0/device", "0xefa1\n");
+    unit_write_file("root/sys/class/infiniband/rxe0/ports/1/state", "4: ACTIVE\n");
     mep_nics_read(&nics, "root");
     CHECK(nics.count == 1 && nics.of->kind == MEP_NIC_EFA && nics.of->state == MEP_NIC_NO_DRIVER);
 
-    put("root/sys/class/infiniband/mlx5_0/ports/1/state", "1: DOWN\n");
+    unit_write_file("root/sys/class/infiniband/mlx5_0/ports/1/state", "1: DOWN\n");
     mep_nics_read(&nics, "root");
     CHECK(nics.count == 1 && !mep_nics_fast(&nics));
 
-    put("root/sys/class/infiniband/mlx5_1/ports/1/link_layer", "Ethernet\n");
+    unit_write_file("root/sys/class/infiniband/mlx5_1/ports/1/link_layer", "Ethernet\n");
     mep_nics_read(&nics, "root");
     CHECK_EQ(mep_nics_fast(&nics)->kind, MEP_NIC_ROCE);
     CHECK_CONTAINS(mep_nic_fault(mep_nics_fast(&nics)).text, "/dev/infiniband is missing");

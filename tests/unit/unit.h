@@ -16,6 +16,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -85,12 +86,25 @@ static inline void unit_run(const unit_check_t *checks, size_t count, char **nam
     CHECK(ran > 0 && ran >= name_count);
 }
 
+/* Makes the folders on its path too. */
+static inline void unit_write_file(const char *path, const char *text)
+{
+    char folder[256];
+
+    for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        snprintf(folder, sizeof folder, "%.*s", (int)(slash - path), path);
+        mkdir(folder, S_IRWXU);
+    }
+
+    FILE *file = fopen(path, "w");
+    CHECK(file && fputs(text, file) >= 0 && fclose(file) == 0);
+}
+
 typedef struct {
-    int status; /* the exit status, or -1 after a signal */
     char text[4096];
 } unit_output_t;
 
-/* Runs `function` in a child process, for code that logs or ends the job; returns its stderr. */
+/* Runs `function` in a child process, for code that logs; returns its stderr. */
 static inline unit_output_t unit_capture(void (*function)(void))
 {
     unit_output_t output = {0};
@@ -104,10 +118,9 @@ static inline unit_output_t unit_capture(void (*function)(void))
         function();
         _Exit(0);
     }
-    CHECK(child > 0 && waitpid(child, &status, 0) == child);
+    CHECK(child > 0 && waitpid(child, &status, 0) == child && status == 0);
     CHECK(pread(fileno(file), output.text, sizeof output.text - 1, 0) >= 0);
     fclose(file);
-    output.status = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
     return output;
 }
 
