@@ -2,8 +2,9 @@
  * z into slabs, and each exchanges its own slab's four faces with the same thread of the
  * neighbouring ranks, on a communicator from multiep's interface.
  *
- *     mpicc -O2 -fopenmp halo_exchange.c -o halo_exchange $(pkg-config --cflags --libs
- * multiep-mpich) mpirun -n 2 multiep ./halo_exchange [POINTS_PER_SIDE [STEPS]]
+ *     mpicc -O2 -fopenmp halo_exchange.c -o halo_exchange \
+ *         $(pkg-config --cflags --libs multiep-mpich)
+ *     mpirun -n 2 multiep ./halo_exchange [POINTS_PER_SIDE [STEPS]]
  */
 #include <mpi.h>
 #include <multiep.h>
