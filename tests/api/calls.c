@@ -64,15 +64,11 @@ static void own_endpoints(void)
 static void asking_does_not_bind(void)
 {
     MPI_Comm comm;
-    MPI_Info info;
 
     MPI_Comm_dup(WORLD, &comm);
     CHECK(endpoint_of(comm, 0) != 5);
-    MPI_Info_create(&info);
-    MPI_Info_set(info, "thread_id", "5");
-    MPI_Comm_set_info(comm, info);
+    hint(comm, "thread_id", "5");
     CHECK_EQ(endpoint_of(comm, 0), 5);
-    MPI_Info_free(&info);
     MPI_Comm_free(&comm);
 }
 

@@ -9,10 +9,6 @@ exported_by() {
     nm -D --defined-only "$1" | awk '{ sub(/@.*/, "", $3); print $3 }' | sort -u
 }
 
-host_library() {
-    env "${HOST_ENV[@]}" ldd "$(program mpi/p2p)" | awk '$1 ~ /^libmpi(ch)?\.so/ { print $3 }'
-}
-
 # Intel's run-time package has no header, so MPICH 5's stands in.
 header_flags() {
     case $HOST in

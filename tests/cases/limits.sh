@@ -1,11 +1,6 @@
 # shellcheck shell=bash disable=SC2034
 # Very large, very many, and hostile surroundings.
 
-needs_free_gib() {
-    (($(awk '/^MemAvailable/ { print $2 }' /proc/meminfo) >> 20 >= $1)) ||
-        skip "needs $1 GiB of free memory"
-}
-
 test_a_billion_ints() {
     needs_free_gib 5
     carried_job -t 120 mpi/limits four_gib
@@ -131,5 +126,6 @@ test_ranks_with_their_own_pids_and_dev_shm() {
 test_ranks_with_their_own_network() {
     [[ $HOST == mpich ]] || skip "the host itself needs a common network"
     in_own_namespaces 'ip link set lo up' --net
-    expect_report '.messages.shm > 0 or .messages.host > 0'
+    expect_err 'warning: .*cannot share memory with the others' 1
+    expect_report '.messages.host > 0'
 }

@@ -56,7 +56,7 @@ once_between_two_hosts() {
 }
 
 once_a_billion_ints() {
-    (($(awk '/^MemAvailable/ { print $2 }' /proc/meminfo) >> 20 >= 5)) || skip "needs 5 GiB free"
+    needs_free_gib 5
     use_ofi
     carried_job -t 120 mpi/limits four_gib
 }

@@ -21,7 +21,13 @@ test_cancel_of_unmatched_sends() {
 }
 
 test_mpi_4_calls() {
+    local excused=2
+
+    nm -D --defined-only "$(host_library)" >exports
+    ! grep -qw MPI_Isendrecv exports || excused=0
     carried_job mpi/mpi4
+    expect_out '^isendrecv$' 1
+    expect_out '^the host lacks MPI_Isendrecv$' "$excused"
 }
 
 long_mpi_4_1_calls() {

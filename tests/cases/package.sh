@@ -1,12 +1,6 @@
 # shellcheck shell=bash disable=SC2153,SC2154
 # Installations, and the tarball.
 
-first_example_ran() {
-    expect_out '^Thread (0: allreduce returned 0|1: allreduce returned 2)$' 4
-    expect_carried
-    expect_report '.messages.host == 0 and .endpoints_used == 2'
-}
-
 # Installs this build, and moves the installation to $PREFIX.
 install_and_move() {
     local prefix
@@ -25,7 +19,7 @@ use_installation() {
     "$MPICC" -fopenmp thread_comms.c -o plain
     MULTIEP=$PREFIX/bin/multiep job MULTIEP_VERBOSE=2 ./plain
     expect_err "preloading $PREFIX/" 2
-    first_example_ran
+    expect_both_sums_carried
 
     read -ra flags < <(PKG_CONFIG_PATH=$(dirname "$(find "$PREFIX" -name "multiep-$ABI.pc")") \
         pkg-config --cflags --libs "multiep-$ABI")
@@ -33,7 +27,7 @@ use_installation() {
     run ldd linked
     expect_out "libmultiep-$ABI.so => $PREFIX/"
     job --plain ./linked
-    first_example_ran
+    expect_both_sums_carried
 }
 
 test_moved_installation_works() {
@@ -73,7 +67,7 @@ END
     run cmake -B . "-DCMAKE_PREFIX_PATH=$PREFIX" "-DMPI_C_COMPILER=$MPICC"
     run make
     job --plain ./linked
-    first_example_ran
+    expect_both_sums_carried
 }
 
 # A build takes a minute, so one serves all hosts.

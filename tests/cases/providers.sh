@@ -43,9 +43,8 @@ test_a_provider_without_hardware() {
 test_a_provider_in_capitals() {
     use_ofi
     job I_MPI_THREAD_SPLIT=1 I_MPI_OFI_PROVIDER=TCP examples/thread_comms
-    expect_out 'Thread 0: allreduce returned 0' 2
-    expect_out 'Thread 1: allreduce returned 2' 2
-    expect_report '.provider == "tcp"'
+    expect_both_sums_carried
+    expect_provider tcp
 }
 
 once_aliases_keep_their_syntax() {

@@ -53,10 +53,7 @@ test_linked() {
 }
 
 test_linked_after_libmpi_says_so() {
-    local libmpi
-
-    libmpi=$(ldd "$(program mpi/p2p)" | awk '$1 ~ /^libmpi(ch)?\.so/ { print $3 }')
-    link_with "$libmpi" "-lmultiep-$ABI"
+    link_with "$(host_library)" "-lmultiep-$ABI"
     job --plain ./linked counted
     expect_err 'multiep.*before'
 }

@@ -49,14 +49,88 @@ static void empty_in_two_ways(void)
     MPI_Type_free(&nothing);
 }
 
-static void set_thread_id(MPI_Comm comm, const char *id)
-{
-    MPI_Info info;
+enum { ALONE = 3 }; /* elements */
 
-    MPI_Info_create(&info);
-    MPI_Info_set(info, "thread_id", id);
-    MPI_Comm_set_info(comm, info);
-    MPI_Info_free(&info);
+typedef enum {
+    BCAST,
+    GATHER,
+    GATHERV,
+    SCATTER,
+    SCATTERV,
+    ALLGATHER,
+    ALLGATHERV,
+    ALLTOALL,
+    ALLTOALLV,
+    REDUCE,
+    ALLREDUCE,
+    REDUCE_SCATTER,
+    REDUCE_SCATTER_BLOCK,
+    COLLECTIVES
+} collective_t;
+
+/* Each of these has one member copy `from` to `to`. A broadcast has only the one buffer. */
+static int call_alone(collective_t which, int *from, int *to, bool in_place, MPI_Comm comm)
+{
+    const int counts[] = {ALONE}, places[] = {0};
+    const void *source = in_place ? MPI_IN_PLACE : from;
+    void *scattered = in_place ? MPI_IN_PLACE : to;
+
+    switch (which) {
+    case BCAST:
+        return MPI_Bcast(to, ALONE, MPI_INT, 0, comm);
+    case GATHER:
+        return MPI_Gather(source, ALONE, MPI_INT, to, ALONE, MPI_INT, 0, comm);
+    case GATHERV:
+        return MPI_Gatherv(source, ALONE, MPI_INT, to, counts, places, MPI_INT, 0, comm);
+    case SCATTER:
+        return MPI_Scatter(from, ALONE, MPI_INT, scattered, ALONE, MPI_INT, 0, comm);
+    case SCATTERV:
+        return MPI_Scatterv(from, counts, places, MPI_INT, scattered, ALONE, MPI_INT, 0, comm);
+    case ALLGATHER:
+        return MPI_Allgather(source, ALONE, MPI_INT, to, ALONE, MPI_INT, comm);
+    case ALLGATHERV:
+        return MPI_Allgatherv(source, ALONE, MPI_INT, to, counts, places, MPI_INT, comm);
+    case ALLTOALL:
+        return MPI_Alltoall(source, ALONE, MPI_INT, to, ALONE, MPI_INT, comm);
+    case ALLTOALLV:
+        return MPI_Alltoallv(source, counts, places, MPI_INT, to, counts, places, MPI_INT, comm);
+    case REDUCE:
+        return MPI_Reduce(source, to, ALONE, MPI_INT, MPI_SUM, 0, comm);
+    case ALLREDUCE:
+        return MPI_Allreduce(source, to, ALONE, MPI_INT, MPI_SUM, comm);
+    case REDUCE_SCATTER:
+        return MPI_Reduce_scatter(source, to, counts, MPI_INT, MPI_SUM, comm);
+    default:
+        return MPI_Reduce_scatter_block(source, to, ALONE, MPI_INT, MPI_SUM, comm);
+    }
+}
+
+/* A communicator's first collective takes the general way, and later ones may be cut short. */
+static void check_alone_twice(collective_t which, bool in_place)
+{
+    bool copies = !in_place && which != BCAST;
+    MPI_Comm comm;
+
+    MPI_Comm_dup(MPI_COMM_SELF, &comm);
+    for (int round = 0; round < 2; round++) {
+        int from[ALONE + 1] = {1, 2, 3, 4}, to[ALONE + 1] = {-1, -2, -3, -4};
+
+        CHECK_EQ(call_alone(which, from, to, in_place, comm), MPI_SUCCESS);
+        for (int i = 0; i <= ALONE; i++) {
+            CHECK_EQ(from[i], i + 1);
+            CHECK_EQ(to[i], copies && i < ALONE ? from[i] : -from[i]);
+        }
+    }
+    CHECK_EQ(MPI_Barrier(comm), MPI_SUCCESS);
+    MPI_Comm_free(&comm);
+}
+
+static void one_member(void)
+{
+    for (collective_t which = 0; which < COLLECTIVES; which++) {
+        check_alone_twice(which, false);
+        check_alone_twice(which, true);
+    }
 }
 
 /* Uses the communicator's own endpoint, and then 5 and 6. */
@@ -66,9 +140,9 @@ static void rebinding(void)
 
     MPI_Comm_dup(WORLD, &comm);
     check_sum(comm, LARGE);
-    set_thread_id(comm, "5");
+    hint(comm, "thread_id", "5");
     check_sum(comm, LARGE);
-    set_thread_id(comm, "6");
+    hint(comm, "thread_id", "6");
     check_ring(comm, 1);
     check_sum(comm, LARGE);
     MPI_Comm_free(&comm);
@@ -91,7 +165,7 @@ static void crossed_on_one_endpoint(void)
 
     for (int i = 0; i < 2; i++) {
         MPI_Comm_dup(WORLD, &comms[i]);
-        set_thread_id(comms[i], "1");
+        hint(comms[i], "thread_id", "1");
     }
     for (int bytes = 100 * KIB; bytes < 2 * MIB; bytes *= 4) {
         if (rank != 0) {
@@ -290,8 +364,9 @@ static void past_two_gib(void)
     free(values);
 }
 
-CHECK_MAIN(MPI_THREAD_MULTIPLE, NAMED(sums), NAMED(empty_in_two_ways), NAMED(rebinding),
-           NAMED(crossed_on_one_endpoint), NAMED(root_runs_ahead), NAMED(other_traffic_advances),
-           NAMED(barrier_waits_for_the_last), NAMED(special_values_agree),
-           NAMED(absolute_addresses), NAMED(large_count_forms), ONLY_BY_NAME(bad_arguments),
-           ONLY_BY_NAME(endless_communicators), ONLY_BY_NAME(past_two_gib))
+CHECK_MAIN(MPI_THREAD_MULTIPLE, NAMED(sums), NAMED(empty_in_two_ways), NAMED(one_member),
+           NAMED(rebinding), NAMED(crossed_on_one_endpoint), NAMED(root_runs_ahead),
+           NAMED(other_traffic_advances), NAMED(barrier_waits_for_the_last),
+           NAMED(special_values_agree), NAMED(absolute_addresses), NAMED(large_count_forms),
+           ONLY_BY_NAME(bad_arguments), ONLY_BY_NAME(endless_communicators),
+           ONLY_BY_NAME(past_two_gib))

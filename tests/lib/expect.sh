@@ -30,6 +30,11 @@ needs_namespaces() {
     unshare --map-root-user --mount --pid --net --fork true || skip "namespaces are not allowed"
 }
 
+needs_free_gib() {
+    (($(awk '/^MemAvailable/ { print $2 }' /proc/meminfo) >> 20 >= $1)) ||
+        skip "needs $1 GiB of free memory"
+}
+
 expect_status() {
     ((STATUS == $1)) || fail "exit status $STATUS, not $1"
 }
@@ -76,4 +81,12 @@ expect_carried() {
 
 expect_passed_to_host() {
     expect_report '.messages | .shm == 0 and .ofi == 0 and .host > 0'
+}
+
+# For examples/thread_comms and thread_world on two ranks: each thread had an endpoint of its own.
+expect_both_sums_carried() {
+    expect_out '^Thread 0: allreduce returned 0$' 2
+    expect_out '^Thread 1: allreduce returned 2$' 2
+    expect_carried
+    expect_report '.messages.host == 0 and .endpoints_used == 2'
 }

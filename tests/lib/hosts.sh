@@ -68,6 +68,11 @@ use_host() {
     [[ $1 != impi ]] || HOST_ENV+=("I_MPI_ROOT=$prefix" "FI_PROVIDER_PATH=$prefix/lib")
 }
 
+# Prints the path of the libmpi that the host runs programs with.
+host_library() {
+    env "${HOST_ENV[@]}" ldd "$(program mpi/p2p)" | awk '$1 ~ /^libmpi(ch)?\.so/ { print $3 }'
+}
+
 host_checks_arguments() {
     [[ $HOST != mpich5 ]]
 }

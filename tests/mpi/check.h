@@ -183,6 +183,18 @@ static inline MPI_Comm between_halves(void)
     return inter;
 }
 
+/* Without a value, the info is empty. */
+static inline void hint(MPI_Comm comm, const char *key, const char *value)
+{
+    MPI_Info info;
+
+    MPI_Info_create(&info);
+    if (value)
+        MPI_Info_set(info, key, value);
+    MPI_Comm_set_info(comm, info);
+    MPI_Info_free(&info);
+}
+
 static inline void send_int(int value, int to, int tag, MPI_Comm comm)
 {
     MPI_Send(&value, 1, MPI_INT, to, tag, comm);
@@ -212,6 +224,20 @@ static inline void check_ring(MPI_Comm comm, int value)
                  &status);
     CHECK_STATUS(status, previous, 3, MPI_INT, 1);
     CHECK_EQ(got, value + previous);
+}
+
+/* How many of this process's mappings have `name` in their path. */
+static inline int mappings_of(const char *name)
+{
+    FILE *maps = fopen("/proc/self/maps", "r");
+    char line[512];
+    int count = 0;
+
+    CHECK(maps);
+    while (fgets(line, sizeof line, maps))
+        count += strstr(line, name) != NULL;
+    fclose(maps);
+    return count;
 }
 
 static inline void sleep_ms(long milliseconds)

@@ -239,17 +239,6 @@ static void attribute_callbacks(void)
     MPI_Comm_free_keyval(&key);
 }
 
-static void hint(MPI_Comm comm, const char *key, const char *value)
-{
-    MPI_Info info;
-
-    MPI_Info_create(&info);
-    if (value)
-        MPI_Info_set(info, key, value);
-    MPI_Comm_set_info(comm, info);
-    MPI_Info_free(&info);
-}
-
 static void thread_ids_differ_or_are_nonsense(void)
 {
     static const char *const pairs[][2] = {{"1", "1"},
@@ -401,9 +390,15 @@ static void asserts_no_any_tag(void)
 
     MPI_Comm_dup(WORLD, &comm);
     hint(comm, "mpi_assert_no_any_tag", "true");
-    for (int tag = 0, got; tag < 4; tag++)
-        MPI_Sendrecv(&tag, 1, MPI_INT, peer, tag, &got, 1, MPI_INT, MPI_ANY_SOURCE, tag, comm,
-                     MPI_STATUS_IGNORE);
+    for (int tag = 0; tag < 4; tag++) {
+        int mine = tag * ranks + rank, got = -1;
+        MPI_Status status;
+
+        MPI_Sendrecv(&mine, 1, MPI_INT, peer, tag, &got, 1, MPI_INT, MPI_ANY_SOURCE, tag, comm,
+                     &status);
+        CHECK_STATUS(status, peer, tag, MPI_INT, 1);
+        CHECK_EQ(got, tag * ranks + peer);
+    }
     MPI_Comm_free(&comm);
 }
 

@@ -288,7 +288,9 @@ static void transpose(void)
                  MPI_STATUS_IGNORE);
     for (int i = 0; i < N * N; i++)
         CHECK_EQ(in[i % N][i / N], i);
+    in[N - 1][0] = rank;
     MPI_Sendrecv_replace(in, 1, column, peer, 0, peer, 0, WORLD, MPI_STATUS_IGNORE);
+    CHECK_EQ(in[N - 1][0], peer);
     MPI_Sendrecv(in, N, interleaved, rank, 0, memset(out, 0, sizeof out), N, interleaved, rank, 0,
                  WORLD, MPI_STATUS_IGNORE);
     CHECK(memcmp(in, out, sizeof in) == 0 && in[1][0] == 1);

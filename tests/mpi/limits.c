@@ -151,13 +151,13 @@ static void solver_steps(int steps)
     for (int step = 0; step < steps; step++) {
         MPI_Datatype type;
         MPI_Comm comm;
-        int data[3] = {step, 0, step};
+        int data[3] = {step, -1, rank};
 
         MPI_Comm_dup(WORLD, &comm);
         MPI_Type_vector(2, 1, 2, MPI_INT, &type);
         MPI_Type_commit(&type);
         MPI_Sendrecv_replace(data, 1, type, peer, step, peer, step, comm, MPI_STATUS_IGNORE);
-        CHECK_EQ(data[2], step);
+        CHECK(data[0] == step && data[1] == -1 && data[2] == peer);
         MPI_Type_free(&type);
         MPI_Comm_free(&comm);
     }
@@ -207,25 +207,12 @@ static void killed(void)
     receive_int(0, 0, WORLD);
 }
 
-static int lines_with(const char *path, const char *text)
-{
-    FILE *file = fopen(path, "r");
-    char line[512];
-    int count = 0;
-
-    CHECK(file);
-    while (fgets(line, sizeof line, file))
-        count += strstr(line, text) != NULL;
-    fclose(file);
-    return count;
-}
-
 /* Another process could get at the memory only through a name, or a descriptor that it inherits. */
 static void memory_is_private(void)
 {
     check_ring(WORLD, 1);
-    CHECK(lines_with("/proc/self/maps", "/memfd:multiep (deleted)") > 0);
-    CHECK_EQ(lines_with("/proc/self/maps", "/dev/shm/multiep"), 0);
+    CHECK(mappings_of("/memfd:multiep (deleted)") > 0);
+    CHECK_EQ(mappings_of("/dev/shm/multiep"), 0);
     for (int file = 0; file < 1024; file++) {
         char path[64], target[256] = "";
 

@@ -19,8 +19,11 @@ static bool host_exports(const char *name)
 
 static void isendrecv(void)
 {
-    if (!host_exports("MPI_Isendrecv"))
+    if (!host_exports("MPI_Isendrecv")) {
+        dprintf(STDOUT_FILENO, "the host lacks MPI_Isendrecv\n");
         return;
+    }
+
     isendrecv_t *start = (isendrecv_t *)dlsym(RTLD_DEFAULT, "MPI_Isendrecv");
     isendrecv_replace_t *replace =
         (isendrecv_replace_t *)dlsym(RTLD_DEFAULT, "MPI_Isendrecv_replace");

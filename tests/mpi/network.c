@@ -123,17 +123,6 @@ static void network_breaks(void)
     receive_int(peer, 0, WORLD);
 }
 
-static bool has_loaded(const char *library)
-{
-    FILE *maps = fopen("/proc/self/maps", "r");
-    bool found = false;
-
-    for (char line[512]; fgets(line, sizeof line, maps);)
-        found |= strstr(line, library) != NULL;
-    fclose(maps);
-    return found;
-}
-
 /* Loading Debian's libfabric installs handlers for these. */
 static void show_process(void)
 {
@@ -143,7 +132,7 @@ static void show_process(void)
     exchange();
     sigaction(SIGINT, NULL, &interrupt);
     sigaction(SIGTERM, NULL, &terminate);
-    printf("libfabric %s, handlers %d\n", has_loaded("libfabric.so") ? "loaded" : "absent",
+    printf("libfabric %s, handlers %d\n", mappings_of("libfabric.so") ? "loaded" : "absent",
            (interrupt.sa_handler != SIG_DFL && interrupt.sa_handler != SIG_IGN) +
                (terminate.sa_handler != SIG_DFL));
 }

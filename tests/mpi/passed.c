@@ -96,7 +96,7 @@ static void files(void)
 /* The peer sends only after a collective write, which moves only while the leader tests it. */
 static void collective_write_in_mixed_arrays(void)
 {
-    static int out[4 * KIB];
+    static int out[4 * KIB], in[LENGTH(out)];
     MPI_Datatype interleaved;
     MPI_File file;
 
@@ -110,6 +110,7 @@ static void collective_write_in_mixed_arrays(void)
         MPI_Request requests[2] = {MPI_REQUEST_NULL};
         MPI_Status statuses[2];
 
+        fill(out, sizeof out, 2 * rank + testing);
         if (leads)
             MPI_Irecv(NULL, 0, MPI_INT, peer, 0, WORLD, &requests[0]);
         MPI_File_iwrite_at_all(file, 0, out, LENGTH(out), MPI_INT, &requests[1]);
@@ -118,6 +119,8 @@ static void collective_write_in_mixed_arrays(void)
         MPI_Waitall(2, requests, statuses);
         if (!leads)
             MPI_Send(NULL, 0, MPI_INT, peer, 0, WORLD);
+        MPI_File_read_at_all(file, 0, in, LENGTH(in), MPI_INT, MPI_STATUS_IGNORE);
+        CHECK_FILLED(in, sizeof in, 2 * rank + testing);
     }
     MPI_File_close(&file);
     MPI_Type_free(&interleaved);

@@ -142,26 +142,34 @@ static void block_in_multiep(int way)
 /* The peer answers only after host operations that need the leader's library to run. */
 static void host_advances(void)
 {
+    enum { COUNT = BYTES / sizeof(int) };
     MPI_Comm inter = between_halves();
     int across = pair_number();
-    int *data = allocate(2 * (size_t)BYTES);
+    int *greatest = allocate(BYTES);
+    void *data = allocate(BYTES);
 
     for (int way = 0; way < 4; way++) {
         MPI_Request requests[2];
 
-        MPI_Iallreduce(MPI_IN_PLACE, data, BYTES / 4, MPI_INT, MPI_MAX, WORLD, &requests[0]);
+        for (int i = 0; i < COUNT; i++)
+            greatest[i] = (i + rank) % ranks + way;
+        MPI_Iallreduce(MPI_IN_PLACE, greatest, COUNT, MPI_INT, MPI_MAX, WORLD, &requests[0]);
         if (leads) {
-            MPI_Irecv(data + BYTES / 4, BYTES, MPI_BYTE, across, 0, inter, &requests[1]);
+            MPI_Irecv(data, BYTES, MPI_BYTE, across, 0, inter, &requests[1]);
             block_in_multiep(way);
         } else {
-            MPI_Issend(data + BYTES / 4, BYTES, MPI_BYTE, across, 0, inter, &requests[1]);
+            MPI_Issend(fill(data, BYTES, way), BYTES, MPI_BYTE, across, 0, inter, &requests[1]);
         }
         MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
         if (!leads)
             MPI_Send(NULL, 0, MPI_INT, peer, 0, WORLD);
+        CHECK_FILLED(data, BYTES, way);
+        for (int i = 0; i < COUNT; i++)
+            CHECK_EQ(greatest[i], ranks - 1 + way);
     }
     MPI_Comm_free(&inter);
     free(data);
+    free(greatest);
 }
 
 /* Each side has long been asleep when its message comes. */

@@ -39,8 +39,9 @@ static void exchange(MPI_Comm comm, int thread)
         CHECK_FILLED(in, bytes, thread);
         MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
         MPI_Request_free(&requests[0]);
+        fill(in, (size_t)bytes, thread * ranks + rank);
         MPI_Sendrecv_replace(in, bytes, MPI_BYTE, peer, 0, peer, 0, comm, &status);
-        CHECK_FILLED(in, bytes, thread);
+        CHECK_FILLED(in, bytes, thread * ranks + peer);
         free(out);
         free(in);
     }
@@ -201,16 +202,12 @@ static void from_a_different_thread(MPI_Comm comm, int thread)
 
 static void thread_id_overrides_the_thread(void)
 {
-    MPI_Info info;
     MPI_Comm comm;
 
-    MPI_Info_create(&info);
-    MPI_Info_set(info, "thread_id", "1");
     MPI_Comm_dup(WORLD, &comm);
-    MPI_Comm_set_info(comm, info);
+    hint(comm, "thread_id", "1");
     in_team(from_a_different_thread, comm);
     MPI_Comm_free(&comm);
-    MPI_Info_free(&info);
 }
 
 static void make_a_mistake(MPI_Comm comm, int thread)

@@ -236,7 +236,7 @@ static void create_comms(int thread)
     for (int round = 0; round < 4; round++) {
         MPI_Datatype type;
         MPI_Comm comm;
-        int pair[2] = {thread, round};
+        int pair[2] = {thread, round * ranks + rank};
 
         if ((round + thread) % 2)
             MPI_Comm_dup(comms[thread], &comm);
@@ -245,7 +245,7 @@ static void create_comms(int thread)
         MPI_Type_vector(2, 1, 1, MPI_INT, &type);
         MPI_Type_commit(&type);
         MPI_Sendrecv_replace(pair, 1, type, peer, 0, peer, 0, comm, MPI_STATUS_IGNORE);
-        CHECK(pair[0] == thread && pair[1] == round);
+        CHECK(pair[0] == thread && pair[1] == round * ranks + peer);
         MPI_Type_free(&type);
         MPI_Comm_free(&comm);
     }
