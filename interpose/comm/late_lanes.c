@@ -11,9 +11,7 @@
 #include "lib/base/futex.h"
 #include "lib/base/memory.h"
 
-/* Polling would advance the idup while the program starts more calls on the parent, which Open MPI
- * may then order differently on each rank. So the thread seldom looks by itself. */
-#define PATIENCE (20 * MEP_MS)
+#define NAP (250 * MEP_US)
 
 typedef struct {
     mep_task_t task;
@@ -27,12 +25,33 @@ typedef struct {
     MPI_Request requests[];
 } late_lanes_t;
 
-static bool test_requests(late_lanes_t *late)
+static int test_actively(MPI_Request *request, int *done)
+{
+    return HOST(Test)(request, done, MPI_STATUS_IGNORE);
+}
+
+/* If the idup advanced while the program computes, Open MPI would order its messages and those of
+ * the parent's next collective differently on each rank. MPI_Testany advances nothing when it finds
+ * a complete request, so it is given one. */
+static int test_passively(MPI_Request *request, int *done)
+{
+    MPI_Request pair[2] = {*request};
+    int index;
+
+    HOST(Irecv)(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, mep_job.world, &pair[1]);
+    int error = HOST(Testany)(2, pair, &index, done, MPI_STATUS_IGNORE);
+    HOST(Wait)(&pair[1], MPI_STATUS_IGNORE);
+    *request = pair[0];
+    *done = index == 0;
+    return error;
+}
+
+static bool test_requests(late_lanes_t *late, int (*test)(MPI_Request *request, int *done))
 {
     if (atomic_exchange(&late->testing, true))
         return false;
     for (int done = 1; late->count; late->count--) {
-        int error = HOST(Test)(&late->requests[late->count - 1], &done, MPI_STATUS_IGNORE);
+        int error = test(&late->requests[late->count - 1], &done);
 
         if (error != MPI_SUCCESS)
             late->error = error;
@@ -48,9 +67,8 @@ static void *make_lanes(void *argument)
 {
     late_lanes_t *late = argument;
 
-    do
-        mep_futex_wait(&late->tested, 0, PATIENCE);
-    while (!atomic_load(&late->tested) && !test_requests(late));
+    while (!test_requests(late, test_passively))
+        mep_futex_wait(&late->tested, 0, NAP);
     if (late->error == MPI_SUCCESS) {
         mep_lanes_create(late->comm, late->seed, NULL);
         if (late->seed != late->comm->handle)
@@ -71,14 +89,14 @@ static bool test_overlapping(mep_task_t *task, int *error)
 {
     late_lanes_t *late = MEP_CONTAINER_OF(task, late_lanes_t, task);
 
-    return test_requests(late) && finish(late, error);
+    return test_requests(late, test_actively) && finish(late, error);
 }
 
 static bool test_maker(mep_task_t *task, int *error)
 {
     late_lanes_t *late = MEP_CONTAINER_OF(task, late_lanes_t, task);
 
-    if (!atomic_load(&late->tested) && test_requests(late))
+    if (!atomic_load(&late->tested) && test_requests(late, test_actively))
         mep_futex_wake(&late->tested);
     if (!atomic_load(&late->made))
         return false;

@@ -32,14 +32,15 @@ static void abort_job(void)
 /* The background thread moves our messages while this one waits in the host. */
 static void settle_all_ranks(void)
 {
-    mep_unsettled_t unsettled;
-
     mep_exchange_barrier();
-    /* Freed requests may still be under way, and a frame may be the cause of another. */
-    do {
-        unsettled = mep_engine_settle(&mep_job.engine);
+    /* Freed requests may still be under way, and a frame may be the cause of another. Ranks look at
+     * different moments, so one quiet round could have missed a frame and its answer. */
+    for (int quiet_rounds = 0; quiet_rounds < 2;) {
+        mep_unsettled_t unsettled = mep_engine_settle(&mep_job.engine);
+
         mep_exchange_reduce(&unsettled, 2, MPI_INT64_T, MPI_SUM, mep_job.world);
-    } while (unsettled.busy || unsettled.frames_owed);
+        quiet_rounds = unsettled.busy || unsettled.frames_owed ? 0 : quiet_rounds + 1;
+    }
 }
 
 /* The host deletes this attribute after all of the program's, whose callbacks may communicate. */

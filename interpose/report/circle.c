@@ -85,7 +85,7 @@ static uint64_t choose_id(const mep_circle_t *circle, mep_circle_t *parent, bool
 
     if (circle->inter)
         return 0;
-    if (comm && (comm->carried || comm->lanes))
+    if (comm && (comm->carried || mep_job.lanes))
         return make_id(BY_CONTEXT, comm->context);
     if (pending)
         return parent->id ? make_id(parent->id, ++parent->idups) : 0;

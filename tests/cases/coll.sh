@@ -62,6 +62,12 @@ test_thread_id_still_rebinds() {
     expect_report '.endpoints_used == 3'
 }
 
+# Both of Debian's hosts hang on this by themselves.
+test_empty_collectives_send_nothing() {
+    needs_multiep
+    carried_job -n 4 coll/situations empty_in_two_ways
+}
+
 test_bad_arguments() {
     needs_multiep
     carried_job -n 4 coll/situations bad_arguments

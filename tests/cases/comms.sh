@@ -79,6 +79,11 @@ test_thread_map_makes_communicators_in_threads() {
     expect_carried
 }
 
+test_thread_map_leaves_an_idup_alone_while_a_rank_computes() {
+    job MULTIEP_MAP=thread MULTIEP_ENDPOINTS=3 mpi/constructors one_member_computes_after_idup
+    expect_carried
+}
+
 test_thread_map_on_the_host() {
     needs_multiep
     job MULTIEP_MAP=thread MULTIEP_ENDPOINTS=3 MULTIEP_TRANSPORT=host mpi/thread_map

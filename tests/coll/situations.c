@@ -364,7 +364,7 @@ static void past_two_gib(void)
     free(values);
 }
 
-CHECK_MAIN(MPI_THREAD_MULTIPLE, NAMED(sums), NAMED(empty_in_two_ways), NAMED(one_member),
+CHECK_MAIN(MPI_THREAD_MULTIPLE, NAMED(sums), ONLY_BY_NAME(empty_in_two_ways), NAMED(one_member),
            NAMED(rebinding), NAMED(crossed_on_one_endpoint), NAMED(root_runs_ahead),
            NAMED(other_traffic_advances), NAMED(barrier_waits_for_the_last),
            NAMED(special_values_agree), NAMED(absolute_addresses), NAMED(large_count_forms),

@@ -112,5 +112,26 @@ static void idup_ends_while_a_member_is_in_the_host(void)
     MPI_Comm_free(&inter);
 }
 
+/* An idup that advanced meanwhile would get its messages mixed up with the next call's. */
+static void one_member_computes_after_idup(void)
+{
+    for (int way = 0; way < 2; way++) {
+        MPI_Comm made[2] = {MPI_COMM_NULL, MPI_COMM_NULL};
+        MPI_Request requests[2];
+        int sum = 1000;
+
+        MPI_Comm_idup(WORLD, &made[0], &requests[0]);
+        sleep_ms(rank == 0 ? 300 : 0);
+        if (way == 0)
+            MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, WORLD, &requests[1]);
+        else
+            MPI_Comm_idup(WORLD, &made[1], &requests[1]);
+        MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+        CHECK_EQ(sum, way == 0 ? 1000 * ranks : 1000);
+        use_and_free(made[0], way);
+        use_and_free(made[1], way);
+    }
+}
+
 CHECK_MAIN(MPI_THREAD_MULTIPLE, NAMED(splits), NAMED(idups), NAMED(groups),
-           NAMED(outsider_runs_ahead), NAMED(idup_ends_while_a_member_is_in_the_host))
+           NAMED(outsider_runs_ahead), NAMED(idup_ends_while_a_member_is_in_the_host), ONLY_BY_NAME(one_member_computes_after_idup))
