@@ -57,6 +57,8 @@ void mep_copy_long(void *to, const void *from, size_t bytes)
 {
     if (bytes >= LOOP_FROM && bytes <= LOOP_UP_TO && __builtin_cpu_supports("avx2"))
         copy_cached(to, from, bytes);
+    else if (mep_copy_is_huge(bytes))
+        mep_copy_past_caches(to, from, bytes);
     else
         memcpy(to, from, bytes);
 }
@@ -83,3 +85,13 @@ void mep_copy_long(void *to, const void *from, size_t bytes)
 }
 
 #endif
+
+void mep_copy_past_caches(void *to, const void *from, size_t bytes)
+{
+    if (bytes < MEP_CACHE_LINE) {
+        mep_copy(to, from, bytes);
+        return;
+    }
+    mep_copy_streaming(to, from, bytes);
+    mep_copy_end_streaming();
+}

@@ -37,6 +37,15 @@ bool mep_copy_can_stream(void);
 void mep_copy_streaming(void *to, const void *from, size_t bytes);
 void mep_copy_end_streaming(void);
 
+/* Data this large outgrows a core's share of the caches, so it is better written past them. */
+MEP_INLINE bool mep_copy_is_huge(size_t bytes)
+{
+    return bytes >= 4 << 20 && mep_copy_can_stream();
+}
+
+/* For a part, of any length, of a huge copy. It has ended when this returns. */
+void mep_copy_past_caches(void *to, const void *from, size_t bytes);
+
 /* Unlike memcpy, takes null pointers with no bytes. */
 MEP_INLINE void mep_copy(void *to, const void *from, size_t bytes)
 {

@@ -167,9 +167,16 @@ void mep_outflow_finish(mep_coll_t *coll, mep_outflow_t *outflow)
         finish_slowly(coll, outflow);
 }
 
+MEP_INLINE bool is_huge(const mep_sink_t *sink)
+{
+    return mep_copy_is_huge(sink->buffer.bytes) && !sink->kernel && !sink->buffer.layout;
+}
+
 MEP_INLINE void pour(const mep_sink_t *sink, size_t offset, const char *data, size_t bytes)
 {
-    if (!sink->kernel)
+    if (MEP_UNLIKELY(is_huge(sink)))
+        mep_copy_past_caches(sink->buffer.base + offset, data, bytes);
+    else if (!sink->kernel)
         mep_buffer_write(&sink->buffer, offset, data, bytes);
     else if (sink->operand_first)
         sink->kernel(sink->buffer.base + offset, sink->operand + offset, data, bytes);
@@ -190,6 +197,7 @@ static bool pour_while_writing(mep_coll_t *coll, const mep_sink_t *sink, size_t 
 
     mep_fill_way_t way = mep_fill_begin(&outflow->stage->filler, MEP_SLOT_BYTES);
     const char *leaving = outflow->buffer.base + outflow->written;
+    bool huge = is_huge(sink);
     if (way == MEP_FILL_TRIAL)
         return false;
     for (size_t done = 0; done < MEP_SLOT_BYTES; done += STEP_BYTES) {
@@ -197,9 +205,12 @@ static bool pour_while_writing(mep_coll_t *coll, const mep_sink_t *sink, size_t 
              line += MEP_CACHE_LINE)
             __builtin_prefetch(data + done + PREFETCH_BYTES + line);
         mep_fill_step(way, slot->data + done, leaving + done, STEP_BYTES);
-        pour(sink, offset + done, data + done, STEP_BYTES);
+        if (huge)
+            mep_copy_streaming(sink->buffer.base + offset + done, data + done, STEP_BYTES);
+        else
+            pour(sink, offset + done, data + done, STEP_BYTES);
     }
-    mep_fill_end(way);
+    mep_fill_end(huge ? MEP_FILL_STREAMING : way);
     publish(coll, outflow, slot, MEP_SLOT_BYTES);
     return true;
 }

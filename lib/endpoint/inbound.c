@@ -20,7 +20,10 @@ static void store(mep_request_t *receive, const void *data, size_t bytes)
 {
     size_t kept = MEP_MIN(bytes, receive->total - receive->moved);
 
-    mep_buffer_write(&receive->buffer, receive->moved, data, kept);
+    if (MEP_UNLIKELY(mep_copy_is_huge(receive->total)) && !receive->buffer.layout)
+        mep_copy_past_caches(receive->buffer.base + receive->moved, data, kept);
+    else
+        mep_buffer_write(&receive->buffer, receive->moved, data, kept);
     receive->moved += kept;
 }
 

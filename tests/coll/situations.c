@@ -364,9 +364,30 @@ static void past_two_gib(void)
     free(values);
 }
 
+/* From 4 MiB on, data is stored past the caches, which takes whole aligned lines. */
+static void huge_and_askew(void)
+{
+    enum { BLOCK = 4 * MIB + 32 * KIB + 13 };
+    char *out = allocate((size_t)ranks * BLOCK), *room = allocate((size_t)ranks * BLOCK + 5);
+    char *in = room + 5;
+
+    for (int other = 0; other < ranks; other++)
+        fill(out + (size_t)other * BLOCK, BLOCK, rank * ranks + other);
+    MPI_Alltoall(out, BLOCK, MPI_BYTE, in, BLOCK, MPI_BYTE, WORLD);
+    for (int other = 0; other < ranks; other++)
+        CHECK_FILLED(in + (size_t)other * BLOCK, BLOCK, other * ranks + rank);
+    MPI_Gather(out, BLOCK, MPI_BYTE, in, BLOCK, MPI_BYTE, 1, WORLD);
+    for (int other = 0; rank == 1 && other < ranks; other++)
+        CHECK_FILLED(in + (size_t)other * BLOCK, BLOCK, other * ranks);
+    CHECK(room[4] == 0 && in[(size_t)ranks * BLOCK] == 0);
+    check_bcast(WORLD, BLOCK, 3);
+    free(room);
+    free(out);
+}
+
 CHECK_MAIN(MPI_THREAD_MULTIPLE, NAMED(sums), ONLY_BY_NAME(empty_in_two_ways), NAMED(one_member),
-           NAMED(rebinding), NAMED(crossed_on_one_endpoint), NAMED(root_runs_ahead),
-           NAMED(other_traffic_advances), NAMED(barrier_waits_for_the_last),
+           NAMED(huge_and_askew), NAMED(rebinding), NAMED(crossed_on_one_endpoint),
+           NAMED(root_runs_ahead), NAMED(other_traffic_advances), NAMED(barrier_waits_for_the_last),
            NAMED(special_values_agree), NAMED(absolute_addresses), NAMED(large_count_forms),
            ONLY_BY_NAME(bad_arguments), ONLY_BY_NAME(endless_communicators),
            ONLY_BY_NAME(past_two_gib))

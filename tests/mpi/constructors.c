@@ -134,4 +134,5 @@ static void one_member_computes_after_idup(void)
 }
 
 CHECK_MAIN(MPI_THREAD_MULTIPLE, NAMED(splits), NAMED(idups), NAMED(groups),
-           NAMED(outsider_runs_ahead), NAMED(idup_ends_while_a_member_is_in_the_host), ONLY_BY_NAME(one_member_computes_after_idup))
+           NAMED(outsider_runs_ahead), NAMED(idup_ends_while_a_member_is_in_the_host),
+           ONLY_BY_NAME(one_member_computes_after_idup))
