@@ -93,7 +93,7 @@ typedef struct mep_endpoint {
     const mep_fabric_t *fabric;
     struct mep_engine *engine;
     mep_thread_t *first_user;
-    bool shared;   /* another thread has posted here too */
+    bool shared; /* another thread has posted here too */
 
     /* While there are many callers. */
     unsigned looks;
