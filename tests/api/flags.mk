@@ -1,7 +1,9 @@
 # These link the library, as do the examples under the name NAME-linked.
 LINK_MULTIEP = -L$(BUILDDIR) -Wl,-rpath,$(BUILDDIR) -Wl,--no-as-needed -lmultiep-$(notdir $(OUT))
 
-$(addprefix $(OUT)/api/,calls cxx fortran): EXTRA_LIBS = $(LINK_MULTIEP)
+$(addprefix $(OUT)/api/,calls fortran): EXTRA_LIBS = $(LINK_MULTIEP)
+# Debian's wrapper adds libmpi_cxx, which does not load beside Open MPI 5.
+$(OUT)/api/cxx: EXTRA_LIBS = $(LINK_MULTIEP) -Wl,--as-needed
 $(OUT)/api/calls: EXTRA_FLAGS = -rdynamic $(SRCDIR)/tests/random/give_way.c
 $(OUT)/api/fortran: EXTRA_FLAGS = -std=f2008 -Wall $(SRCDIR)/include/multiep.f90
 $(OUT)/api/fortran: $(SRCDIR)/include/multiep.f90
