@@ -24,9 +24,10 @@ MEP_NOINLINE static int missing(const char *name)
     return mep_raise(MPI_COMM_WORLD, MPI_ERR_UNSUPPORTED_OPERATION);
 }
 
-#define PASS(name, arguments)                            \
-    mep_activity_note_passed(mep_activity_current, call, \
-                             MEP_LIKELY(HOST(name)) ? mep_host.name arguments : missing(#name))
+#define PASS(name, arguments)                                         \
+    (counter = mep_activity_pass_counter(mep_activity_current, call), \
+     mep_activity_note_passed(mep_activity_current, call, counter,    \
+                              MEP_LIKELY(HOST(name)) ? mep_host.name arguments : missing(#name)))
 
 /* The ways. Each is the body of a function, and may use its parameters by their names. */
 
@@ -107,6 +108,8 @@ MEP_NOINLINE static int missing(const char *name)
 #define DEFINE_GENERAL(way, name, handler, parameters, arguments)                         \
     MEP_INLINE int way_of_##name(const mep_call_t *call, SPREAD parameters)               \
     {                                                                                     \
+        uint64_t *counter __attribute__((unused));                                        \
+                                                                                          \
         (void)call;                                                                       \
         way(name, handler, arguments)                                                     \
     }                                                                                     \

@@ -14,6 +14,18 @@ static mep_list_t records = {&records, &records};
 static uint64_t lenient[LENIENT_REMEMBERED];
 static size_t lenient_count;
 
+const char *mep_comm_why_passed(mep_comm_path_t path)
+{
+    const char *reasons[MEP_COMM_CARRIED] = {
+        [MEP_COMM_NOT_CARRYING] = mep_job.carrying ? "" : mep_job.why_not_carrying,
+        [MEP_COMM_SHUNNED] = "the communicator belongs to MPI-IO or to a session",
+        [MEP_COMM_OTHER_JOB] = "the communicator has processes of another job",
+        [MEP_COMM_INTER] = "the communicator is an intercommunicator",
+        [MEP_COMM_OUT_OF_REACH] = "the communicator has ranks that multiep does not reach"};
+
+    return reasons[path];
+}
+
 static void set_entry(MPI_Comm handle, mep_comm_t *comm)
 {
     pthread_mutex_lock(&mutex);

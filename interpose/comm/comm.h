@@ -83,6 +83,31 @@ MEP_INLINE mep_comm_t *mep_comm_find_carried(MPI_Comm handle)
     return comm && comm->carried ? comm : NULL;
 }
 
+/* Who moves a communicator's messages: multiep, or else the host, for one of these reasons. */
+typedef enum {
+    MEP_COMM_NOT_CARRYING,
+    MEP_COMM_SHUNNED,
+    MEP_COMM_OTHER_JOB,
+    MEP_COMM_INTER,
+    MEP_COMM_OUT_OF_REACH,
+    MEP_COMM_CARRIED
+} mep_comm_path_t;
+
+/* `comm` is NULL for a communicator without a record. */
+MEP_INLINE mep_comm_path_t mep_comm_path(const mep_comm_t *comm)
+{
+    if (MEP_LIKELY(comm && comm->carried))
+        return MEP_COMM_CARRIED;
+    if (!mep_job.carrying)
+        return MEP_COMM_NOT_CARRYING;
+    if (!comm || comm->shunned)
+        return comm ? MEP_COMM_SHUNNED : MEP_COMM_OTHER_JOB;
+    return comm->members ? MEP_COMM_OUT_OF_REACH : MEP_COMM_INTER;
+}
+
+/* For any path but MEP_COMM_CARRIED. */
+const char *mep_comm_why_passed(mep_comm_path_t path);
+
 static inline bool mep_comm_is_inter(MPI_Comm handle)
 {
     int inter = 0;

@@ -5,6 +5,7 @@
 #ifndef MEP_INTERPOSE_REPORT_ACTIVITY_H
 #define MEP_INTERPOSE_REPORT_ACTIVITY_H
 
+#include "interpose/comm/comm.h"
 #include "interpose/report/call.h"
 #include "lib/report/tally.h"
 
@@ -18,6 +19,12 @@ typedef struct {
     mep_call_id_t call;
     mep_address_t address;
 } mep_host_request_t;
+
+/* Communication that was left to the host. */
+typedef struct {
+    uint64_t by_path[MEP_COMM_CARRIED];
+    uint64_t by_call[MEP_CALL_COUNT]; /* on carried communicators */
+} mep_passed_calls_t;
 
 typedef struct mep_activity {
     _Atomic unsigned call; /* a blocking one. The inline form of MPI_Recv leaves this empty */
@@ -44,6 +51,7 @@ typedef struct mep_activity {
     _Atomic int tid;
     const mep_thread_t *thread;
     struct mep_activity *next;
+    mep_passed_calls_t passed_calls; /* read only in MPI_Finalize */
     unsigned host_request_count;
     mep_host_request_t host_requests[MEP_HOST_REQUESTS]; /* the latest that it has made */
 } mep_activity_t;
@@ -98,9 +106,24 @@ MEP_INLINE int mep_activity_passed(MPI_Request *noted, const mep_call_t *call, i
     return error;
 }
 
-/* Both at once, for a call that has returned. */
-MEP_INLINE int mep_activity_note_passed(mep_activity_t *self, const mep_call_t *call, int error)
+/* Where to count a call that is passed, or NULL. Ask first: another thread may free the
+ * communicator during the call. */
+MEP_INLINE uint64_t *mep_activity_pass_counter(mep_activity_t *self, const mep_call_t *call)
 {
+    if (!mep_call_communicates(call))
+        return NULL;
+
+    mep_comm_path_t path = mep_comm_path(mep_comm_find(call->comm));
+    return path == MEP_COMM_CARRIED ? &self->passed_calls.by_call[call->id]
+                                    : &self->passed_calls.by_path[path];
+}
+
+/* Both at once, for a call that has returned. */
+MEP_INLINE int mep_activity_note_passed(mep_activity_t *self, const mep_call_t *call,
+                                        uint64_t *counter, int error)
+{
+    if (counter && error == MPI_SUCCESS)
+        ++*counter;
     self->passed = true;
     return mep_activity_passed(mep_activity_pass(self, call), call, error);
 }

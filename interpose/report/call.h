@@ -40,4 +40,15 @@ typedef struct {
     const MPI_Status *status;
 } mep_call_t;
 
+/* Whether it is a collective, or has a peer other than MPI_PROC_NULL. */
+MEP_INLINE bool mep_call_communicates(const mep_call_t *call)
+{
+    int dest = call->address.dest, source = call->address.source;
+
+    if (dest != MEP_ABSENT || source != MEP_ABSENT)
+        return dest >= 0 || (source != MEP_ABSENT && source != MPI_PROC_NULL);
+    return call->address.comm &&
+           (call->has_data || call->makes_request || call->id == MEP_CALL_Barrier);
+}
+
 #endif

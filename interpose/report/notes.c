@@ -1,8 +1,11 @@
 #include "interpose/report/notes.h"
 
+#include <inttypes.h>
+
 #include "interpose/job/exchange.h"
 #include "interpose/job/job.h"
 #include "interpose/job/network.h"
+#include "interpose/report/activity.h"
 #include "lib/base/log.h"
 
 /* Each field is replaced by its maximum over the ranks. */
@@ -11,7 +14,13 @@ typedef struct {
     int endpoints_used, endpoints_shared;
 } usage_t;
 
-static usage_t own_usage(void)
+/* Each field is summed over the ranks. */
+typedef struct {
+    uint64_t shm, net;
+    mep_passed_calls_t passed;
+} traffic_t;
+
+static usage_t own_usage(traffic_t *traffic)
 {
     usage_t own = {0};
 
@@ -22,6 +31,8 @@ static usage_t own_usage(void)
         mep_endpoint_usage_t usage =
             endpoint ? mep_endpoint_usage(endpoint) : (mep_endpoint_usage_t){0};
 
+        traffic->shm += usage.shm;
+        traffic->net += usage.net;
         own.carried |= usage.shm || usage.net;
         own.endpoints_used += usage.used;
         own.endpoints_shared += usage.shared;
@@ -66,11 +77,41 @@ static void advise(const usage_t *total)
         mep_log_note("several threads shared one endpoint: %s", cure_for_sharing(total));
 }
 
+static void add_passed_calls(mep_passed_calls_t *sum, const mep_passed_calls_t *calls)
+{
+    for (mep_comm_path_t path = 0; path < MEP_COMM_CARRIED; path++)
+        sum->by_path[path] += calls->by_path[path];
+    for (mep_call_id_t id = 0; id < MEP_CALL_COUNT; id++)
+        sum->by_call[id] += calls->by_call[id];
+}
+
+static void describe_traffic(const traffic_t *total)
+{
+    mep_log_info("messages carried: %" PRIu64 " by shm, %" PRIu64 " by ofi", total->shm,
+                 total->net);
+    for (mep_comm_path_t path = 0; path < MEP_COMM_CARRIED; path++)
+        if (total->passed.by_path[path])
+            mep_log_info("calls passed to the host: %" PRIu64 ", since %s",
+                         total->passed.by_path[path], mep_comm_why_passed(path));
+    for (mep_call_id_t id = 0; id < MEP_CALL_COUNT; id++)
+        if (total->passed.by_call[id])
+            mep_log_info("calls passed to the host: %" PRIu64 " of %s", total->passed.by_call[id],
+                         mep_call_names[id]);
+}
+
 void mep_notes_at_exit(void)
 {
-    usage_t total = own_usage();
+    traffic_t traffic = {0};
+    usage_t total = own_usage(&traffic);
 
+    for (const mep_activity_t *thread = mep_activity_first(); thread; thread = thread->next)
+        add_passed_calls(&traffic.passed, &thread->passed_calls);
     mep_exchange_reduce(&total, sizeof total / sizeof(int), MPI_INT, MPI_MAX, mep_job.world);
-    if (mep_job.rank == 0 && !mep_job.spawned)
-        advise(&total);
+    mep_exchange_reduce(&traffic, sizeof traffic / sizeof(uint64_t), MPI_UINT64_T, MPI_SUM,
+                        mep_job.world);
+    if (mep_job.rank != 0 || mep_job.spawned)
+        return;
+    if (mep_job.carrying)
+        describe_traffic(&traffic);
+    advise(&total);
 }

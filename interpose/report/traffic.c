@@ -3,44 +3,23 @@
 #include "interpose/p2p/compound.h"
 #include "interpose/p2p/passed.h"
 #include "interpose/report/circle.h"
-#include "interpose/report/collectives.h"
 #include "lib/base/memory.h"
 
-typedef enum {
-    NOT_CARRYING,
-    SHUNNED,
-    OTHER_JOB,
-    INTERCOMMUNICATOR,
-    OUT_OF_REACH,
-    COLLECTIVE,
-    ALWAYS_HOSTS,
-    REASON_COUNT
-} reason_t;
+/* Why a call is passed: its communicator's path, or on a carried communicator one of these. */
+enum { COLLECTIVE = MEP_COMM_CARRIED, ALWAYS_HOSTS, REASON_COUNT };
 
 _Static_assert((int)REASON_COUNT <= (int)MEP_PASS_REASONS, "a tally has room for each");
 
 mep_tally_names_t mep_traffic_names(void)
 {
-    return (mep_tally_names_t){
+    mep_tally_names_t names = {
         mep_call_names,
-        {[NOT_CARRYING] = mep_job.carrying ? "" : mep_job.why_not_carrying,
-         [SHUNNED] = "the communicator belongs to MPI-IO or to a session",
-         [OTHER_JOB] = "the communicator has processes of another job",
-         [INTERCOMMUNICATOR] = "the communicator is an intercommunicator",
-         [OUT_OF_REACH] = "the communicator has ranks that multiep does not reach",
-         [COLLECTIVE] = "a blocking collective that is left to the host",
+        {[COLLECTIVE] = "a blocking collective that is left to the host",
          [ALWAYS_HOSTS] = "non-blocking collectives and partitioned calls are always the host's"}};
-}
 
-MEP_INLINE reason_t why_passed(const mep_comm_t *comm, const mep_call_t *call)
-{
-    if (MEP_LIKELY(comm && comm->carried))
-        return call->blocks ? COLLECTIVE : ALWAYS_HOSTS;
-    if (!mep_job.carrying)
-        return NOT_CARRYING;
-    if (!comm || comm->shunned)
-        return comm ? SHUNNED : OTHER_JOB;
-    return comm->members ? OUT_OF_REACH : INTERCOMMUNICATOR;
+    for (mep_comm_path_t path = 0; path < MEP_COMM_CARRIED; path++)
+        names.reasons[path] = mep_comm_why_passed(path);
+    return names;
 }
 
 MEP_INLINE uint64_t bytes_of(const mep_call_t *call)
@@ -67,7 +46,7 @@ void mep_traffic_foresee(mep_traffic_t *traffic, const mep_call_t *call)
     const mep_comm_t *comm = mep_comm_find(call->comm);
     bool carried = comm && comm->carried;
 
-    traffic->reason = why_passed(comm, call);
+    traffic->reason = carried && !call->blocks ? ALWAYS_HOSTS : (int)mep_comm_path(comm);
     traffic->send_endpoint = traffic->receive_endpoint = -1;
     if (address->dest >= 0) {
         traffic->bytes = bytes_of(call);
@@ -157,15 +136,10 @@ MEP_NOINLINE static void count_start(mep_tally_t *tally, MPI_Request handle)
 MEP_NOINLINE static void count_passed(mep_tally_t *tally, const mep_call_t *call,
                                       const mep_traffic_t *traffic)
 {
-    int dest = call->address.dest, source = call->address.source;
-    bool addressed = dest != MEP_ABSENT || source != MEP_ABSENT;
-    bool sends = dest >= 0;
-
-    if (addressed ? !sends && (source == MEP_ABSENT || source == MPI_PROC_NULL)
-                  : !call->has_data && !call->made_request && !mep_collective_shapes[call->id])
+    if (!mep_call_communicates(call))
         return;
     mep_counter_add(&tally->passed[traffic->reason].calls, 1);
-    if (!sends || call->id == MEP_CALL_Psend_init)
+    if (call->address.dest < 0 || call->id == MEP_CALL_Psend_init)
         return;
     if (call->made_request && mep_passed_is_persistent_send(*call->made_request))
         keep_send(*call->made_request, traffic);

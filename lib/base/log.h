@@ -11,7 +11,7 @@ void mep_log_error(const char *format, ...) MEP_PRINTF(1, 2);
 void mep_log_warning(const char *format, ...) MEP_PRINTF(1, 2);
 void mep_log_note(const char *format, ...) MEP_PRINTF(1, 2);
 
-/* The start-up summary: printed from MULTIEP_VERBOSE=1. */
+/* The summaries at start-up and exit: printed from MULTIEP_VERBOSE=1. */
 void mep_log_info(const char *format, ...) MEP_PRINTF(1, 2);
 
 /* Printed at MULTIEP_VERBOSE=2, with the thread. */

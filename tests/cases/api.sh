@@ -6,6 +6,7 @@ linked_version() {
 }
 
 test_communicator_per_thread() {
+    use_report
     needs_multiep
     carried_job --plain api/calls
     expect_report '.endpoints_used >= 3'
@@ -17,6 +18,7 @@ test_communicator_per_thread() {
 }
 
 test_route_is_the_one_taken() {
+    use_report
     needs_multiep
     carried_job --plain MULTIEP_MAP=tag MULTIEP_ENDPOINTS=4 api/calls print_route
     expect_out "^version $(linked_version)\$"
@@ -25,6 +27,7 @@ test_route_is_the_one_taken() {
 }
 
 once_route_names_the_provider() {
+    use_report
     needs_multiep
     use_ofi
     carried_job --plain api/calls print_route
@@ -32,6 +35,7 @@ once_route_names_the_provider() {
 }
 
 test_thread_ids() {
+    use_report
     needs_multiep
     carried_job --plain MULTIEP_MAP=thread MULTIEP_ENDPOINTS=3 api/calls pthreads_share_world \
         id_overrides_openmp comm_per_thread
@@ -42,8 +46,7 @@ test_thread_ids() {
 
 test_misuse() {
     needs_multiep
-    job --plain api/calls bad_arguments intercommunicator_is_the_hosts
-    expect_carried
+    counted_job --plain api/calls bad_arguments intercommunicator_is_the_hosts
     expect_err 'ranks ask for 1 to 2 communicators' 1
     failing_job -n 1 --plain api/calls after_finalize
     expect_err 'multiep_comm_route must be called between MPI_Init and MPI_Finalize'
@@ -66,7 +69,6 @@ test_cxx() {
 test_fortran() {
     needs_multiep
     [[ $MPIFC && $HOST == "$ABI" ]] || skip "no Fortran compiler for this host"
-    job --plain MULTIEP_MAP=thread api/fortran
-    expect_carried
+    counted_job --plain MULTIEP_MAP=thread api/fortran
     expect_out "^$(linked_version) 1 shm none\$" 2
 }

@@ -10,21 +10,22 @@ once_algorithms_on_any_layout_of_nodes() {
 }
 
 test_match_the_host_on_one_to_seven_ranks() {
-    carried_job -n 7 coll/compare 1 600
+    both_ways carried_job -n 7 coll/compare 1 600
 }
 
 test_match_the_host_with_the_algorithms_for_many_ranks() {
     needs_host openmpi
-    carried_job -n 11 coll/compare 10000 200
+    both_ways carried_job -n 11 coll/compare 10000 200
 }
 
 test_match_the_host_across_two_hosts() {
     use_two_hosts
-    carried_job -n 8 coll/compare 20000 300
+    both_ways carried_job -n 8 coll/compare 20000 300
 }
 
 test_match_the_host_in_threads() {
-    carried_job -n 3 MULTIEP_PIN=off coll/compare 30000 200 2
+    use_report
+    both_ways carried_job -n 3 MULTIEP_PIN=off coll/compare 30000 200 2
     expect_report '.endpoints_used >= 4'
     carried_job -n 3 MULTIEP_PIN=off MULTIEP_ENDPOINTS=1 coll/compare 31000 200 3
     carried_job -n 2 MULTIEP_PIN=off MULTIEP_MAP=tag coll/compare 32000 100 2
@@ -35,6 +36,7 @@ test_match_the_host_in_threads() {
 }
 
 test_same_bits_in_every_run_and_the_hosts_on_request() {
+    use_report
     digest() {
         job -n 5 "$@" coll/compare 40000 100
         grep '^digest ' out >>digests
@@ -49,15 +51,16 @@ test_same_bits_in_every_run_and_the_hosts_on_request() {
 }
 
 test_beside_the_rest_of_mpi() {
-    carried_job -n 4 MULTIEP_PIN=off coll/situations
+    both_ways carried_job -n 4 MULTIEP_PIN=off coll/situations
 }
 
 test_beside_the_rest_of_mpi_across_two_hosts() {
     use_two_hosts
-    carried_job -n 4 coll/situations
+    both_ways carried_job -n 4 coll/situations
 }
 
 test_thread_id_still_rebinds() {
+    use_report
     carried_job MULTIEP_ENDPOINTS=8 coll/situations rebinding
     expect_report '.endpoints_used == 3'
 }
@@ -78,8 +81,7 @@ test_endless_communicators_do_not_grow() {
 }
 
 test_collectives_alone_count_as_carried() {
-    job MULTIEP_VERBOSE=1 coll/situations sums
-    expect_carried
+    carried_job MULTIEP_VERBOSE=1 coll/situations sums
     expect_err 'collectives: native$' 1
     expect_no_err 'nothing was carried'
     job MULTIEP_VERBOSE=1 MULTIEP_COLL=host coll/situations sums
@@ -88,6 +90,7 @@ test_collectives_alone_count_as_carried() {
 }
 
 test_fast_nic_leaves_those_across_nodes_to_the_host() {
+    use_report
     use_two_hosts
     use_standin efa
     JOB_ENV+=(MULTIEP_PROVIDER=efa MULTIEP_VERBOSE=1)

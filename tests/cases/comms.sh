@@ -2,26 +2,28 @@
 # Communicators, the mappings, and what is left to the host.
 
 test_constructors_and_hints() {
-    carried_job mpi/comms
+    both_ways carried_job mpi/comms
 }
 
 test_constructors_with_one_endpoint() {
+    use_report
     carried_job CHECK_LEVEL=0 mpi/comms
     expect_report '.endpoints_used == 1'
 }
 
 test_hint_withdrawn_under_traffic() {
-    job mpi/comms withdrawn_under_traffic
-    expect_carried
+    counted_job mpi/comms withdrawn_under_traffic
     expect_err 'warning: .*mpi_assert_no_any_tag stays true' 1
 }
 
 test_communicators_spread_over_endpoints() {
+    use_report
     carried_job MULTIEP_ENDPOINTS=8 mpi/comms unhinted
     expect_report '.map == "comm" and .endpoints_used == 4'
 }
 
 test_thread_id_chooses_the_endpoint() {
+    use_report
     carried_job MULTIEP_ENDPOINTS=8 mpi/comms two_thread_ids
     expect_report '.endpoints_used == 2'
     carried_job MULTIEP_ENDPOINTS=8 CHECK_KEY=lane I_MPI_THREAD_ID_KEY=lane mpi/comms two_thread_ids
@@ -29,12 +31,13 @@ test_thread_id_chooses_the_endpoint() {
 }
 
 test_no_any_tag_assertion_spreads_tags() {
+    use_report
     carried_job MULTIEP_ENDPOINTS=8 mpi/comms asserts_no_any_tag
     expect_report '.endpoints_used == 4'
 }
 
 test_threads() {
-    carried_job MULTIEP_PIN=off mpi/threads
+    both_ways carried_job MULTIEP_PIN=off mpi/threads
     expect_report '.endpoints_used >= 4'
 }
 
@@ -49,6 +52,7 @@ test_communicator_freed_under_a_blocked_thread() {
 }
 
 test_more_threads_than_endpoints() {
+    use_report
     carried_job MULTIEP_PIN=off MULTIEP_ENDPOINTS=1 mpi/threads
     expect_report '.endpoints_used == 1'
     carried_job MULTIEP_ENDPOINTS=2 MULTIEP_MAP=tag mpi/threads own_tags own_comms
@@ -56,6 +60,7 @@ test_more_threads_than_endpoints() {
 }
 
 test_tag_map() {
+    use_report
     carried_job MULTIEP_MAP=tag MULTIEP_ENDPOINTS=8 mpi/threads own_tags one_tag_for_all
     expect_report '.map == "tag" and .endpoints_used == 4'
 }
@@ -67,24 +72,23 @@ test_tag_map_refuses_any_tag() {
 
 test_thread_map() {
     needs_multiep
-    carried_job MULTIEP_MAP=thread MULTIEP_ENDPOINTS=3 mpi/thread_map
+    both_ways carried_job MULTIEP_MAP=thread MULTIEP_ENDPOINTS=3 mpi/thread_map
     expect_report '.map == "thread" and .endpoints_used == 3'
 }
 
 # MPICH's ranks spin, so that four of them take minutes on two cores.
 test_thread_map_makes_communicators_in_threads() {
     needs_multiep
-    job -n "$([[ $ABI == openmpi ]] && echo 4 || echo 2)" MULTIEP_MAP=thread MULTIEP_ENDPOINTS=3 \
+    counted_job -n "$([[ $ABI == openmpi ]] && echo 4 || echo 2)" MULTIEP_MAP=thread MULTIEP_ENDPOINTS=3 \
         MULTIEP_PIN=off OMP_WAIT_POLICY=passive mpi/constructors
-    expect_carried
 }
 
 test_thread_map_leaves_an_idup_alone_while_a_rank_computes() {
-    job MULTIEP_MAP=thread MULTIEP_ENDPOINTS=3 mpi/constructors one_member_computes_after_idup
-    expect_carried
+    counted_job MULTIEP_MAP=thread MULTIEP_ENDPOINTS=3 mpi/constructors one_member_computes_after_idup
 }
 
 test_thread_map_on_the_host() {
+    use_report
     needs_multiep
     job MULTIEP_MAP=thread MULTIEP_ENDPOINTS=3 MULTIEP_TRANSPORT=host mpi/thread_map
     expect_passed_to_host
@@ -92,9 +96,9 @@ test_thread_map_on_the_host() {
 
 test_thread_map_runs_programs_without_threads() {
     JOB_ENV=(MULTIEP_MAP=thread MULTIEP_ENDPOINTS=2)
-    carried_job mpi/comms
+    both_ways carried_job mpi/comms
     carried_job mpi/completion
-    carried_job mpi/passed
+    both_ways carried_job mpi/passed
 }
 
 test_thread_map_refuses_more_threads_than_endpoints() {
@@ -109,18 +113,20 @@ test_thread_map_says_when_communicators_run_out() {
 }
 
 test_map_off() {
+    use_report
     job MULTIEP_MAP=off mpi/modes synchronous persistent matched_probes
     expect_report '.map == "off" and .endpoints_used == 0'
     expect_passed_to_host
 }
 
 test_transport_host() {
+    use_report
     job MULTIEP_TRANSPORT=host mpi/comms
     expect_passed_to_host
 }
 
 test_intercommunicators_rma_and_files() {
-    carried_job mpi/passed
+    both_ways carried_job mpi/passed
     expect_report '.messages.host > 0'
 }
 

@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # The programs in examples/.
 
+use_report
+
 test_thread_comms() {
     job examples/thread_comms
     expect_both_sums_carried

@@ -19,6 +19,7 @@ with_mock_gpu() {
 }
 
 test_gpu_aware_host_with_a_gpu_keeps_the_traffic() {
+    use_report
     needs_namespaces
     JOB_LAUNCH=with_mock_gpu
     on_mock job mock_gpu MULTIEP_VERBOSE=1
@@ -36,6 +37,7 @@ test_either_half_alone_is_carried() {
 }
 
 test_host_that_fails_the_self_check() {
+    use_report
     on_mock job mock_status
     expect_report '.map == "off"'
     expect_passed_to_host

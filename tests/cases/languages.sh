@@ -2,6 +2,7 @@
 # Bindings that reach the host by other routes than C's.
 
 fortran() {
+    use_report
     [[ $MPIFC ]] || skip "this MPI has no Fortran compiler"
     needs_command gfortran
     carried_job "mpi/fortran_$1"
@@ -22,6 +23,7 @@ test_fortran_use_mpi_f08() {
 }
 
 test_cxx() {
+    use_report
     [[ $MPICXX ]] || skip "this MPI has no C++ compiler"
     needs_command c++
     carried_job mpi/cxx

@@ -12,6 +12,7 @@ test_one_strided_element_above_4_gib() {
 }
 
 test_a_million_messages_in_reverse() {
+    use_report
     needs_multiep
     carried_job mpi/limits million_unexpected million_posted
     expect_report '.messages.shm >= 2000000'
@@ -118,12 +119,14 @@ in_own_namespaces() {
 }
 
 test_ranks_with_their_own_pids_and_dev_shm() {
+    use_report
     needs_host_without_dev_shm
     in_own_namespaces 'mount -t tmpfs shm /dev/shm' --pid --kill-child --mount-proc
     expect_carried
 }
 
 test_ranks_with_their_own_network() {
+    use_report
     [[ $HOST == mpich ]] || skip "the host itself needs a common network"
     in_own_namespaces 'ip link set lo up' --net
     expect_err 'warning: .*cannot share memory with the others' 1

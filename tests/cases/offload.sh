@@ -11,6 +11,7 @@ with_infiniband() {
 }
 
 test_sharp_requested_but_absent() {
+    use_report
     needs_no_infiniband
     job MULTIEP_COLL=sharp MULTIEP_VERBOSE=1 coll/situations sums
     expect_err 'SHARP: requested: yes \(MULTIEP_COLL=sharp\); available: no, since .*InfiniBand' 1
@@ -21,6 +22,7 @@ test_sharp_requested_but_absent() {
 }
 
 test_sharp_configured_by_the_user_yet_unused() {
+    use_report
     needs_no_infiniband
     job OMPI_UCC_CL_BASIC_TLS=ucp,sharp MULTIEP_VERBOSE=1 coll/situations sums
     expect_err 'SHARP: requested: yes \(OMPI_UCC_CL_BASIC_TLS=ucp,sharp\); available: no, since' 1
@@ -30,6 +32,7 @@ test_sharp_configured_by_the_user_yet_unused() {
 }
 
 test_one_rank_that_asks_decides_for_all() {
+    use_report
     # shellcheck disable=SC2016 # the rank's shell expands it
     job sh -c '[ "${OMPI_COMM_WORLD_RANK-$PMI_RANK}" = 0 ] || export HCOLL_ENABLE_SHARP=3
                LD_PRELOAD=$0 exec "$@"' "$LIBMULTIEP" "$(program coll/situations)" sums
@@ -99,6 +102,7 @@ long_ucc_really_runs() {
 }
 
 long_ucc_from_a_parameter_file() {
+    use_report
     needs_host ompi5
     printf 'coll_ucc_enable = 1\ncoll_ucc_priority = 100\n' >params.conf
     job "OMPI_MCA_mca_base_param_files=$PWD/params.conf" UCX_NET_DEVICES=lo MULTIEP_VERBOSE=1 \

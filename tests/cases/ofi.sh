@@ -75,6 +75,7 @@ long_on_every_host() {
 long_standins_on_every_host() {
     local provider
 
+    use_report
     for provider in efa verbs; do
         JOB_ENV=()
         use_ofi
@@ -94,6 +95,7 @@ long_every_host_across_two_hosts() {
 long_a_billion_ints_on_the_standins() {
     local provider
 
+    use_report
     [[ $HOST == openmpi ]] || skip "once is enough"
     for provider in efa verbs; do
         JOB_ENV=()

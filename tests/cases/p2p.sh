@@ -2,22 +2,22 @@
 # The point-to-point chapter, with default settings.
 
 test_sizes_order_wildcards_and_probes() {
-    carried_job mpi/p2p
+    both_ways carried_job mpi/p2p
 }
 
 test_wait_and_test_family() {
     [[ -z $PLAIN || ($HOST != mpich5 && $HOST != impi) ]] ||
         skip "the host's MPI_Request_get_status uses up a persistent request's status"
-    carried_job mpi/completion
+    both_ways carried_job mpi/completion
 }
 
 test_send_modes_persistence_and_cancel() {
-    carried_job mpi/modes
+    both_ways carried_job mpi/modes
 }
 
 test_cancel_of_unmatched_sends() {
     needs_multiep
-    carried_job mpi/modes cancel_unmatched_sends
+    both_ways carried_job mpi/modes cancel_unmatched_sends
 }
 
 test_mpi_4_calls() {
@@ -25,7 +25,7 @@ test_mpi_4_calls() {
 
     nm -D --defined-only "$(host_library)" >exports
     ! grep -qw MPI_Isendrecv exports || excused=0
-    carried_job mpi/mpi4
+    both_ways carried_job mpi/mpi4
     expect_out '^isendrecv$' 1
     expect_out '^the host lacks MPI_Isendrecv$' "$excused"
 }
@@ -39,7 +39,7 @@ long_mpi_4_1_calls() {
 
 test_datatypes() {
     [[ -z $PLAIN || $HOST != mpich* ]] || skip "MPICH truncates MPI_PACKED into mixed types"
-    carried_job mpi/datatypes
+    both_ways carried_job mpi/datatypes
 }
 
 long_many_random_datatypes() {
@@ -50,12 +50,12 @@ long_many_random_datatypes() {
 
 test_bad_arguments() {
     host_checks_arguments || skip "the host was built without argument checks"
-    carried_job mpi/errors
+    both_ways carried_job mpi/errors
 }
 
 test_truncation_and_full_buffers() {
     needs_multiep
-    carried_job mpi/errors truncation error_in_status buffer_too_small
+    both_ways carried_job mpi/errors truncation error_in_status buffer_too_small
 }
 
 test_errors_are_fatal_by_default() {
@@ -73,7 +73,8 @@ test_four_ranks_of_many_threads() {
 
 test_one_rank_without_a_launcher() {
     needs_multiep
-    run MULTIEP_REPORT=report.json "$MULTIEP" "$(program mpi/p2p)" counted sizes probes
+    run MULTIEP_VERBOSE=1 "$MULTIEP" "$(program mpi/p2p)" counted sizes probes
+    cp err summary
     expect_carried
 }
 

@@ -15,6 +15,7 @@ install_and_move() {
 use_installation() {
     local flags
 
+    use_report
     cp "$SRCDIR/examples/thread_comms.c" .
     "$MPICC" -fopenmp thread_comms.c -o plain
     MULTIEP=$PREFIX/bin/multiep job MULTIEP_VERBOSE=2 ./plain
@@ -52,6 +53,7 @@ once_uninstall_leaves_no_file() {
 }
 
 long_cmake_puts_the_library_before_mpi() {
+    use_report
     [[ $HOST == "$ABI" ]] || skip "only for the MPIs that configure found"
     needs_multiep
     needs_command cmake

@@ -47,6 +47,7 @@ in_slurm_step() {
 }
 
 threads_get_a_core_each() {
+    use_report
     carried_job -n 1 OMP_NUM_THREADS=2 "$MASKS"
     expect_masks "$A" "$B"
     expect_report "[.ranks[0].placement[].cpus] | index(\"$A\") and index(\"$B\")"
@@ -72,8 +73,7 @@ test_unbound_ranks_with_proc_bind_divide_the_node() {
 }
 
 stays_inside_the_mask() {
-    CPUS=$B job -n 2 OMP_NUM_THREADS=2 "$MASKS"
-    expect_carried
+    CPUS=$B counted_job -n 2 OMP_NUM_THREADS=2 "$MASKS"
     expect_masks "$B" "$B" "$B" "$B"
     expect_err 'warning: oversubscribed' 1
     # To multiep, the two CPUs are now one core, of which the job has one hardware thread.
@@ -184,8 +184,7 @@ same_as_plain() {
 
     job --plain "$@" "$MASKS"
     plain=$(grep ' thread ' out | sort | sed 's/.*: //' | xargs)
-    job "$@" "$MASKS"
-    expect_carried
+    counted_job "$@" "$MASKS"
     expect_masks "$plain"
 }
 
@@ -249,6 +248,7 @@ test_lists_and_small_jobs() {
     # With two cores, the whole machine, one thread leaves a core for another job.
     [[ $BOTH == 0,1 ]] || return 0
     local node=(HWLOC_THISSYSTEM=1 'HWLOC_SYNTHETIC=core:2 pu:1' "$MULTIEP")
+    use_report
     carried_job -n 1 --plain OMP_NUM_THREADS=1 env "${node[@]}" "$MASKS"
     expect_masks 0,1
     carried_job -n 1 --plain OMP_NUM_THREADS=1 env "${node[@]}" --pin=compact "$MASKS"
@@ -284,6 +284,7 @@ test_preloading_places_ranks_and_says_what_is_left() {
 }
 
 test_busy_threads_on_one_core_are_reported() {
+    use_report
     prepare
     MPIRUN_FLAGS=(--bind-to none)
     JOB_ENV=(I_MPI_PIN=off MULTIEP_PIN=auto) # Intel MPI pins in spite of that flag

@@ -31,6 +31,5 @@ test_waiters_give_way_on_one_cpu() {
 
     needs_multiep
     cpus=$(sed -n 's/^Cpus_allowed_list:\s*//p' /proc/self/status)
-    job MULTIEP_PIN=off taskset -c "${cpus%%[,-]*}" "$(program mpi/progress)" long_rally
-    expect_carried
+    counted_job MULTIEP_PIN=off taskset -c "${cpus%%[,-]*}" "$(program mpi/progress)" long_rally
 }

@@ -2,6 +2,7 @@
 # A user can tell whether multiep is in use, and what it carried.
 
 test_report_counts_every_message() {
+    use_report
     job mpi/p2p counted
     expect_report '.format == 1 and .endpoints_used == 1 and has("map") and has("provider")'
     expect_report '.messages | .shm == 220 and .ofi == 0 and .host == 0'
@@ -9,7 +10,18 @@ test_report_counts_every_message() {
     expect_report '.messages | .shm == 0 and .ofi == 0 and .host == 220'
 }
 
+test_summary_counts_without_a_report() {
+    job MULTIEP_VERBOSE=1 mpi/p2p counted
+    expect_err '^multiep\[0\]: messages carried: 220 by shm, 0 by ofi$' 1
+    expect_no_err 'calls passed'
+    job MULTIEP_VERBOSE=1 mpi/passed intercommunicators
+    expect_err 'calls passed to the host: 18, since the communicator is an intercommunicator$' 1
+    job MULTIEP_VERBOSE=1 MULTIEP_COLL=host mpi/p2p counted silent
+    expect_err 'calls passed to the host: [1-9][0-9]* of MPI_Barrier$' 1
+}
+
 test_summary_and_report_show_the_endpoints() {
+    use_report
     carried_job MULTIEP_VERBOSE=1 MULTIEP_ENDPOINTS=4 mpi/threads own_comms
     expect_err '^multiep.*4 endpoints'
     expect_report '.endpoints_used == 4'
@@ -17,6 +29,7 @@ test_summary_and_report_show_the_endpoints() {
 
 test_silent_when_all_is_well() {
     carried_job MULTIEP_PIN=off mpi/threads own_comms
+    job MULTIEP_PIN=off mpi/threads own_comms
     expect_no_err multiep
 }
 
@@ -33,6 +46,7 @@ test_note_when_threads_share_an_endpoint() {
 }
 
 test_unwritable_report_is_named() {
+    use_report
     try_job MULTIEP_REPORT=missing/report.json mpi/p2p counted
     expect_err 'missing/report.json.*No such file' 1
 }

@@ -21,6 +21,7 @@ use_limits() {
 }
 
 test_one_node_does_not_load_libfabric() {
+    use_report
     needs_host openmpi mpich
     needs_libfabric
     [[ $HOST == "$ABI" ]] || skip "$HOST loads it itself"
@@ -41,6 +42,7 @@ test_a_provider_without_hardware() {
 }
 
 test_a_provider_in_capitals() {
+    use_report
     use_ofi
     job I_MPI_THREAD_SPLIT=1 I_MPI_OFI_PROVIDER=TCP examples/thread_comms
     expect_both_sums_carried
@@ -48,6 +50,7 @@ test_a_provider_in_capitals() {
 }
 
 once_aliases_keep_their_syntax() {
+    use_report
     use_ofi
     carried_job 'FI_PROVIDER=tcp;ofi_rxm' mpi/network many_endpoints
     expect_provider tcp
@@ -58,6 +61,7 @@ once_aliases_keep_their_syntax() {
 }
 
 once_any_other_provider_by_name() {
+    use_report
     use_ofi
     carried_job MULTIEP_PROVIDER=sockets mpi/network exchange remapped_buffers
     expect_provider sockets
@@ -72,6 +76,7 @@ once_ranks_disagree_on_the_provider() {
 }
 
 once_a_provider_without_endpoints() {
+    use_report
     use_two_hosts
     job I_MPI_OFI_PROVIDER=mlx mpi/network exchange
     expect_passed_to_host
@@ -79,6 +84,7 @@ once_a_provider_without_endpoints() {
 }
 
 once_misconfigured_efa_is_never_silent() {
+    use_report
     use_two_hosts
     job_with_nic efa ready
     expect_status 0
@@ -94,6 +100,7 @@ once_misconfigured_efa_is_never_silent() {
 }
 
 once_a_container_hides_the_device() {
+    use_report
     use_two_hosts
     job_with_nic infiniband hidden
     expect_status 0
@@ -106,6 +113,7 @@ once_a_container_hides_the_device() {
 }
 
 once_a_fast_nic_is_taken_only_for_threads() {
+    use_report
     use_two_hosts
     use_standin efa
     job_with_nic efa ready
@@ -126,6 +134,7 @@ once_a_security_group_blocks_efa() {
     JOB_ENV+=(MULTIEP_CONNECT_TIMEOUT=1)
     local silence='on host[12] got no answer from rank . on host[12] over efa .*security group'
 
+    use_report
     failing_job STANDIN_FAULT=silent MULTIEP_PROVIDER=efa mpi/network exchange
     expect_err "error: .*$silence" 1
     job_with_nic efa ready STANDIN_FAULT=silent
@@ -137,6 +146,7 @@ once_a_security_group_blocks_efa() {
 }
 
 once_damaged_payloads_fail_the_check() {
+    use_report
     use_ofi
     use_standin efa
     job STANDIN_FAULT=garble mpi/network exchange
@@ -145,6 +155,7 @@ once_damaged_payloads_fail_the_check() {
 }
 
 once_a_low_memlock_limit() {
+    use_report
     use_ofi
     use_standin efa
     use_limits --memlock=65536:8388608
@@ -159,6 +170,7 @@ once_a_low_memlock_limit() {
 }
 
 once_endpoints_are_spread_and_budgeted() {
+    use_report
     use_ofi
     use_standin efa
     JOB_ENV+=(STANDIN_MEMLOCK=off MULTIEP_PIN=off OMP_NUM_THREADS=8)
@@ -178,6 +190,7 @@ once_open_files_are_budgeted() {
 }
 
 once_messages_keep_to_the_providers_limit() {
+    use_report
     use_ofi
     use_standin efa
     carried_job STANDIN_MAX_MESSAGE=8192 mpi/network
@@ -185,6 +198,7 @@ once_messages_keep_to_the_providers_limit() {
 }
 
 once_efa_is_made_safe_for_fork_on_old_kernels() {
+    use_report
     use_ofi
     use_standin efa
     setarch --uname-2.6 true || skip "the kernel's version cannot be disguised"

@@ -1,6 +1,8 @@
 # shellcheck shell=bash disable=SC2016,SC2034
 # The report: wait states, traffic, advice, its forms, and that it is never lost.
 
+use_report
+
 needs_jansson() {
     grep -q 'define HAVE_JANSSON' "$BUILDDIR/config.h" || skip "this build has no Jansson"
 }
@@ -190,7 +192,7 @@ long_memory_does_not_grow() {
 test_traffic() {
     local large=$((300 * 1024 + 1))
 
-    carried_job report/habits traffic
+    carried_job --passing intercommunicator report/habits traffic
     expect_report ".bytes == {shm: (3000 + $large), ofi: 0, host: 16} and .messages.host == 2"
     expect_report ".ranks[0].endpoints[0].bytes == 3000 + $large"
     expect_report ".ranks[0].peers[0] | .rank == 1 and .messages == 6 and .bytes == 3016 + $large"

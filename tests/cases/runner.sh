@@ -21,3 +21,10 @@ once_assertions_can_fail() {
     refuses run false
     refuses try -t 1 sleep 100
 }
+
+once_one_unexpected_call_fails_a_carried_job() {
+    needs_multiep
+    refuses carried_job MULTIEP_COLL=host mpi/p2p counted silent
+    refuses carried_job --passing Ibarrier MULTIEP_COLL=host mpi/p2p counted silent
+    carried_job --passing Barrier MULTIEP_COLL=host mpi/p2p counted silent
+}

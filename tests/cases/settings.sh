@@ -23,26 +23,31 @@ long_every_kind_of_bad_value() {
 }
 
 test_case_and_spaces_are_ignored() {
+    use_report
     carried_job --preload 'MULTIEP_MAP= TaG ' 'MULTIEP_ENDPOINTS= 3' MULTIEP_TRANSPORT= \
         mpi/threads own_tags
     expect_report '.map == "tag" and .endpoints_used == 3'
 }
 
 test_misspelt_name_gets_one_hint() {
+    use_report
     job --preload MULTIEP_ENDPONTS=2 mpi/p2p counted
     expect_err 'MULTIEP_ENDPONTS.*did you mean MULTIEP_ENDPOINTS' 1
     expect_carried
 }
 
 test_intel_aliases() {
+    use_report
     carried_job --preload I_MPI_THREAD_SPLIT=1 I_MPI_THREAD_MAX=2 I_MPI_DEBUG=5 mpi/threads own_comms
     expect_report '.map == "comm" and .endpoints_used == 2'
     expect_err '^multiep.*endpoints'
 }
 
 test_our_names_win_over_aliases() {
-    carried_job --preload I_MPI_THREAD_SPLIT=1 MULTIEP_MAP=tag I_MPI_THREAD_MAX=2 \
+    use_report
+    job --preload I_MPI_THREAD_SPLIT=1 MULTIEP_MAP=tag I_MPI_THREAD_MAX=2 \
         MULTIEP_ENDPOINTS=3 I_MPI_DEBUG=5 MULTIEP_VERBOSE=0 mpi/threads own_tags
+    expect_carried
     expect_report '.map == "tag" and .endpoints_used == 3'
     expect_no_err '^multiep[^:]*: [^n]'
 }
@@ -68,12 +73,14 @@ test_bad_value_on_one_rank_ends_all() {
 }
 
 test_levels_and_counts_may_differ() {
+    use_report
     two_ranks carried_job CHECK_LEVEL=0 CHECK_LEVEL=3 mpi/comms
     two_ranks carried_job MULTIEP_ENDPOINTS=1 MULTIEP_ENDPOINTS=3 mpi/threads own_comms
     expect_report '.endpoints_used == 3'
 }
 
 test_report_asked_for_by_one_rank() {
-    two_ranks carried_job MULTIEP_VERBOSE=0 MULTIEP_REPORT= mpi/p2p counted
+    use_report
+    two_ranks job MULTIEP_VERBOSE=0 MULTIEP_REPORT= mpi/p2p counted
     expect_report '.messages.shm == 220'
 }

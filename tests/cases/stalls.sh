@@ -16,6 +16,7 @@ test_deadlock() {
 }
 
 test_each_rank_is_described() {
+    use_report
     stuck_job -n 4 report/stalls assorted
     expect_err 'rank 0 waits in MPI_Waitall for a message from rank 2 with tag 5 on "solver", endpoint [0-9]+; for a receive by rank 3 with tag 6' 1
     expect_err 'unmatched, with another communicator: 4 bytes from rank 2 with tag 5 on MPI_COMM_WORLD' 1
@@ -45,6 +46,7 @@ test_watcher_survives_what_only_looks_like_a_request() {
 }
 
 test_job_goes_on_and_is_told_once() {
+    use_report
     needs_multiep
     job MULTIEP_STALL=1 report/stalls slow_peer
     expect_carried
@@ -57,11 +59,13 @@ test_progress_is_no_stall() {
 }
 
 long_progress_in_the_host_is_no_stall() {
+    use_report
     job MULTIEP_STALL=1 MULTIEP_STALL_ABORT=1 MULTIEP_MAP=off report/stalls slow_progress
     expect_passed_to_host
 }
 
 long_each_node_speaks_for_itself() {
+    use_report
     use_two_hosts
     stuck_job -n 4 report/stalls deadlock
     expect_err 'warning: stall on host1' 1

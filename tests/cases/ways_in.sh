@@ -44,6 +44,7 @@ link_with() {
 }
 
 test_linked() {
+    use_report
     needs_multiep
     link_with "-lmultiep-$ABI"
     carried_job --plain ./linked counted
@@ -59,6 +60,7 @@ test_linked_after_libmpi_says_so() {
 }
 
 test_under_a_pmpi_tool() {
+    use_report
     needs_multiep
     carried_job --plain env LD_PRELOAD="$(program mpi/tool.so):$LIBMULTIEP" \
         "$(program mpi/p2p)" counted

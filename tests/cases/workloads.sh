@@ -11,6 +11,7 @@ expect_workload() {
 
 # preloaded_and_linked NAME ARGUMENT...: on two ranks and on three.
 preloaded_and_linked() {
+    use_report
     needs_multiep
     carried_job "${WORKLOAD_THREADS[@]}" "examples/$1" "${@:2}"
     expect_workload

@@ -73,10 +73,18 @@ expect_report() {
         fail "the report denies $1: $(jq -c 'with_entries(select(.key != "ranks"))' report.json)"
 }
 
+# expect_carried [PATTERN]: multiep carried messages, and passed on only the calls, or for the
+# reasons, that PATTERN names. Without a counted_job's summary, it asks the report.
 expect_carried() {
-    expect_report ".messages.$CARRIER > 0"
-    # A barrier's messages count too, so point-to-point traffic must not all have gone to the host.
-    expect_report ".messages.host == 0 or .bytes.$CARRIER > 0"
+    [[ -z $PLAIN ]] || return 0
+    if [[ ! -e summary ]]; then
+        expect_report ".messages.$CARRIER > 0"
+        [[ ${1-} ]] || expect_report '.messages.host == 0'
+        return
+    fi
+    expect_lines summary "messages carried:.* [1-9][0-9]* by $CARRIER"
+    ! grep -a 'calls passed to the host' summary | grep -vE "(MPI_|since .*)(${1:-^})(_c)?\$" ||
+        fail "the case does not expect the calls above to be passed"
 }
 
 expect_passed_to_host() {

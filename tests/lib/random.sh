@@ -19,8 +19,11 @@ random_programs() {
     expect_out '^seed ' "$4"
     grep '^seed ' out >reference
 
-    job "${common[@]}" "MULTIEP_MAP=$map" "${@:5}" \
+    both_ways expect_reference_digests "${common[@]}" "MULTIEP_MAP=$map" "${@:5}" \
         random/programs "${flags[@]}" "${promise[@]}" "${seeds[@]}"
-    grep '^seed ' out | diff reference - || fail "the digests of these seeds differ ($way, $ranks ranks)"
-    expect_carried
+}
+
+expect_reference_digests() {
+    counted_job "$@"
+    grep '^seed ' out | diff reference - || fail "the digests of these seeds differ"
 }

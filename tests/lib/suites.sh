@@ -4,11 +4,30 @@
 POINT_TO_POINT_PROGRAMS=(mpi/p2p mpi/completion mpi/modes mpi/datatypes mpi/errors mpi/comms
     mpi/threads mpi/progress)
 
+# What a program leaves to the host on purpose: calls, and the last words of reasons.
+# Reductions are passed where the operation is the program's own.
+declare -gA PASSED_BY=(
+    [coll/compare]='I(bcast|(all)?gatherv?|scatterv?|alltoallv?)|(Iallr|Allr|Ir|R)educe(_scatter(_block)?)?'
+    [coll/situations]='intercommunicator'
+    [mpi/comms]='Iallreduce|Neighbor_allgather'
+    [mpi/completion]='intercommunicator|Iallreduce'
+    [mpi/constructors]='intercommunicator|Iallreduce'
+    [mpi/fortran_f08]='Ibarrier'
+    [mpi/fortran_mpi]='Ibarrier'
+    [mpi/fortran_mpif]='Ibarrier'
+    [mpi/modes]='intercommunicator'
+    [mpi/mpi4]='session|Allreduce_init|P(send|recv)_init'
+    [mpi/passed]='intercommunicator|session|another job'
+    [mpi/progress]='intercommunicator|Iallreduce|Ibarrier'
+    [mpi/thread_map]='I(b|all|g|sca|re|ex)[a-z_]*|Alltoallw|Scan|Exscan|Neighbor_allgather'
+    [random/programs]='Reduce|Allreduce|Reduce_scatter_block|Scan|Iallreduce|Ibarrier'
+)
+
 point_to_point_suite() {
     local name
 
     for name in "${POINT_TO_POINT_PROGRAMS[@]}"; do
         [[ $name != mpi/errors ]] || host_checks_arguments || continue
-        carried_job "$name"
+        both_ways carried_job "$name"
     done
 }
