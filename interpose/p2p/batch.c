@@ -4,34 +4,62 @@
 
 #include "lib/base/memory.h"
 
-bool mep_batch_open(mep_batch_t *batch, int count, const MPI_Request requests[], bool peeking)
+bool mep_batch_has_ours(int count, const MPI_Request requests[])
 {
-    int ours = 0, nulls = 0;
+    for (int i = 0; requests && i < count; i++)
+        if (mep_handle_is_ours(requests[i]))
+            return true;
+    return false;
+}
 
-    for (int i = 0; requests && i < count; i++) {
-        ours += mep_handle_is_ours(requests[i]);
-        nulls += requests[i] == MPI_REQUEST_NULL;
+static bool is_hosts(MPI_Request handle)
+{
+    return !mep_handle_is_ours(handle) && handle != MPI_REQUEST_NULL;
+}
+
+static void pack_host_requests(mep_batch_t *batch, size_t room)
+{
+    mep_host_batch_t *host = &batch->host;
+
+    if (room > MEP_SMALL_BATCH) {
+        host->requests = mep_malloc(room * sizeof(MPI_Request));
+        host->statuses = mep_malloc(room * sizeof(MPI_Status));
+        host->places = mep_malloc(room * sizeof(int));
     }
+    memset(host->statuses, 0, room * sizeof(MPI_Status));
+    for (int i = 0; i < batch->count; i++) {
+        if (is_hosts(batch->handles[i])) {
+            host->requests[host->count] = batch->handles[i];
+            host->places[host->count++] = i;
+        }
+    }
+}
+
+void mep_batch_open(mep_batch_t *batch, int count, const MPI_Request requests[], bool peeking)
+{
+    size_t hosts = 0;
+
     batch->count = count;
     batch->handles = (MPI_Request *)requests;
     batch->peeking = peeking;
-    batch->hosts = NULL;
-    batch->failure.error = batch->host_error = MPI_SUCCESS;
-    if (!ours || ours + nulls == count)
-        return ours > 0;
-    batch->hosts =
-        count <= MEP_SMALL_BATCH ? batch->room : mep_calloc((size_t)count, sizeof(MPI_Request));
+    batch->failure.error = MPI_SUCCESS;
+    batch->host = (mep_host_batch_t){0, batch->room.requests, batch->room.statuses,
+                                     batch->room.places, MPI_SUCCESS};
     for (int i = 0; i < count; i++)
-        batch->hosts[i] = mep_handle_is_ours(requests[i]) ? MPI_REQUEST_NULL : requests[i];
-    return true;
+        hosts += is_hosts(requests[i]);
+    if (hosts)
+        pack_host_requests(batch, hosts + 1);
 }
 
 int mep_batch_close(mep_batch_t *batch, bool several)
 {
-    if (batch->hosts != batch->room)
-        free(batch->hosts);
+    if (batch->host.requests != batch->room.requests) {
+        free(batch->host.requests);
+        free(batch->host.statuses);
+        free(batch->host.places);
+    }
     if (batch->failure.error == MPI_SUCCESS)
-        return batch->host_error;
+        return batch->host.error;
 
     int error = mep_outcome_raise(batch->failure);
     return several ? MPI_ERR_IN_STATUS : error;
@@ -45,18 +73,23 @@ int mep_batch_refuse(mep_batch_t *batch)
 
 bool mep_batch_heed_host(mep_batch_t *batch, int error)
 {
-    for (int i = 0; !batch->peeking && i < batch->count; i++)
-        if (!mep_handle_is_ours(batch->handles[i]))
-            batch->handles[i] = batch->hosts[i];
+    mep_host_batch_t *host = &batch->host;
+
+    for (int i = 0; i < host->count; i++)
+        if (batch->handles[host->places[i]] != host->requests[i])
+            batch->handles[host->places[i]] = host->requests[i];
     if (error != MPI_SUCCESS)
-        batch->host_error = error;
+        host->error = error;
     return error != MPI_SUCCESS;
 }
 
-void mep_batch_vouch_for_host(const mep_batch_t *batch, MPI_Status statuses[], int count)
+void mep_batch_copy_host_status(const mep_batch_t *batch, int position, MPI_Status *status)
 {
-    for (int i = 0; batch->host_error == MPI_SUCCESS && i < count; i++)
-        mep_status_set_error(mep_status_at(statuses, i), MPI_SUCCESS);
+    if (status == MPI_STATUS_IGNORE)
+        return;
+    *status = batch->host.statuses[position];
+    if (batch->host.error == MPI_SUCCESS)
+        status->MPI_ERROR = MPI_SUCCESS;
 }
 
 int mep_batch_collect(mep_batch_t *batch, int index, MPI_Status *status)
@@ -91,7 +124,7 @@ bool mep_batch_poll(const mep_batch_t *batch, const mep_endpoint_t *except)
 
 void mep_batch_wait_step(const mep_batch_t *batch, mep_waiter_t *waiter, mep_pending_t pending)
 {
-    waiter->restless = batch->hosts || pending.elsewhere;
+    waiter->restless = batch->host.count || pending.elsewhere;
     if (pending.elsewhere && mep_batch_poll(batch, pending.first))
         *waiter = (mep_waiter_t){0};
     mep_wait_step(waiter, pending.first);

@@ -7,18 +7,31 @@
 
 enum { MEP_SMALL_BATCH = 64 };
 
+/* The host gets an array of its own requests alone, always with statuses. Null handles in place of
+ * ours would not do: without statuses, MPICH judges a long array by its last 64 entries. */
+typedef struct {
+    int count;
+    MPI_Request *requests; /* with room for one more */
+    MPI_Status *statuses;  /* likewise */
+    int *places;           /* in the program's array */
+    int error;
+} mep_host_batch_t;
+
 typedef struct {
     int count;
     MPI_Request *handles;
-    bool peeking;       /* nothing is retired */
-    MPI_Request *hosts; /* the handles with ours made null; NULL if the host has none */
+    bool peeking; /* nothing is retired */
     mep_outcome_t failure;
-    int host_error;
-    MPI_Request room[MEP_SMALL_BATCH];
+    mep_host_batch_t host;
+    struct {
+        MPI_Request requests[MEP_SMALL_BATCH];
+        MPI_Status statuses[MEP_SMALL_BATCH];
+        int places[MEP_SMALL_BATCH];
+    } room;
 } mep_batch_t;
 
-/* False if no request is ours. */
-bool mep_batch_open(mep_batch_t *batch, int count, const MPI_Request requests[], bool peeking);
+bool mep_batch_has_ours(int count, const MPI_Request requests[]);
+void mep_batch_open(mep_batch_t *batch, int count, const MPI_Request requests[], bool peeking);
 
 /* Returns the call's result; `several` is for the calls that report errors in statuses. */
 int mep_batch_close(mep_batch_t *batch, bool several);
@@ -41,7 +54,8 @@ static inline void mep_status_set_error(MPI_Status *status, int error)
         status->MPI_ERROR = error;
 }
 
-void mep_batch_vouch_for_host(const mep_batch_t *batch, MPI_Status statuses[], int count);
+/* Hands over the status that the host has put at `position`. */
+void mep_batch_copy_host_status(const mep_batch_t *batch, int position, MPI_Status *status);
 
 int mep_batch_collect(mep_batch_t *batch, int index, MPI_Status *status);
 

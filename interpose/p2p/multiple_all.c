@@ -5,78 +5,89 @@
 /* A waiter asks the host about its requests only this often, since that takes the host's lock. */
 enum { POLLS_PER_HOST_TEST = 16 };
 
+/* Gives the statuses of all entries that are not ours. */
+static void collect_hosts(const mep_batch_t *batch, MPI_Status statuses[])
+{
+    for (int i = 0, next = 0; statuses != MPI_STATUSES_IGNORE && i < batch->count; i++) {
+        if (next < batch->host.count && batch->host.places[next] == i)
+            mep_batch_copy_host_status(batch, next++, &statuses[i]);
+        else if (batch->handles[i] == MPI_REQUEST_NULL)
+            mep_status_set_empty(&statuses[i]);
+    }
+}
+
 static void collect_all(mep_batch_t *batch, MPI_Status statuses[])
 {
-    if (batch->hosts)
-        mep_batch_vouch_for_host(batch, statuses, batch->count);
+    collect_hosts(batch, statuses);
     for (int i = 0; i < batch->count; i++) {
         MPI_Status *status = mep_status_at(statuses, i);
 
         if (mep_handle_is_ours(batch->handles[i]))
             mep_status_set_error(status, mep_batch_collect(batch, i, status));
-        else if (!batch->hosts)
-            mep_status_set_empty(status);
     }
 }
 
-/* True if they are complete, or one has failed. */
-static bool test_all_hosts(mep_batch_t *batch, MPI_Status statuses[])
+/* Tests the first `count` of the host's array. True if they are complete. */
+static bool test_all_hosts(mep_batch_t *batch, int count)
 {
+    const mep_host_batch_t *host = &batch->host;
     int done = 1;
 
-    if (!batch->hosts)
-        return true;
-
-    int error = batch->peeking
-                    ? HOST(Request_get_status_all)(batch->count, batch->hosts, &done, statuses)
-                    : HOST(Testall)(batch->count, batch->hosts, &done, statuses);
-    return mep_batch_heed_host(batch, error) || done;
+    if (count && batch->peeking)
+        mep_batch_heed_host(
+            batch, HOST(Request_get_status_all)(count, host->requests, &done, host->statuses));
+    else if (count)
+        mep_batch_heed_host(batch, HOST(Testall)(count, host->requests, &done, host->statuses));
+    return done;
 }
 
 /* Ends the host's requests in turn, up to one that is incomplete. True once none is left.
  * MPI_Testall would do, but in MPICH 5 and Intel MPI it fails on partitioned requests.
  */
-static bool end_next_hosts(mep_batch_t *batch, int *turn, MPI_Status statuses[])
+static bool end_next_hosts(mep_batch_t *batch, int *turn)
 {
-    for (int left = batch->count; left > 0; left--) {
-        int i = *turn = (*turn + 1) % batch->count, done;
+    mep_host_batch_t *host = &batch->host;
 
-        if (batch->hosts[i] == MPI_REQUEST_NULL)
+    for (int left = host->count; left > 0; left--) {
+        int i = *turn = (*turn + 1) % host->count, done;
+
+        if (host->requests[i] == MPI_REQUEST_NULL)
             continue;
 
-        int error = HOST(Test)(&batch->hosts[i], &done, mep_status_at(statuses, i));
+        int error = HOST(Test)(&host->requests[i], &done, &host->statuses[i]);
         if (error == MPI_SUCCESS && !done)
             return false;
         if (error != MPI_SUCCESS)
-            batch->host_error = MPI_ERR_IN_STATUS;
-        mep_status_set_error(mep_status_at(statuses, i), error);
-        batch->handles[i] = batch->hosts[i];
-        batch->hosts[i] = MPI_REQUEST_NULL;
+            host->error = MPI_ERR_IN_STATUS;
+        host->statuses[i].MPI_ERROR = error;
+        batch->handles[host->places[i]] = host->requests[i];
+        host->requests[i] = MPI_REQUEST_NULL;
     }
     return true;
 }
 
 /* Non-blocking I/O moves only inside the host's tests of it, and a peer may depend on it. */
-static void wait_on_both_sides(mep_batch_t *batch, MPI_Status statuses[])
+static void wait_on_both_sides(mep_batch_t *batch)
 {
+    const mep_host_batch_t *host = &batch->host;
     mep_endpoint_t *latest = NULL;
     mep_waiter_t waiter = {0};
-    bool hosts_done = !batch->hosts;
+    bool hosts_done = !host->count;
     int turn = -1;
 
     for (int i = 0, polls = 0; i < batch->count; i++) {
         for (mep_endpoint_t *endpoint; (endpoint = mep_batch_pending_at(batch, i));
              latest = endpoint) {
             if (!hosts_done && ++polls % POLLS_PER_HOST_TEST == 0)
-                hosts_done = end_next_hosts(batch, &turn, statuses);
+                hosts_done = end_next_hosts(batch, &turn);
             waiter.restless = !hosts_done;
             mep_wait_step(&waiter, endpoint);
         }
     }
     if (!hosts_done && turn < 0)
-        mep_batch_heed_host(batch, HOST(Waitall)(batch->count, batch->hosts, statuses));
+        mep_batch_heed_host(batch, HOST(Waitall)(host->count, host->requests, host->statuses));
     else if (!hosts_done)
-        while (!end_next_hosts(batch, &turn, statuses))
+        while (!end_next_hosts(batch, &turn))
             mep_wait_missed(latest);
 }
 
@@ -84,14 +95,10 @@ MEP_NOINLINE static int wait_all_mixed(int count, MPI_Request requests[], MPI_St
 {
     mep_batch_t batch;
 
-    if (!mep_batch_open(&batch, count, requests, false))
-        return HOST(Waitall)(count, requests, statuses);
+    mep_batch_open(&batch, count, requests, false);
     if (!mep_status_is_valid(statuses))
         return mep_batch_refuse(&batch);
-    for (int i = 0; batch.hosts && i < count; i++)
-        if (batch.hosts[i] == MPI_REQUEST_NULL)
-            mep_status_set_empty(mep_status_at(statuses, i));
-    wait_on_both_sides(&batch, statuses);
+    wait_on_both_sides(&batch);
     collect_all(&batch, statuses);
     return mep_batch_close(&batch, true);
 }
@@ -141,16 +148,19 @@ MEP_INLINE int wait_plain_prefix(int count, MPI_Request requests[], MPI_Status *
 
 int mep_wait_all(int count, MPI_Request requests[], MPI_Status statuses[])
 {
-    if (!mep_job.tracking)
+    if (!mep_job.tracking || !requests || count <= 0)
         return MEP_PASS;
-    if (count <= 0 || !requests || !mep_status_is_valid(statuses) || may_need_host(count, requests))
-        return wait_all_mixed(count, requests, statuses);
+    if (!mep_status_is_valid(statuses) || may_need_host(count, requests))
+        return mep_batch_has_ours(count, requests) ? wait_all_mixed(count, requests, statuses)
+                                                   : MEP_PASS;
 
     int done = statuses == MPI_STATUSES_IGNORE
                    ? wait_plain_prefix(count, requests, MPI_STATUSES_IGNORE)
                    : wait_plain_prefix(count, requests, statuses);
     if (MEP_LIKELY(done == count))
         return MPI_SUCCESS;
+    if (!done && !mep_batch_has_ours(count, requests))
+        return MEP_PASS;
     return wait_all_mixed(count - done, requests + done, mep_status_at(statuses, done));
 }
 
@@ -158,17 +168,18 @@ int mep_wait_all(int count, MPI_Request requests[], MPI_Status statuses[])
  * nothing matches. MPI_Request_get_status would lose a persistent request's status on MPICH 5. */
 static void nudge_hosts(mep_batch_t *batch, MPI_Status statuses[])
 {
-    MPI_Request *obstacle = batch->hosts;
+    MPI_Request *obstacle = &batch->host.requests[batch->host.count];
 
-    while (*obstacle != MPI_REQUEST_NULL)
-        obstacle++;
     HOST(Irecv)(NULL, 0, MPI_BYTE, mep_job.rank, 0, mep_job.world, obstacle);
-    if (test_all_hosts(batch, statuses))
-        for (int i = 0; i < batch->count; i++)
-            if (mep_handle_is_ours(batch->handles[i]))
-                mep_status_set_error(mep_status_at(statuses, i), MPI_ERR_PENDING);
+    test_all_hosts(batch, batch->host.count + 1);
     HOST(Cancel)(obstacle);
     HOST(Wait)(obstacle, MPI_STATUS_IGNORE);
+    if (batch->host.error == MPI_SUCCESS)
+        return;
+    collect_hosts(batch, statuses);
+    for (int i = 0; i < batch->count; i++)
+        if (mep_handle_is_ours(batch->handles[i]))
+            mep_status_set_error(mep_status_at(statuses, i), MPI_ERR_PENDING);
 }
 
 static int test_all(int count, const MPI_Request requests[], int *flag, MPI_Status statuses[],
@@ -178,8 +189,9 @@ static int test_all(int count, const MPI_Request requests[], int *flag, MPI_Stat
     mep_pending_t pending;
     int polls = 0;
 
-    if (!mep_batch_open(&batch, count, requests, peeking))
+    if (!mep_batch_has_ours(count, requests))
         return MEP_PASS;
+    mep_batch_open(&batch, count, requests, peeking);
     if (!flag || !mep_status_is_valid(statuses))
         return mep_batch_refuse(&batch);
     do {
@@ -188,11 +200,11 @@ static int test_all(int count, const MPI_Request requests[], int *flag, MPI_Stat
             mep_batch_is_ready(&batch, i, &pending);
     } while (mep_batch_poll_again(&batch, pending, &polls));
 
-    if (pending.first && batch.hosts)
-        nudge_hosts(&batch, statuses);
-    *flag = !pending.first && test_all_hosts(&batch, statuses);
-    if (*flag)
+    *flag = !pending.first && test_all_hosts(&batch, batch.host.count);
+    if (*flag || batch.host.error != MPI_SUCCESS)
         collect_all(&batch, statuses);
+    else if (pending.first && batch.host.count)
+        nudge_hosts(&batch, statuses);
     return mep_batch_close(&batch, true);
 }
 

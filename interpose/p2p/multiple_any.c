@@ -15,21 +15,30 @@ static bool collect_any(mep_batch_t *batch, int *index, MPI_Status *status, mep_
     return false;
 }
 
+/* Takes over the outcome of the host's call, in which `index` counts only its own requests. */
+static bool heed_any_host(mep_batch_t *batch, int error, int *index)
+{
+    if ((unsigned)*index < (unsigned)batch->host.count)
+        *index = batch->host.places[*index];
+    return mep_batch_heed_host(batch, error);
+}
+
 /* True if the call is over: one of the host's has ended, or no request at all is active. */
 static bool test_any_host(mep_batch_t *batch, int *index, MPI_Status *status, mep_pending_t pending)
 {
+    const mep_host_batch_t *host = &batch->host;
     int done = 1;
 
-    if (!batch->hosts) {
+    if (!host->count) {
         if (!pending.first)
             mep_status_set_empty(status);
         return !pending.first;
     }
 
-    int error = batch->peeking
-                    ? HOST(Request_get_status_any)(batch->count, batch->hosts, index, &done, status)
-                    : HOST(Testany)(batch->count, batch->hosts, index, &done, status);
-    return mep_batch_heed_host(batch, error) ||
+    int error = batch->peeking ? HOST(Request_get_status_any)(host->count, host->requests, index,
+                                                              &done, status)
+                               : HOST(Testany)(host->count, host->requests, index, &done, status);
+    return heed_any_host(batch, error, index) ||
            (done && (*index != MPI_UNDEFINED || !pending.first));
 }
 
@@ -39,14 +48,16 @@ int mep_wait_any(int count, MPI_Request requests[], int *index, MPI_Status *stat
     mep_batch_t batch;
     mep_pending_t pending;
 
-    if (!mep_batch_open(&batch, count, requests, false))
+    if (!mep_batch_has_ours(count, requests))
         return MEP_PASS;
+    mep_batch_open(&batch, count, requests, false);
     if (!index || !mep_status_is_valid(status))
         return mep_batch_refuse(&batch);
     while (!collect_any(&batch, index, status, &pending) &&
            !test_any_host(&batch, index, status, pending)) {
         if (!pending.first) {
-            mep_batch_heed_host(&batch, HOST(Waitany)(count, batch.hosts, index, status));
+            heed_any_host(
+                &batch, HOST(Waitany)(batch.host.count, batch.host.requests, index, status), index);
             break;
         }
         mep_batch_wait_step(&batch, &waiter, pending);
@@ -61,8 +72,9 @@ static int test_any(int count, const MPI_Request requests[], int *index, int *fl
     mep_pending_t pending;
     int polls = 0;
 
-    if (!mep_batch_open(&batch, count, requests, peeking))
+    if (!mep_batch_has_ours(count, requests))
         return MEP_PASS;
+    mep_batch_open(&batch, count, requests, peeking);
     if (!index || !flag || !mep_status_is_valid(status))
         return mep_batch_refuse(&batch);
     do

@@ -2,22 +2,35 @@
 #include "interpose/p2p/batch.h"
 #include "interpose/p2p/multiple.h"
 
-/* The number that have ended, or MPI_UNDEFINED if none was active. */
+/* Returns how many of the host's requests have ended, or MPI_UNDEFINED if none was active. */
+static int collect_some_hosts(mep_batch_t *batch, bool waiting, int indices[],
+                              MPI_Status statuses[])
+{
+    const mep_host_batch_t *host = &batch->host;
+    int done = MPI_UNDEFINED;
+
+    if (!host->count)
+        return done;
+    mep_batch_heed_host(
+        batch, batch->peeking ? HOST(Request_get_status_some)(host->count, host->requests, &done,
+                                                              indices, host->statuses)
+                              : (waiting ? HOST(Waitsome) : HOST(Testsome))(
+                                    host->count, host->requests, &done, indices, host->statuses));
+    for (int i = 0; done != MPI_UNDEFINED && i < done; i++) {
+        indices[i] = host->places[indices[i]];
+        mep_batch_copy_host_status(batch, i, mep_status_at(statuses, i));
+    }
+    return done;
+}
+
+/* The same for all requests, without waiting. */
 static int collect_some(mep_batch_t *batch, int indices[], MPI_Status statuses[],
                         mep_pending_t *pending)
 {
-    int done = MPI_UNDEFINED;
-
-    if (batch->hosts && batch->peeking)
-        mep_batch_heed_host(batch, HOST(Request_get_status_some)(batch->count, batch->hosts, &done,
-                                                                 indices, statuses));
-    else if (batch->hosts)
-        mep_batch_heed_host(batch,
-                            HOST(Testsome)(batch->count, batch->hosts, &done, indices, statuses));
-
+    int done = collect_some_hosts(batch, false, indices, statuses);
     bool host_active = done != MPI_UNDEFINED;
+
     done = host_active ? done : 0;
-    mep_batch_vouch_for_host(batch, statuses, done);
     *pending = (mep_pending_t){0};
     for (int i = 0; i < batch->count; i++) {
         if (mep_batch_is_ready(batch, i, pending)) {
@@ -47,15 +60,15 @@ int mep_wait_some(int count, MPI_Request requests[], int *done, int indices[],
     mep_batch_t batch;
     mep_pending_t pending;
 
-    if (!mep_batch_open(&batch, count, requests, false))
+    if (!mep_batch_has_ours(count, requests))
         return MEP_PASS;
+    mep_batch_open(&batch, count, requests, false);
     if (!open_some(&batch, done, indices, statuses))
         return mep_batch_refuse(&batch);
     while ((*done = collect_some(&batch, indices, statuses, &pending)) == 0 &&
-           batch.host_error == MPI_SUCCESS) {
+           batch.host.error == MPI_SUCCESS) {
         if (!pending.first) {
-            mep_batch_heed_host(&batch,
-                                HOST(Waitsome)(count, batch.hosts, done, indices, statuses));
+            *done = collect_some_hosts(&batch, true, indices, statuses);
             break;
         }
         mep_batch_wait_step(&batch, &waiter, pending);
@@ -70,13 +83,14 @@ static int test_some(int count, const MPI_Request requests[], int *done, int ind
     mep_pending_t pending;
     int polls = 0;
 
-    if (!mep_batch_open(&batch, count, requests, peeking))
+    if (!mep_batch_has_ours(count, requests))
         return MEP_PASS;
+    mep_batch_open(&batch, count, requests, peeking);
     if (!open_some(&batch, done, indices, statuses))
         return mep_batch_refuse(&batch);
     do
         *done = collect_some(&batch, indices, statuses, &pending);
-    while (*done == 0 && batch.host_error == MPI_SUCCESS &&
+    while (*done == 0 && batch.host.error == MPI_SUCCESS &&
            mep_batch_poll_again(&batch, pending, &polls));
     return mep_batch_close(&batch, true);
 }

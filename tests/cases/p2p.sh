@@ -11,6 +11,15 @@ test_wait_and_test_family() {
     both_ways carried_job mpi/completion
 }
 
+test_random_arrays_of_requests() {
+    [[ -z $PLAIN || $HOST != mpich ]] || skip "MPICH 4.0's MPI_Testall aborts on some long arrays"
+    both_ways carried_job mpi/arrays
+}
+
+long_many_random_arrays_of_requests() {
+    carried_job -t 300 CHECK_SEED=1000 CHECK_SEEDS=20000 mpi/arrays
+}
+
 test_send_modes_persistence_and_cancel() {
     both_ways carried_job mpi/modes
 }

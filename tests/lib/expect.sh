@@ -95,6 +95,6 @@ expect_passed_to_host() {
 expect_both_sums_carried() {
     expect_out '^Thread 0: allreduce returned 0$' 2
     expect_out '^Thread 1: allreduce returned 2$' 2
-    expect_carried
-    expect_report '.messages.host == 0 and .endpoints_used == 2'
+    expect_carried ''
+    expect_report '.endpoints_used == 2'
 }

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # Programs that every transport must pass. They take any even number of ranks.
 
 POINT_TO_POINT_PROGRAMS=(mpi/p2p mpi/completion mpi/modes mpi/datatypes mpi/errors mpi/comms
@@ -9,6 +9,7 @@ POINT_TO_POINT_PROGRAMS=(mpi/p2p mpi/completion mpi/modes mpi/datatypes mpi/erro
 declare -gA PASSED_BY=(
     [coll/compare]='I(bcast|(all)?gatherv?|scatterv?|alltoallv?)|(Iallr|Allr|Ir|R)educe(_scatter(_block)?)?'
     [coll/situations]='intercommunicator'
+    [mpi/arrays]='intercommunicator'
     [mpi/comms]='Iallreduce|Neighbor_allgather'
     [mpi/completion]='intercommunicator|Iallreduce'
     [mpi/constructors]='intercommunicator|Iallreduce'

@@ -166,6 +166,17 @@ static inline int error_class(int code)
     return class;
 }
 
+/* Whether the MPI library's version string has `name` in it. */
+static inline bool host_is(const char *name)
+{
+    static char version[8 * KIB + MPI_MAX_LIBRARY_VERSION_STRING];
+    int length;
+
+    if (!*version)
+        MPI_Get_library_version(version, &length);
+    return strstr(version, name);
+}
+
 static inline int pair_number(void)
 {
     return leads ? rank : peer;

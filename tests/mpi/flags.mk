@@ -4,5 +4,5 @@ $(addprefix $(OUT)/mpi/fortran_,mpif mpi f08): $(SRCDIR)/tests/mpi/fortran.inc
 $(OUT)/mpi/fortran_mpif: EXTRA_FLAGS = -fallow-argument-mismatch -w
 
 # These often run with more threads or ranks than cores.
-CROWDED = p2p completion modes datatypes errors comms threads thread_map progress passed limits mpi4
+CROWDED = arrays p2p completion modes datatypes errors comms threads thread_map progress passed limits mpi4
 $(addprefix $(OUT)/mpi/,$(CROWDED)): EXTRA_FLAGS = -rdynamic $(SRCDIR)/tests/random/give_way.c
