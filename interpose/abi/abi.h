@@ -4,6 +4,7 @@
  *   MEP_ABI_NAME, MEP_ABI_LIBRARY, MEP_ABI_LARGE_COUNTS
  *   MEP_ABI_EXCHANGES_MAY_BLOCK   see job/exchange.h
  *   MEP_ABI_MINDS_RIVAL_CONSTRUCTORS   see comm/lanes.h and comm/late_lanes.c
+ *   MEP_ABI_LAST_COMM        the last whose attributes are deleted while MPI still works
  *   MEP_ABI_GLOBALS(X)       the host's variables that mpi.h's constants refer to
  *   MEP_ABI_COMM_C2F, MEP_ABI_COMM_F2C
  *   mep_handle_key()         a handle as an integer

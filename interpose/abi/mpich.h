@@ -7,6 +7,7 @@
 #define MEP_ABI_LARGE_COUNTS 1
 #define MEP_ABI_EXCHANGES_MAY_BLOCK false
 #define MEP_ABI_MINDS_RIVAL_CONSTRUCTORS false
+#define MEP_ABI_LAST_COMM MPI_COMM_WORLD
 #define MEP_ABI_GLOBALS(X)
 
 #define MEP_ABI_COMM_C2F(handle) ((MPI_Fint)(handle))

@@ -6,6 +6,7 @@
 #define MEP_ABI_LIBRARY "libmultiep-openmpi.so"
 #define MEP_ABI_EXCHANGES_MAY_BLOCK true
 #define MEP_ABI_MINDS_RIVAL_CONSTRUCTORS true
+#define MEP_ABI_LAST_COMM MPI_COMM_SELF
 
 /* Exporting calls that Open MPI 4 and 5 lack would mislead programs that look for them. */
 #define MEP_ABI_LARGE_COUNTS (MPI_VERSION >= 4)

@@ -24,102 +24,77 @@ MEP_NOINLINE static int missing(const char *name)
     return mep_raise(MPI_COMM_WORLD, MPI_ERR_UNSUPPORTED_OPERATION);
 }
 
-#define PASS(name, arguments)                                         \
-    (counter = mep_activity_pass_counter(mep_activity_current, call), \
-     mep_activity_note_passed(mep_activity_current, call, counter,    \
+#define PASS(name, arguments)                                          \
+    (counter = mep_activity_pass_counter(mep_activity_current, &call), \
+     mep_activity_note_passed(mep_activity_current, &call, counter,    \
                               MEP_LIKELY(HOST(name)) ? mep_host.name arguments : missing(#name)))
 
-/* The ways. Each is the body of a function, and may use its parameters by their names. */
+/* The ways. Each sets `error`, and may use the call's parameters by their names. */
 
 /* The handler does it all. */
-#define OWN(name, handler, arguments) return handler arguments;
-
-/* The handler does it, or leaves it to the host. */
-#define TRY(name, handler, arguments) \
-    int error = handler arguments;    \
-    return error != MEP_PASS ? error : PASS(name, arguments);
+#define OWN(name, handler, arguments) error = handler arguments;
 
 /* The host does it. */
-#define WATCHED(name, handler, arguments) return PASS(name, arguments);
+#define WATCHED(name, handler, arguments) error = PASS(name, arguments);
+
+/* The handler does it, or leaves it to the host. */
+#define TRY_OR(otherwise, handler, arguments)      \
+    if ((error = handler arguments) == MEP_PASS) { \
+        otherwise                                  \
+    }
+#define TRY(name, handler, arguments) TRY_OR(WATCHED(name, , arguments), handler, arguments)
 
 /* The host does it, and we take note. */
-#define THEN(name, note, arguments)    \
-    int error = PASS(name, arguments); \
-    if (error == MPI_SUCCESS)          \
-        note;                          \
-    return error;
+#define THEN(name, note, arguments)                     \
+    if ((error = PASS(name, arguments)) == MPI_SUCCESS) \
+        note;
 
 /* The host does it, on the calling thread's lane of `comm`. */
 #define COLLECTIVE(name, handler, arguments) \
     comm = mep_lane_of(comm);                \
-    return PASS(name, arguments);
+    error = PASS(name, arguments);
 
 /* Likewise, and what it starts will need the host to be called while we wait. */
 #define ONGOING(name, handler, arguments) \
     mep_job_note_host_busy();             \
     COLLECTIVE(name, handler, arguments)
 
-/* A collective that the handler may carry. */
-#define NATIVE(name, handler, arguments) \
-    int carried = handler arguments;     \
-    if (carried != MEP_PASS)             \
-        return carried;                  \
-    COLLECTIVE(name, handler, arguments)
-
-/* Point-to-point: the handler carries it, or the host gets it on the caller's lane. */
-#define CARRY_OR(note, name, handler, arguments) \
-    int carried = handler arguments;             \
-    if (carried != MEP_PASS)                     \
-        return carried;                          \
-    note;                                        \
-    comm = mep_lane_of(comm);
-
-#define COMM(name, handler, arguments)                             \
-    CARRY_OR(mep_passed_receive(source), name, handler, arguments) \
-    return PASS(name, arguments);
-
-#define SEND(name, handler, arguments)                        \
-    CARRY_OR(mep_passed_send(dest), name, handler, arguments) \
-    return PASS(name, arguments);
-
-#define SEND_INIT(name, handler, arguments)     \
-    CARRY_OR((void)0, name, handler, arguments) \
-    THEN(name, mep_passed_send_init(dest, *request), arguments)
+/* The handler carries it, or the host gets it on the caller's lane. */
+#define NATIVE(name, handler, arguments) TRY_OR(COLLECTIVE(name, , arguments), handler, arguments)
+#define COMM(name, handler, arguments) \
+    TRY_OR(mep_passed_receive(source); COLLECTIVE(name, , arguments), handler, arguments)
+#define SEND(name, handler, arguments) \
+    TRY_OR(mep_passed_send(dest); COLLECTIVE(name, , arguments), handler, arguments)
+#define SEND_INIT(name, handler, arguments) \
+    TRY_OR(comm = mep_lane_of(comm);        \
+           THEN(name, mep_passed_send_init(dest, *request), arguments), handler, arguments)
 
 /* The host makes a communicator out of `comm`, and we adopt it. */
-#define MAKE(name, hints, arguments)   \
-    MPI_Comm parent = comm;            \
-    comm = mep_lane_of(comm);          \
-    int error = PASS(name, arguments); \
-    return error != MPI_SUCCESS ? error : mep_comm_adopt(parent, made, hints);
+#define MAKE(name, hints, arguments) \
+    comm = mep_lane_of(comm);        \
+    THEN(name, error = mep_comm_adopt(call.comm, made, hints), arguments)
 
 /* The host makes a communicator that stays its own. */
 #define MAKE_JOINED(name, handler, arguments) THEN(name, mep_comm_forget(*made), arguments)
-
 #define MAKE_FOREIGN(name, handler, arguments) \
     comm = mep_lane_of(comm);                  \
     MAKE_JOINED(name, handler, arguments)
-
 #define MAKE_FROM_GROUP(name, handler, arguments) THEN(name, mep_comm_shun(*made), arguments)
 
 /* clang-format off */
 
 /* The way, between the marks that the stall watch reads. */
 #define DEFINE_GENERAL(way, name, handler, parameters, arguments)                         \
-    MEP_INLINE int way_of_##name(const mep_call_t *call, SPREAD parameters)               \
-    {                                                                                     \
-        uint64_t *counter __attribute__((unused));                                        \
-                                                                                          \
-        (void)call;                                                                       \
-        way(name, handler, arguments)                                                     \
-    }                                                                                     \
     MEP_NOINLINE static int general_##name parameters                                     \
     {                                                                                     \
         const mep_call_t call = FACTS(name);                                              \
+        uint64_t *counter __attribute__((unused));                                        \
+        int error;                                                                        \
+                                                                                          \
         if (call.freed_comm)                                                              \
             mep_names_set(*call.freed_comm, NULL);                                        \
         mep_activity_enter(mep_activity_current, &call);                                  \
-        int error = way_of_##name(&call, SPREAD arguments);                               \
+        way(name, handler, arguments)                                                     \
         mep_activity_leave(mep_activity_current, &call);                                  \
         return error;                                                                     \
     }

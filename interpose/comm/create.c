@@ -1,14 +1,34 @@
 #include "interpose/comm/create.h"
 
+#include <execinfo.h>
 #include <stdlib.h>
 
 #include "interpose/comm/hints.h"
 #include "interpose/comm/lanes.h"
 #include "interpose/comm/late_lanes.h"
 #include "interpose/job/exchange.h"
+#include "interpose/p2p/bsend.h"
 #include "lib/base/memory.h"
+#include "lib/endpoint/wait.h"
 
-static MEP_THREAD_LOCAL bool opening_file;
+/* Where mep_file_open() returns to, while it runs or if an error handler has thrown out of it. */
+static MEP_THREAD_LOCAL const void *file_opener;
+
+static bool is_opening_file(void)
+{
+    void *frames[64];
+
+    if (!file_opener)
+        return false;
+
+    int count = backtrace(frames, MEP_COUNT_OF(frames)), at = 0;
+    while (at < count && frames[at] != file_opener)
+        at++;
+    /* No frames at all means that there is no unwinder, and so no exception. */
+    if (count && at == count)
+        file_opener = NULL;
+    return file_opener;
+}
 
 static mep_comm_t *new_record(MPI_Comm handle)
 {
@@ -123,12 +143,13 @@ bool mep_comm_is_within_world(MPI_Comm handle)
     return is_within_world(group);
 }
 
-/* Deals with a new communicator that gets no full record, and returns true then. */
-static bool leave_to_host(const mep_comm_t *parent, MPI_Comm made, bool known_members)
+/* Deals with a new communicator that gets no full record, and returns true then. Its members agree
+ * on `parent`, which is NULL if that had no record. */
+static bool leave_to_host(const mep_comm_t *parent, MPI_Comm made)
 {
-    if (opening_file || (parent && parent->shunned))
+    if (is_opening_file() || (parent && parent->shunned))
         mep_comm_shun(made);
-    else if (!mep_job.tracking || (!known_members && !mep_comm_is_within_world(made)))
+    else if (!mep_job.tracking || (!parent && !mep_comm_is_within_world(made)))
         mep_comm_forget(made);
     else
         return false;
@@ -152,12 +173,12 @@ static int finish(mep_comm_t *comm, MPI_Info info, MPI_Comm lane_source,
     return MPI_SUCCESS;
 }
 
-static int adopt(MPI_Comm parent_handle, MPI_Comm *made, MPI_Info info, bool only_from_parent,
+static int adopt(MPI_Comm parent_handle, MPI_Comm *made, MPI_Info info,
                  const mep_subgroup_t *subgroup)
 {
     const mep_comm_t *parent = mep_comm_find(parent_handle);
 
-    if (*made == MPI_COMM_NULL || leave_to_host(parent, *made, parent && only_from_parent))
+    if (*made == MPI_COMM_NULL || leave_to_host(parent, *made))
         return MPI_SUCCESS;
 
     mep_comm_t *comm = describe(*made);
@@ -169,7 +190,7 @@ static int adopt(MPI_Comm parent_handle, MPI_Comm *made, MPI_Info info, bool onl
 int mep_comm_adopt(MPI_Comm parent, MPI_Comm *made, MPI_Info info)
 {
     const mep_comm_t *record = MEP_ABI_MINDS_RIVAL_CONSTRUCTORS ? mep_comm_find(parent) : NULL;
-    int error = adopt(parent, made, info, true, NULL);
+    int error = adopt(parent, made, info, NULL);
 
     /* Ranks that have no lanes to make wait for the rest. If they went on to the parent's next
      * constructor, Open MPI 4.1 would give that priority, and could deadlock with other threads'.
@@ -191,7 +212,7 @@ int mep_comm_create_group(MPI_Comm handle, MPI_Group group, int tag, MPI_Comm *m
     int error = HOST(Comm_create_group)(lane, group, tag, made);
     return error != MPI_SUCCESS
                ? error
-               : adopt(handle, made, MPI_INFO_NULL, true, &(mep_subgroup_t){lane, group, tag});
+               : adopt(handle, made, MPI_INFO_NULL, &(mep_subgroup_t){lane, group, tag});
 }
 
 int mep_intercomm_create(MPI_Comm handle, int leader, MPI_Comm bridge, int remote_leader, int tag,
@@ -205,7 +226,17 @@ int mep_intercomm_create(MPI_Comm handle, int leader, MPI_Comm bridge, int remot
 
     int error =
         HOST(Intercomm_create)(mep_lane_of(handle), leader, bridge, remote_leader, tag, made);
-    return error != MPI_SUCCESS ? error : adopt(handle, made, MPI_INFO_NULL, false, NULL);
+    if (error != MPI_SUCCESS)
+        return error;
+
+    /* The two sides have different parents, so only what both can see may decide. */
+    if (!mep_job.tracking || !mep_comm_is_within_world(*made))
+        mep_comm_forget(*made);
+    else if (mep_exchange_on_either_side(local && local->shunned, *made))
+        mep_comm_shun(*made);
+    else
+        return finish(describe(*made), MPI_INFO_NULL, *made, NULL, handle, made);
+    return MPI_SUCCESS;
 }
 
 static MPI_Comm lane_to_duplicate(const mep_comm_t *parent)
@@ -221,12 +252,10 @@ static MPI_Comm handle_to_duplicate(const mep_comm_t *parent, MPI_Comm handle)
 
 static int adopt_duplicate(const mep_comm_t *parent, MPI_Comm *made, MPI_Info info)
 {
-    if (leave_to_host(parent, *made, true))
-        return MPI_SUCCESS;
-    if (!parent) {
+    if (!parent)
         mep_comm_forget(*made);
+    if (!parent || leave_to_host(parent, *made))
         return MPI_SUCCESS;
-    }
     return finish(describe_duplicate(parent, *made), info, lane_to_duplicate(parent), NULL,
                   parent->handle, made);
 }
@@ -267,7 +296,7 @@ static int adopt_pending(mep_comm_t *parent, MPI_Comm made, MPI_Request *request
     mep_job_note_host_busy();
     if (!parent)
         mep_comm_forget(made);
-    if (!parent || leave_to_host(parent, made, true))
+    if (!parent || leave_to_host(parent, made))
         return MPI_SUCCESS;
 
     mep_comm_t *comm = describe_duplicate(parent, made);
@@ -308,8 +337,25 @@ static bool has_fatal_handler(MPI_Comm handle)
     return fatal;
 }
 
+/* The program has nothing else by which to wait for its freed and buffered operations. */
+static void finish_communication(mep_comm_t *comm)
+{
+    for (int lane = 0; comm->lanes && lane < mep_job.lanes; lane++)
+        HOST(Comm_disconnect)(&comm->lanes[lane].comm);
+    if (!comm->carried)
+        return;
+    mep_bsend_wait_for(comm);
+    for (int index = 0; index < mep_job.engine.endpoint_count; index++) {
+        mep_endpoint_t *endpoint = mep_engine_peek_endpoint(&mep_job.engine, index);
+        mep_waiter_t waiter = {0};
+
+        while (endpoint && mep_post_has_detached(endpoint, comm->context, MEP_CONTEXTS_PER_COMM))
+            mep_wait_step(&waiter, endpoint);
+    }
+}
+
 /* The record outlives the host's call, since attribute callbacks may still communicate in it. */
-static int release(MPI_Comm *handle, int (*host_release)(MPI_Comm *handle))
+static int release(MPI_Comm *handle, bool disconnecting)
 {
     mep_comm_t *comm = handle ? mep_comm_find(*handle) : NULL;
 
@@ -317,9 +363,11 @@ static int release(MPI_Comm *handle, int (*host_release)(MPI_Comm *handle))
         !has_fatal_handler(*handle))
         mep_comm_remember_lenient(comm->context);
 
-    int error = host_release(handle);
+    int error = disconnecting ? HOST(Comm_disconnect)(handle) : HOST(Comm_free)(handle);
     if (error == MPI_SUCCESS && comm) {
         mep_comm_unregister(comm);
+        if (disconnecting)
+            finish_communication(comm);
         destroy(comm);
     }
     return error;
@@ -327,21 +375,21 @@ static int release(MPI_Comm *handle, int (*host_release)(MPI_Comm *handle))
 
 int mep_comm_free(MPI_Comm *handle)
 {
-    return release(handle, HOST(Comm_free));
+    return release(handle, false);
 }
 
 int mep_comm_disconnect(MPI_Comm *handle)
 {
-    return release(handle, HOST(Comm_disconnect));
+    return release(handle, true);
 }
 
 int mep_file_open(MPI_Comm handle, const char *name, int mode, MPI_Info info, MPI_File *file)
 {
-    bool outer = opening_file;
+    const void *outer = is_opening_file() ? file_opener : NULL;
 
     mep_job_note_host_busy();
-    opening_file = true;
+    file_opener = __builtin_return_address(0);
     int error = HOST(File_open)(mep_lane_of(handle), name, mode, info, file);
-    opening_file = outer;
+    file_opener = outer;
     return error;
 }

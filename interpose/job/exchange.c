@@ -28,6 +28,14 @@ void mep_exchange_allgather(const void *mine, void *all, int bytes, MPI_Comm com
                &request);
 }
 
+bool mep_exchange_on_either_side(bool condition, MPI_Comm inter)
+{
+    int ours = condition, theirs = 0;
+
+    HOST(Allreduce)(&ours, &theirs, 1, MPI_INT, MPI_MAX, inter);
+    return ours || theirs;
+}
+
 void mep_exchange_barrier(void)
 {
     MPI_Request request;

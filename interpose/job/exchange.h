@@ -14,6 +14,9 @@ int mep_exchange_reduce(void *values, int count, MPI_Datatype type, MPI_Op op, M
 
 void mep_exchange_allgather(const void *mine, void *all, int bytes, MPI_Comm comm);
 
+/* Over an intercommunicator, each side of which has one `condition`. */
+bool mep_exchange_on_either_side(bool condition, MPI_Comm inter);
+
 /* These two span the job. Rank 0 gives the bytes. */
 void mep_exchange_barrier(void);
 void mep_exchange_bcast(void *data, int bytes);

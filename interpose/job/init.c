@@ -44,9 +44,9 @@ static void settle_all_ranks(void)
 }
 
 /* The host deletes this attribute after all of the program's, whose callbacks may communicate. */
-static int shut_down(MPI_Comm self, int key, void *value, void *extra)
+static int shut_down(MPI_Comm comm, int key, void *value, void *extra)
 {
-    (void)self, (void)key, (void)value, (void)extra;
+    (void)comm, (void)key, (void)value, (void)extra;
     mep_report_enter_finalize();
     if (mep_job.carrying)
         settle_all_ranks();
@@ -61,6 +61,8 @@ static int shut_down(MPI_Comm self, int key, void *value, void *extra)
         mep_job.tracking = false;
         mep_comms_close();
         mep_types_close();
+        /* Callbacks of datatypes are still to come, and may end requests. */
+        mep_requests_cancel_all();
         mep_engine_close(&mep_job.engine);
     }
     return HOST(Comm_free)(&mep_job.world);
@@ -129,7 +131,7 @@ static void start(void)
     mep_coll_policy_agree();
     mep_report_open();
     HOST(Comm_create_keyval)(copy_nothing, shut_down, &shutdown_key, NULL);
-    HOST(Comm_set_attr)(MPI_COMM_SELF, shutdown_key, NULL);
+    HOST(Comm_set_attr)(MEP_ABI_LAST_COMM, shutdown_key, NULL);
 }
 
 /* False if this is no first start: the host's MPI_Init calls its MPI_Init_thread, or the program

@@ -1,41 +1,253 @@
 #include "interpose/p2p/bsend.h"
 
-#include "interpose/comm/comm.h"
+#include <stdlib.h>
 
-static _Atomic size_t process_bytes;
+#include "interpose/p2p/compound.h"
+#include "lib/base/clock.h"
+#include "lib/base/memory.h"
+#include "lib/endpoint/wait.h"
 
-static size_t capacity(const void *buffer, MPI_Count size)
+/* How long a full buffer may take to show that its sends have their receives. */
+#define PATIENCE (10 * MEP_MS)
+
+enum { FEWEST_SWEPT = 16 };
+
+/* A send that could not leave at once. */
+typedef struct {
+    mep_list_t link;
+    mep_request_t *request;
+    uint64_t buffer, serial;
+    size_t bytes; /* of the buffer */
+} queued_t;
+
+/* Of all buffers, the oldest first. Those that have left are dropped when somebody looks. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static mep_list_t queue = {&queue, &queue};
+static size_t queued_count, sweep_at;
+static _Atomic size_t queued_bytes;
+static _Atomic uint64_t last_serial;
+
+static _Atomic size_t process_capacity;
+static atomic_bool any_comm_buffer;
+
+typedef struct {
+    uint64_t buffer;
+    bool by_context; /* `buffer` is the sends' communicator instead */
+    uint64_t last_serial;
+} selection_t;
+
+/* Of the selected sends that have not left. */
+typedef struct {
+    size_t bytes;
+    mep_endpoint_t *endpoint; /* of the oldest, or NULL */
+    bool some_need_no_receive;
+} backlog_t;
+
+static bool is_selected(const queued_t *send, selection_t selection)
+{
+    return send->serial <= selection.last_serial &&
+           (selection.by_context
+                ? send->request->envelope.context - selection.buffer < MEP_CONTEXTS_PER_COMM
+                : send->buffer == selection.buffer);
+}
+
+static void drop(queued_t *send)
+{
+    mep_list_remove(&send->link);
+    queued_count--;
+    queued_bytes -= send->bytes;
+    mep_request_release(send->request);
+    free(send);
+}
+
+/* Drops the sends that have left. It stops early once all buffers together hold `enough` or less,
+ * or else if `first_only` and it has found one that has not. */
+static backlog_t sweep(selection_t selection, size_t enough, bool first_only)
+{
+    backlog_t backlog = {0};
+
+    pthread_mutex_lock(&mutex);
+    for (mep_list_t *link = queue.next, *next;
+         link != &queue && queued_bytes > enough && !(first_only && backlog.endpoint);
+         link = next) {
+        queued_t *send = MEP_CONTAINER_OF(link, queued_t, link);
+        mep_request_state_t state = mep_request_state(send->request);
+
+        next = link->next;
+        if (state >= MEP_REQUEST_DONE) {
+            drop(send);
+        } else if (is_selected(send, selection)) {
+            backlog.bytes += send->bytes;
+            backlog.endpoint = backlog.endpoint ? backlog.endpoint : send->request->endpoint;
+            backlog.some_need_no_receive |= state != MEP_REQUEST_OFFERED;
+        }
+    }
+    pthread_mutex_unlock(&mutex);
+    return backlog;
+}
+
+/* The endpoint to poll, or NULL if all have left. */
+static mep_endpoint_t *pending(selection_t selection)
+{
+    return sweep(selection, 0, true).endpoint;
+}
+
+static void wait_for(selection_t selection)
+{
+    mep_waiter_t waiter = {0};
+
+    for (mep_endpoint_t *endpoint; (endpoint = pending(selection));)
+        mep_wait_step(&waiter, endpoint);
+}
+
+/* The sends that are in a buffer now. */
+static selection_t contents_of(MPI_Comm handle)
+{
+    const mep_comm_t *comm = mep_comm_find_carried(handle);
+
+    if (handle == MPI_COMM_NULL)
+        return (selection_t){MEP_BSEND_PROCESS, false, last_serial};
+    return comm ? (selection_t){comm->context, false, last_serial} : (selection_t){0};
+}
+
+static void set_capacity(MPI_Comm handle, size_t bytes)
+{
+    mep_comm_t *comm = mep_comm_find(handle);
+
+    if (handle == MPI_COMM_NULL) {
+        MEP_POKE(&process_capacity, bytes);
+    } else if (comm) {
+        MEP_POKE(&comm->bsend_bytes, bytes);
+        MEP_POKE(&any_comm_buffer, true);
+    }
+}
+
+void mep_bsend_attach(MPI_Comm comm, const void *buffer, MPI_Count size)
 {
     /* MPI_BUFFER_AUTOMATIC is newer than some mpi.h. In each ABI it is next to address 0. */
     enum { NEXT_TO_NULL = 16 };
     bool automatic = buffer && (uintptr_t)buffer + NEXT_TO_NULL < 2 * NEXT_TO_NULL;
 
-    return automatic ? SIZE_MAX : (size_t)size;
+    set_capacity(comm, automatic ? SIZE_MAX : (size_t)size);
 }
 
-void mep_bsend_attach(const void *buffer, MPI_Count size)
+void mep_bsend_detach(MPI_Comm comm)
 {
-    MEP_POKE(&process_bytes, capacity(buffer, size));
+    set_capacity(comm, 0);
+    mep_bsend_flush(comm);
 }
 
-void mep_bsend_attach_to(MPI_Comm handle, const void *buffer, MPI_Count size)
+void mep_bsend_flush(MPI_Comm comm)
 {
-    mep_comm_t *comm = mep_comm_find(handle);
-
-    if (comm)
-        MEP_POKE(&comm->bsend_bytes, capacity(buffer, size));
+    wait_for(contents_of(comm));
 }
 
-static void read_capacity(mep_comm_t *comm, void *bytes)
+void mep_bsend_wait_for(const mep_comm_t *comm)
 {
-    *(size_t *)bytes = MEP_PEEK(&comm->bsend_bytes);
+    wait_for((selection_t){comm->context, true, last_serial});
 }
 
-int mep_bsend_check(uint64_t context, size_t bytes)
-{
-    size_t room = MEP_PEEK(&process_bytes);
+typedef struct {
+    mep_task_t task;
+    selection_t sends;
+    MPI_Request hosts;
+} flush_t;
 
-    if (bytes > room)
-        mep_comm_visit(context, read_capacity, &room);
-    return bytes <= room ? MPI_SUCCESS : mep_comm_raise(context, MPI_ERR_BUFFER);
+static bool test_flush(mep_task_t *task, int *error)
+{
+    flush_t *flush = MEP_CONTAINER_OF(task, flush_t, task);
+    mep_endpoint_t *endpoint = pending(flush->sends);
+    int done = 0;
+
+    if (endpoint)
+        mep_wait_poll(endpoint);
+    else if ((*error = HOST(Test)(&flush->hosts, &done, MPI_STATUS_IGNORE)) != MPI_SUCCESS)
+        done = 1;
+    if (done)
+        free(flush);
+    return done;
+}
+
+void mep_bsend_iflush(MPI_Comm comm, MPI_Request *request)
+{
+    selection_t sends = contents_of(comm);
+
+    mep_job_note_host_busy();
+    if (!pending(sends))
+        return;
+
+    flush_t *flush = mep_malloc(sizeof *flush);
+    *flush = (flush_t){{test_flush}, sends, *request};
+    *request = mep_compound_handle(mep_compound_of_task(&flush->task));
+}
+
+typedef struct {
+    uint64_t id;
+    size_t capacity;
+} buffer_t;
+
+static void prefer_own_buffer(mep_comm_t *comm, void *buffer)
+{
+    if (MEP_PEEK(&comm->bsend_bytes))
+        *(buffer_t *)buffer = (buffer_t){comm->context, MEP_PEEK(&comm->bsend_bytes)};
+}
+
+/* A host would have let go of small messages by now, so those are waited for in any case. */
+static bool wait_until_at_most(uint64_t buffer, size_t bytes)
+{
+    mep_waiter_t waiter = {0};
+
+    for (uint64_t deadline = 0; MEP_PEEK(&queued_bytes) > bytes;) {
+        backlog_t backlog = sweep((selection_t){buffer, false, UINT64_MAX}, bytes, false);
+
+        if (backlog.bytes <= bytes)
+            break;
+        if (backlog.some_need_no_receive || !deadline)
+            deadline = mep_clock_now() + PATIENCE;
+        else if (mep_clock_now() > deadline)
+            return false;
+        mep_wait_step(&waiter, backlog.endpoint);
+    }
+    return true;
+}
+
+int mep_bsend_find_room(uint64_t context, size_t bytes, uint64_t *buffer)
+{
+    buffer_t found = {MEP_BSEND_PROCESS, MEP_PEEK(&process_capacity)};
+
+    if (MEP_PEEK(&any_comm_buffer))
+        mep_comm_visit(context, prefer_own_buffer, &found);
+    *buffer = found.id;
+    if (bytes <= found.capacity && wait_until_at_most(found.id, found.capacity - bytes))
+        return MPI_SUCCESS;
+    return mep_comm_raise(context, MPI_ERR_BUFFER);
+}
+
+/* True if the queue has doubled since it was last swept for that reason. */
+static bool enqueue(mep_request_t *request, uint64_t buffer, size_t bytes)
+{
+    queued_t *send = mep_malloc(sizeof *send);
+
+    pthread_mutex_lock(&mutex);
+    *send = (queued_t){{0}, request, buffer, ++last_serial, bytes + MPI_BSEND_OVERHEAD};
+    mep_list_insert_before(&queue, &send->link);
+    queued_bytes += send->bytes;
+    sweep_at = MEP_MIN(sweep_at, 2 * queued_count + FEWEST_SWEPT);
+
+    bool has_doubled = ++queued_count > sweep_at;
+    if (has_doubled)
+        sweep_at = SIZE_MAX;
+    pthread_mutex_unlock(&mutex);
+    return has_doubled;
+}
+
+mep_request_t *mep_bsend_start(const mep_transfer_t *transfer, uint64_t buffer)
+{
+    mep_request_t *request = mep_transfer_send(transfer, MEP_SEND_COPIED);
+
+    if (mep_request_is_complete(request))
+        mep_request_release(request);
+    else if (enqueue(request, buffer, transfer->buffer.bytes))
+        sweep((selection_t){0}, 0, false);
+    return mep_request_sent();
 }

@@ -1,5 +1,7 @@
 #include "interpose/p2p/compound.h"
 
+#include <sched.h>
+
 #include "lib/base/log.h"
 
 enum { MOST_COMPOUNDS = 1 << 23 };
@@ -55,8 +57,21 @@ mep_endpoint_t *mep_compound_pending(mep_compound_t *compound)
     return NULL;
 }
 
+void mep_compound_cancel(mep_compound_t *compound)
+{
+    atomic_fetch_add(&compound->cancelling, 1);
+    if (compound->main)
+        mep_transfer_cancel(compound->main);
+    if (compound->other)
+        mep_transfer_cancel(compound->other);
+    atomic_fetch_sub(&compound->cancelling, 1);
+}
+
 void mep_compound_deactivate(mep_compound_t *compound)
 {
+    /* Pairs with the decrement in mep_compound_cancel(). */
+    while (MEP_UNLIKELY(MEP_ACQUIRE(&compound->cancelling)))
+        sched_yield();
     if (compound->main)
         mep_post_detach(compound->main);
     if (compound->other)

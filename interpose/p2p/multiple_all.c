@@ -148,7 +148,7 @@ MEP_INLINE int wait_plain_prefix(int count, MPI_Request requests[], MPI_Status *
 
 int mep_wait_all(int count, MPI_Request requests[], MPI_Status statuses[])
 {
-    if (!mep_job.tracking || !requests || count <= 0)
+    if (!requests || count <= 0)
         return MEP_PASS;
     if (!mep_status_is_valid(statuses) || may_need_host(count, requests))
         return mep_batch_has_ours(count, requests) ? wait_all_mixed(count, requests, statuses)

@@ -44,7 +44,7 @@ int mep_ssend_init(const void *buf, MPI_Count count, MPI_Datatype type, int dest
 int mep_bsend_init(const void *buf, MPI_Count count, MPI_Datatype type, int dest, int tag,
                    MPI_Comm handle, MPI_Request *request)
 {
-    return init_send(buf, count, type, dest, tag, handle, MEP_SEND_BUFFERED, request);
+    return init_send(buf, count, type, dest, tag, handle, MEP_SEND_COPIED, request);
 }
 
 int mep_recv_init(void *buf, MPI_Count count, MPI_Datatype type, int source, int tag,
@@ -76,16 +76,20 @@ int mep_start(MPI_Request *request)
     const mep_transfer_t *transfer = &compound->transfer;
     if (compound->active)
         return mep_comm_raise(transfer->envelope.context, MPI_ERR_REQUEST);
-    if (compound->mode == MEP_SEND_BUFFERED) {
-        int error = mep_bsend_check(transfer->envelope.context, transfer->buffer.bytes);
+    if (compound->mode == MEP_SEND_COPIED) {
+        uint64_t attached;
+        int error =
+            mep_bsend_find_room(transfer->envelope.context, transfer->buffer.bytes, &attached);
 
         if (error != MPI_SUCCESS)
             return error;
+        compound->main = mep_bsend_start(transfer, attached);
+    } else {
+        compound->main = compound->kind == MEP_COMPOUND_SEND
+                             ? mep_transfer_send(transfer, compound->mode)
+                             : mep_transfer_receive(transfer);
     }
     compound->active = true;
-    compound->main = compound->kind == MEP_COMPOUND_SEND
-                         ? mep_transfer_send(transfer, compound->mode)
-                         : mep_transfer_receive(transfer);
     return MPI_SUCCESS;
 }
 

@@ -128,22 +128,14 @@ int mep_peek_one(MPI_Request request, int *flag, MPI_Status *status)
     return *flag ? mep_outcome_raise(mep_handle_status(request, status)) : MPI_SUCCESS;
 }
 
-static void cancel(mep_request_t *request)
-{
-    if (request && !mep_request_is_complete(request))
-        mep_route_note_cancel(mep_post_cancel(request));
-}
-
 int mep_cancel(MPI_Request *request)
 {
     if (!request || !mep_handle_is_ours(*request))
         return MEP_PASS;
-    if (mep_handle_is_request(*request)) {
-        cancel(mep_request_of(*request));
-    } else {
-        cancel(mep_compound_of(*request)->main);
-        cancel(mep_compound_of(*request)->other);
-    }
+    if (mep_handle_is_request(*request))
+        mep_transfer_cancel(mep_request_of(*request));
+    else
+        mep_compound_cancel(mep_compound_of(*request));
     return MPI_SUCCESS;
 }
 

@@ -8,14 +8,16 @@ MEP_INLINE int start_send(const void *buf, MPI_Count count, MPI_Datatype type, i
 {
     mep_comm_t *comm = mep_comm_for_send(handle, dest, tag);
     mep_transfer_t transfer;
+    uint64_t attached = 0;
     int error = comm ? mep_type_buffer(buf, count, type, handle, &transfer.buffer) : MEP_PASS;
 
-    if (error == MPI_SUCCESS && mode == MEP_SEND_BUFFERED)
-        error = mep_bsend_check(comm->context, transfer.buffer.bytes);
+    if (error == MPI_SUCCESS && mode == MEP_SEND_COPIED)
+        error = mep_bsend_find_room(comm->context, transfer.buffer.bytes, &attached);
     if (error != MPI_SUCCESS)
         return error;
     mep_transfer_to(&transfer, comm, dest, tag, MEP_TRIP_SEND);
-    *send = mep_transfer_send(&transfer, mode);
+    *send = mode == MEP_SEND_COPIED ? mep_bsend_start(&transfer, attached)
+                                    : mep_transfer_send(&transfer, mode);
     return MPI_SUCCESS;
 }
 
@@ -56,7 +58,7 @@ int mep_ssend(const void *buf, MPI_Count count, MPI_Datatype type, int dest, int
 int mep_bsend(const void *buf, MPI_Count count, MPI_Datatype type, int dest, int tag,
               MPI_Comm handle)
 {
-    return send_blocking(buf, count, type, dest, tag, handle, MEP_SEND_BUFFERED);
+    return send_blocking(buf, count, type, dest, tag, handle, MEP_SEND_COPIED);
 }
 
 int mep_isend(const void *buf, MPI_Count count, MPI_Datatype type, int dest, int tag,
@@ -74,7 +76,7 @@ int mep_issend(const void *buf, MPI_Count count, MPI_Datatype type, int dest, in
 int mep_ibsend(const void *buf, MPI_Count count, MPI_Datatype type, int dest, int tag,
                MPI_Comm handle, MPI_Request *request)
 {
-    return send_immediate(buf, count, type, dest, tag, handle, MEP_SEND_BUFFERED, request);
+    return send_immediate(buf, count, type, dest, tag, handle, MEP_SEND_COPIED, request);
 }
 
 MEP_INLINE int start_receive(void *buf, MPI_Count count, MPI_Datatype type, int source, int tag,

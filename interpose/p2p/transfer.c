@@ -22,6 +22,12 @@ void mep_status_set_empty(MPI_Status *status)
         status->MPI_ERROR = MPI_SUCCESS;
 }
 
+void mep_transfer_cancel(mep_request_t *request)
+{
+    if (!mep_request_is_complete(request))
+        mep_route_note_cancel(mep_post_cancel(request));
+}
+
 int mep_transfer_finish(mep_request_t *request, MPI_Status *status)
 {
     mep_wait(request);

@@ -129,6 +129,9 @@ MEP_INLINE int mep_status_of(const mep_request_t *request, MPI_Status *status)
     return state == MEP_REQUEST_TRUNCATED ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
 }
 
+/* Its waiter may free the request before this returns. */
+void mep_transfer_cancel(mep_request_t *request);
+
 /* Waits for a request, gives its status, releases it, and raises its error if it has one. */
 int mep_transfer_finish(mep_request_t *request, MPI_Status *status);
 

@@ -128,7 +128,7 @@ void mep_observe_begin(mep_visit_t *visit, const mep_call_t *call)
 
     if (MEP_UNLIKELY(MEP_ACQUIRE(&state) != OBSERVING)) {
         if (MEP_ACQUIRE(&state) == NOT_OBSERVING)
-            mep_manner = mep_job.tracking ? MEP_MANNER_USUAL : MEP_MANNER_BARE;
+            mep_manner = mep_job.engine.endpoint_count ? MEP_MANNER_USUAL : MEP_MANNER_BARE;
         visit->call = NULL;
         return;
     }

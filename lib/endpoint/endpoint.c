@@ -14,6 +14,7 @@ mep_endpoint_t *mep_endpoint_new(const mep_fabric_t *fabric, int index)
     endpoint->peers = mep_calloc_isolated((size_t)fabric->size * sizeof(mep_peer_t *));
     endpoint->callers =
         mep_calloc_isolated((size_t)fabric->segment.share.seats * sizeof(mep_caller_t));
+    mep_list_init(&endpoint->detached);
     mep_unexpected_init(&endpoint->unexpected);
     mep_shm_port_init(&endpoint->shm, &fabric->segment, index);
     return endpoint;

@@ -87,6 +87,7 @@ typedef struct mep_endpoint {
     int64_t net_frames_owed;       /* written there, less those read */
     atomic_bool net_urgent;        /* the port has had work that cannot wait for a long nap */
 
+    mep_list_t detached; /* requests that nobody waits for */
     mep_message_pool_t messages;
     bool throttling;
     mep_peer_t *known; /* all peers */
@@ -126,6 +127,13 @@ MEP_INLINE mep_thread_t *mep_endpoint_lock(mep_endpoint_t *endpoint)
 MEP_INLINE void mep_endpoint_unlock(mep_endpoint_t *endpoint, mep_thread_t *self)
 {
     mep_lock_leave(&endpoint->lock, self);
+}
+
+/* For an incomplete request. Needs the lock. */
+static inline void mep_endpoint_detach(mep_endpoint_t *endpoint, mep_request_t *request)
+{
+    request->flags |= MEP_REQUEST_DETACHED;
+    mep_list_insert_before(&endpoint->detached, &request->detached);
 }
 
 MEP_INLINE mep_net_port_t *mep_endpoint_port(const mep_endpoint_t *endpoint)

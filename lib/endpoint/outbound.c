@@ -189,7 +189,7 @@ void mep_outbound_notify_with(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_fr
 
     mep_request_t *request =
         mep_request_new(endpoint, envelope, (mep_buffer_t){0}, MEP_REQUEST_QUEUED);
-    request->flags = MEP_REQUEST_DETACHED;
+    mep_endpoint_detach(endpoint, request);
     request->frame_kind = (uint8_t)kind;
     request->total = notice.bytes;
     request->ticket = notice.ticket;

@@ -20,14 +20,6 @@ static mep_request_t *send_to_peer(mep_endpoint_t *endpoint, mep_peer_t *peer,
     return send;
 }
 
-static void detach_locked(mep_request_t *request)
-{
-    if (mep_request_is_complete(request))
-        mep_request_release(request);
-    else
-        request->flags |= MEP_REQUEST_DETACHED;
-}
-
 /* Lets an incomplete send go on from a copy of its data. */
 static void take_copy(mep_request_t *send)
 {
@@ -53,12 +45,8 @@ mep_request_t *mep_post_send(mep_endpoint_t *endpoint, int rank, mep_envelope_t 
         send = send_to_peer(endpoint, mep_endpoint_peer(endpoint, rank), envelope, buffer,
                             synchronous);
     }
-    if (mode >= MEP_SEND_COPIED && !mep_request_is_complete(send))
+    if (mode == MEP_SEND_COPIED && !mep_request_is_complete(send))
         take_copy(send);
-    if (mode == MEP_SEND_BUFFERED) {
-        detach_locked(send);
-        send = mep_request_sent();
-    }
     mep_endpoint_unlock(endpoint, self);
     return send;
 }
@@ -149,6 +137,23 @@ void mep_post_detach(mep_request_t *request)
 
     mep_endpoint_t *endpoint = request->endpoint;
     mep_thread_t *self = mep_endpoint_lock(endpoint);
-    detach_locked(request);
+    if (mep_request_is_complete(request))
+        mep_request_release(request);
+    else
+        mep_endpoint_detach(endpoint, request);
     mep_endpoint_unlock(endpoint, self);
+}
+
+bool mep_post_has_detached(mep_endpoint_t *endpoint, uint64_t first_context, uint64_t contexts)
+{
+    mep_thread_t *self = mep_thread_self();
+    const mep_list_t *list = &endpoint->detached;
+    bool found = false;
+
+    mep_lock_enter_shared(&endpoint->lock, self);
+    for (const mep_list_t *link = list->next; !found && link != list; link = link->next)
+        found = MEP_CONTAINER_OF(link, mep_request_t, detached)->envelope.context - first_context <
+                contexts;
+    mep_lock_leave(&endpoint->lock, self);
+    return found;
 }

@@ -11,8 +11,7 @@
 typedef enum {
     MEP_SEND_STANDARD,
     MEP_SEND_SYNCHRONOUS,
-    MEP_SEND_COPIED,  /* what cannot leave yet is copied, so the buffer is free at once */
-    MEP_SEND_BUFFERED /* likewise, and the send counts as complete */
+    MEP_SEND_COPIED /* what cannot leave yet is copied, so the buffer is free at once */
 } mep_send_mode_t;
 
 /* `rank` is the receiver's in the job. May return mep_request_sent(). */
@@ -39,6 +38,9 @@ uint64_t mep_post_cancel(mep_request_t *request);
 
 /* Gives up a request, complete or not. Its operation goes on. */
 void mep_post_detach(mep_request_t *request);
+
+/* Whether such an operation is still under way in one of these contexts. */
+bool mep_post_has_detached(mep_endpoint_t *endpoint, uint64_t first_context, uint64_t contexts);
 
 MEP_INLINE bool mep_quick_send_locked(mep_endpoint_t *endpoint, int rank, mep_envelope_t envelope,
                                       const void *data, size_t bytes)

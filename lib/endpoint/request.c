@@ -34,6 +34,15 @@ mep_request_t *mep_request_find(uint64_t index)
                : NULL;
 }
 
+void mep_requests_cancel_all(void)
+{
+    mep_request_t *request;
+
+    for (uint64_t index = 0; (request = mep_request_find(index)); index++)
+        if (!mep_request_is_complete(request))
+            mep_request_set_state(request, MEP_REQUEST_CANCELLED);
+}
+
 static mep_request_t *last_of_batch(mep_request_t *request)
 {
     for (int i = 1; i < BATCH; i++)
@@ -102,6 +111,8 @@ void mep_request_complete(mep_request_t *request, mep_request_state_t state)
     if (flags & MEP_REQUEST_OWNS_DATA)
         free(request->buffer.base);
     mep_request_set_state(request, state);
-    if (flags & MEP_REQUEST_DETACHED)
+    if (flags & MEP_REQUEST_DETACHED) {
+        mep_list_remove(&request->detached);
         mep_request_release(request);
+    }
 }

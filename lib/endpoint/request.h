@@ -43,13 +43,16 @@ typedef struct mep_request {
     uint8_t frame_kind; /* the first frame of a send or notice */
     size_t moved, total;
     size_t message_bytes; /* of a receive: more than `total` if truncated */
-    struct mep_peer *peer;
+    mep_list_t detached;  /* in its endpoint's list, while it has that flag */
     union {
         struct {
             mep_list_t link; /* of a posted receive in the index */
             uint64_t order;
         };
-        uint64_t ticket;             /* of a notice */
+        struct {
+            struct mep_peer *peer;
+            uint64_t ticket; /* of a notice */
+        };
         struct mep_message *message; /* of a matched probe */
     };
 } mep_request_t;
@@ -83,6 +86,9 @@ MEP_INLINE mep_request_t *mep_request_sent(void)
 
 /* NULL unless `index` is that of some request, in use or not. */
 mep_request_t *mep_request_find(uint64_t index);
+
+/* For when no endpoint is in use any more. A complete request needs none. */
+void mep_requests_cancel_all(void);
 
 void mep_request_refill(mep_thread_t *self);
 void mep_request_spill(mep_thread_t *self);

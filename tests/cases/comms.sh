@@ -11,6 +11,13 @@ test_constructors_with_one_endpoint() {
     expect_report '.endpoints_used == 1'
 }
 
+test_sides_of_unlike_ancestry() {
+    needs_host mpich
+    both_ways carried_job -n 4 mpi/mpi4 sides_of_unlike_ancestry
+    both_ways job MULTIEP_MAP=off mpi/mpi4 sides_of_unlike_ancestry
+    carried_job MULTIEP_MAP=thread MULTIEP_ENDPOINTS=2 mpi/mpi4 sides_of_unlike_ancestry
+}
+
 test_hint_withdrawn_under_traffic() {
     counted_job mpi/comms withdrawn_under_traffic
     expect_err 'warning: .*mpi_assert_no_any_tag stays true' 1
@@ -49,6 +56,11 @@ test_one_thread_posts_and_another_waits() {
 test_communicator_freed_under_a_blocked_thread() {
     needs_multiep
     carried_job MULTIEP_PIN=off mpi/threads freed_under_a_blocked_thread
+}
+
+test_waiter_frees_what_is_being_cancelled() {
+    [[ -z $PLAIN || $HOST != mpich ]] || skip "MPICH 4.0 has such a race itself"
+    both_ways carried_job -n 1 mpi/threads waiter_frees_what_is_being_cancelled
 }
 
 test_more_threads_than_endpoints() {

@@ -3,7 +3,7 @@
 
 # The calls that handle only requests which the host made itself, or that make none of ours.
 HOSTS_OWN='^MPI_(File_|Grequest_|R(get|put|accumulate)|P(ready|arrived|send_init|recv_init))'
-HOSTS_OWN+='|^MPI_T_|^MPI_Comm_get_parent$|iflush|_(to|from)int$'
+HOSTS_OWN+='|^MPI_T_|^MPI_Comm_get_parent$|Session_iflush|_(to|from)int$'
 
 exported_by() {
     nm -D --defined-only "$1" | awk '{ sub(/@.*/, "", $3); print $3 }' | sort -u

@@ -2,10 +2,9 @@
 # Bindings that reach the host by other routes than C's.
 
 fortran() {
-    use_report
     [[ $MPIFC ]] || skip "this MPI has no Fortran compiler"
     needs_command gfortran
-    carried_job "mpi/fortran_$1"
+    both_ways carried_job "mpi/fortran_$1"
     expect_report '.messages | .shm >= 16 and .host == 0'
 }
 
@@ -28,6 +27,12 @@ test_cxx() {
     needs_command c++
     carried_job mpi/cxx
     expect_report '.messages.shm == 4'
+}
+
+test_exception_out_of_file_open() {
+    [[ $MPICXX ]] || skip "this MPI has no C++ compiler"
+    needs_command c++
+    both_ways carried_job --passing session mpi/file_escape
 }
 
 test_mpi4py() {

@@ -24,6 +24,23 @@ test_send_modes_persistence_and_cancel() {
     both_ways carried_job mpi/modes
 }
 
+test_disconnect_and_detach_wait() {
+    needs_multiep
+    both_ways carried_job mpi/endings
+    carried_job MULTIEP_MAP=thread MULTIEP_ENDPOINTS=2 mpi/endings
+    carried_job MULTIEP_MAP=tag mpi/endings
+}
+
+# Open MPI runs these only once no call is allowed, if at all.
+test_late_callbacks_in_finalize() {
+    needs_host mpich
+    both_ways carried_job mpi/endings world_callback
+    expect_out 'cancelled while finalizing' 2
+    needs_multiep
+    both_ways carried_job mpi/endings world_callback datatype_callback
+    expect_out 'cancelled while finalizing' 4
+}
+
 test_cancel_of_unmatched_sends() {
     needs_multiep
     both_ways carried_job mpi/modes cancel_unmatched_sends
@@ -41,9 +58,10 @@ test_mpi_4_calls() {
 
 long_mpi_4_1_calls() {
     needs_host mpich5
+    needs_multiep
     run MPICH_CC=cc "$HOSTS_DIR/mpich5/bin/mpicc" -D_GNU_SOURCE -I"$SRCDIR" -o mpi41 \
         "$SRCDIR/tests/mpi/mpi41.c"
-    carried_job ./mpi41
+    both_ways carried_job --passing Ibarrier ./mpi41
 }
 
 test_datatypes() {

@@ -2,7 +2,7 @@
 # Programs that every transport must pass. They take any even number of ranks.
 
 POINT_TO_POINT_PROGRAMS=(mpi/p2p mpi/completion mpi/modes mpi/datatypes mpi/errors mpi/comms
-    mpi/threads mpi/progress)
+    mpi/threads mpi/progress mpi/endings)
 
 # What a program leaves to the host on purpose: calls, and the last words of reasons.
 # Reductions are passed where the operation is the program's own.

@@ -195,9 +195,45 @@ static void session_beside_world(void)
     MPI_Session_finalize(&session);
 }
 
-CHECK_MAIN(MPI_THREAD_MULTIPLE, NAMED(isendrecv), NAMED(large_count_sends),
-           NAMED(large_count_receives), NAMED(large_count_types), NAMED(host_requests_beside_ours),
-           NAMED(idup_with_info), NAMED(session_beside_world))
+static MPI_Comm own_half(bool from_group)
+{
+    MPI_Comm half, copy;
+    MPI_Group group;
+
+    MPI_Comm_split(WORLD, leads, rank, &half);
+    if (!from_group)
+        return half;
+    MPI_Comm_group(half, &group);
+    MPI_Comm_create_from_group(group, leads ? "low" : "high", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL,
+                               &copy);
+    MPI_Group_free(&group);
+    MPI_Comm_free(&half);
+    return copy;
+}
+
+/* Either side's parent may be one that is left to the host. */
+static void sides_of_unlike_ancestry(void)
+{
+    for (int sides = 0; sides < 4; sides++) {
+        MPI_Comm comms[5] = {own_half(sides >> leads & 1)};
+        int sum;
+
+        MPI_Intercomm_create(comms[0], 0, WORLD, leads ? ranks / 2 : 0, 7, &comms[1]);
+        MPI_Comm_dup(comms[1], &comms[2]);
+        MPI_Intercomm_merge(comms[2], leads, &comms[3]);
+        MPI_Comm_split(comms[3], 0, rank, &comms[4]);
+        check_ring(comms[3], 1);
+        check_ring(comms[4], 2);
+        MPI_Allreduce(&(int){1}, &sum, 1, MPI_INT, MPI_SUM, comms[4]);
+        CHECK_EQ(sum, ranks);
+        for (int i = 0; i < LENGTH(comms); i++)
+            MPI_Comm_free(&comms[i]);
+    }
+}
+
+CHECK_MAIN(MPI_THREAD_MULTIPLE, NAMED(isendrecv), NAMED(sides_of_unlike_ancestry),
+           NAMED(large_count_sends), NAMED(large_count_receives), NAMED(large_count_types),
+           NAMED(host_requests_beside_ours), NAMED(idup_with_info), NAMED(session_beside_world))
 #else
 static void plain_ring(void)
 {

@@ -79,8 +79,58 @@ static void buffer_of_a_communicator(void)
     MPI_Comm_free(&comm);
 }
 
+/* The peer receives only after it has said so. `way` is blocking or not, for either buffer. */
+static void flush_one_way(int way, MPI_Comm comm, void *data)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    int found;
+
+    MPI_Bsend(data, LARGE, MPI_BYTE, peer, 0, comm);
+    if (way % 2 == 0)
+        way < 2 ? MPI_Buffer_flush() : MPI_Comm_flush_buffer(comm);
+    else
+        way < 2 ? MPI_Buffer_iflush(&request) : MPI_Comm_iflush_buffer(comm, &request);
+    /* A flush is not for what comes after it. */
+    MPI_Bsend(data, LARGE, MPI_BYTE, peer, 1, comm);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Iprobe(peer, 9, comm, &found, MPI_STATUS_IGNORE);
+    CHECK(found);
+    receive_int(peer, 9, comm);
+}
+
+static void flushes_wait(void)
+{
+    void *data = allocate(LARGE), *returned;
+    MPI_Comm comm;
+    int size;
+
+    MPI_Comm_dup(WORLD, &comm);
+    MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+    for (int way = 0; way < 4; way++) {
+        if (way == 2)
+            MPI_Comm_attach_buffer(comm, MPI_BUFFER_AUTOMATIC, 0);
+        if (leads) {
+            flush_one_way(way, comm, data);
+        } else {
+            sleep_ms(50);
+            send_int(0, peer, 9, comm);
+            MPI_Recv(data, LARGE, MPI_BYTE, peer, 0, comm, MPI_STATUS_IGNORE);
+        }
+        /* Nor is it for another buffer. */
+        if (way >= 2)
+            MPI_Buffer_flush();
+        MPI_Barrier(WORLD);
+        if (!leads)
+            MPI_Recv(data, LARGE, MPI_BYTE, peer, 1, comm, MPI_STATUS_IGNORE);
+    }
+    MPI_Comm_detach_buffer(comm, &returned, &size);
+    MPI_Buffer_detach(&returned, &size);
+    MPI_Comm_free(&comm);
+    free(data);
+}
+
 CHECK_MAIN(MPI_THREAD_SINGLE, NAMED(get_status_of_many), NAMED(automatic_buffer),
-           NAMED(buffer_of_a_communicator))
+           NAMED(flushes_wait), NAMED(buffer_of_a_communicator))
 #else
 CHECK_MAIN(MPI_THREAD_SINGLE, {"none", NULL, true})
 #endif

@@ -229,6 +229,51 @@ static void cancel_wakes_a_waiter(void)
     in_threads(2, wait_or_cancel);
 }
 
+static void *wait_then_reuse(void *persistent)
+{
+    MPI_Request *request = &handed[0][0];
+    MPI_Status status;
+    int cancelled, done;
+
+    MPI_Wait(request, &status);
+    MPI_Test_cancelled(&status, &cancelled);
+    CHECK(cancelled);
+    if (*(bool *)persistent)
+        MPI_Request_free(request);
+    /* This gets the same memory, and the cancel that is still running must leave it alone. */
+    MPI_Recv_init(NULL, 0, MPI_INT, rank, 8, WORLD, request);
+    MPI_Start(request);
+    sleep_ms(1);
+    MPI_Test(request, &done, MPI_STATUS_IGNORE);
+    CHECK(!done);
+    MPI_Send(NULL, 0, MPI_INT, rank, 8, WORLD);
+    MPI_Wait(request, MPI_STATUS_IGNORE);
+    MPI_Request_free(request);
+    return NULL;
+}
+
+/* On one core, the waiter that a cancel wakes from its sleep runs before the cancel returns. */
+static void waiter_frees_what_is_being_cancelled(void)
+{
+    cpu_set_t one;
+
+    CPU_ZERO(&one);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
+    for (int round = 0; round < 100; round++) {
+        bool persistent = round % 4;
+        pthread_t waiter;
+
+        (persistent ? MPI_Recv_init : MPI_Irecv)(NULL, 0, MPI_INT, rank, 9, WORLD, &handed[0][0]);
+        if (persistent)
+            MPI_Start(&handed[0][0]);
+        CHECK_EQ(pthread_create(&waiter, NULL, wait_then_reuse, &persistent), 0);
+        usleep(12000U + 7U * (unsigned)round);
+        MPI_Cancel(&handed[0][0]);
+        pthread_join(waiter, NULL);
+    }
+}
+
 /* The ranks' threads reach their calls in opposite orders. */
 static void create_comms(int thread)
 {
@@ -310,4 +355,5 @@ static void freed_under_a_blocked_thread(void)
 CHECK_MAIN(MPI_THREAD_MULTIPLE, NAMED(own_comms), NAMED(own_tags), NAMED(one_tag_for_all),
            NAMED(one_posts_another_waits), NAMED(one_posts_while_another_waits),
            NAMED(between_threads_of_a_rank), NAMED(cancel_wakes_a_waiter),
-           NAMED(concurrent_creation), ONLY_BY_NAME(freed_under_a_blocked_thread))
+           NAMED(concurrent_creation), ONLY_BY_NAME(freed_under_a_blocked_thread),
+           ONLY_BY_NAME(waiter_frees_what_is_being_cancelled))

@@ -67,7 +67,7 @@ static inline transfer_t send_start(mep_endpoint_t *endpoint, int target, int ta
     if (mode != MEP_SEND_STANDARD || !mep_quick_send(endpoint, target, envelope, send.data, bytes))
         send.request = mep_post_send(endpoint, target, envelope,
                                      &(mep_buffer_t){(char *)send.data, bytes, NULL}, mode);
-    if (mode >= MEP_SEND_COPIED) {
+    if (mode == MEP_SEND_COPIED) {
         free(send.data);
         send.data = NULL;
     }

@@ -183,7 +183,8 @@ static void lone_messages_rank(const mep_bootstrap_t *boot)
     mep_net_link_t *link = side.endpoint->peers[side.other]->net;
     uint32_t before = link->next_out;
     for (int tag = 0; tag < 1000 && boot->rank == 0; tag++)
-        mep_post_send(side.endpoint, 1, envelope_of(0, tag), &(mep_buffer_t){0}, MEP_SEND_BUFFERED);
+        mep_post_detach(mep_post_send(side.endpoint, 1, envelope_of(0, tag), &(mep_buffer_t){0},
+                                      MEP_SEND_STANDARD));
     CHECK(link->next_out - before < 100);
     mep_wait_poll(side.endpoint);
     for (int tag = 0; tag < 1000 && boot->rank == 1; tag++)

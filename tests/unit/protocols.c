@@ -47,8 +47,7 @@ static bool is_done(transfer_t transfer)
 
 static void check_transfer(int target, size_t bytes, size_t room, mep_send_mode_t mode, bool early)
 {
-    bool waits =
-        mode == MEP_SEND_SYNCHRONOUS || (bytes > MEP_EAGER_BYTES && mode != MEP_SEND_BUFFERED);
+    bool waits = mode == MEP_SEND_SYNCHRONOUS || bytes > MEP_EAGER_BYTES;
     transfer_t receive = early ? receive_start(at[target], 0, 5, room) : (transfer_t){0};
     transfer_t send = send_start(at[0], target, 5, bytes, mode);
 
@@ -242,7 +241,7 @@ static void detach_many(void)
 
     for (int round = 0; round < 3000; round++) {
         transfer_t receive = receive_start(at[1], 0, round, 16);
-        transfer_t send = send_start(at[0], 1, round, 16, (mep_send_mode_t)(round % 4));
+        transfer_t send = send_start(at[0], 1, round, 16, (mep_send_mode_t)(round % 3));
 
         mep_post_detach(receive.request);
         mep_post_detach(send.request);
