@@ -12,6 +12,7 @@
 #include "interpose/job/pinning.h"
 #include "interpose/job/summary.h"
 #include "interpose/p2p/compound.h"
+#include "interpose/report/activity.h"
 #include "interpose/report/notes.h"
 #include "interpose/report/report.h"
 #include "interpose/type/type.h"
@@ -95,6 +96,7 @@ static void open_endpoints(int count)
 
     mep_engine_open(engine, &mep_job.bootstrap, count);
     engine->help_host = mep_job_help_host;
+    engine->waits_in_host = mep_activity_waits_in_host;
     /* A send has no status, so this request can stand for receives from nobody too. */
     mep_request_sent()->envelope = (mep_envelope_t){0, MPI_PROC_NULL, MPI_ANY_TAG};
     if (mep_job.carrying && share->troubled >= 0)

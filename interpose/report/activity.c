@@ -23,6 +23,20 @@ mep_activity_t *mep_activity_first(void)
     return atomic_load(&first);
 }
 
+bool mep_activity_waits_in_host(void)
+{
+    static unsigned tests;
+    unsigned before = tests;
+    bool blocked = false;
+
+    tests = 0;
+    for (const mep_activity_t *thread = mep_activity_first(); thread; thread = thread->next) {
+        tests += MEP_PEEK(&thread->host_tests);
+        blocked |= MEP_PEEK(&thread->call) != MEP_CALL_NONE;
+    }
+    return blocked || tests != before;
+}
+
 mep_activity_t *mep_activity_enrol(void)
 {
     const mep_thread_t *thread = mep_thread_self();

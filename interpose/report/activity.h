@@ -51,6 +51,7 @@ typedef struct mep_activity {
     _Atomic int tid;
     const mep_thread_t *thread;
     struct mep_activity *next;
+    _Atomic unsigned host_tests;
     mep_passed_calls_t passed_calls; /* read only in MPI_Finalize */
     unsigned host_request_count;
     mep_host_request_t host_requests[MEP_HOST_REQUESTS]; /* the latest that it has made */
@@ -67,6 +68,9 @@ MEP_INLINE mep_activity_t *mep_activity_self(void)
 
 /* The first of all records, which `next` links. Like those of threads, they are never freed. */
 mep_activity_t *mep_activity_first(void);
+
+/* For the engine's `waits_in_host`. */
+bool mep_activity_waits_in_host(void);
 
 MEP_INLINE void mep_activity_enter(mep_activity_t *self, const mep_call_t *call)
 {
@@ -124,6 +128,8 @@ MEP_INLINE int mep_activity_note_passed(mep_activity_t *self, const mep_call_t *
 {
     if (counter && error == MPI_SUCCESS)
         ++*counter;
+    if (call->tests)
+        MEP_POKE(&self->host_tests, MEP_PEEK(&self->host_tests) + 1);
     self->passed = true;
     return mep_activity_passed(mep_activity_pass(self, call), call, error);
 }

@@ -15,8 +15,8 @@ typedef struct mep_thread {
     void *spare_requests;
     size_t spare_count;
     _Atomic uint64_t host_sends;
-    unsigned polls;    /* paces the chores of waits and tests */
-    unsigned crowding; /* rises while other threads want this one's core */
+    _Atomic unsigned polls; /* of its waits and tests, whose chores this paces */
+    unsigned crowding;      /* rises while other threads want this one's core */
     unsigned spared_yields;
     uint64_t endpoints[MEP_MAX_ENDPOINTS / 64]; /* a bit for each that it has used of late */
     struct mep_thread *next, *next_vacant;

@@ -5,6 +5,8 @@ libmep_a_SOURCES += \
 	lib/endpoint/endpoint.h \
 	lib/endpoint/engine.c \
 	lib/endpoint/engine.h \
+	lib/endpoint/flow_control.c \
+	lib/endpoint/flow_control.h \
 	lib/endpoint/inbound.c \
 	lib/endpoint/inbound.h \
 	lib/endpoint/index.c \

@@ -1,9 +1,11 @@
 #include "lib/endpoint/background.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 #include "lib/base/futex.h"
 #include "lib/base/memory.h"
+#include "lib/endpoint/flow_control.h"
 #include "lib/endpoint/poll.h"
 #include "lib/endpoint/remote.h"
 #include "lib/pin/rank.h"
@@ -18,6 +20,12 @@
 /* How long to serve one endpoint before looking at the others. */
 #define TURN (500 * MEP_US)
 
+/* How often to look at held peers, which costs their endpoint its bias. */
+#define REVIEW_PAUSE (10 * MEP_MS)
+
+/* A smaller peak of unexpected messages is not worth giving back. */
+enum { TRIMMED_PEAK = 32 << 20 };
+
 typedef struct {
     mep_engine_t *engine;
     mep_doorbell_t *doorbell;
@@ -25,6 +33,10 @@ typedef struct {
     uint32_t *visits; /* of each endpoint, at the last look */
     bool moved;       /* anything, in this round */
     bool unfinished;  /* a turn ended with data still flowing */
+
+    uint64_t review_time, trim_time, trim_pause;
+    unsigned polls;    /* of all threads, at the last review */
+    int64_t footprint; /* likewise */
 } server_t;
 
 typedef enum { FLOW_MOVED, FLOW_AWAITED, FLOW_NONE } flow_t;
@@ -109,6 +121,61 @@ static void make_round(server_t *server)
     }
 }
 
+static bool program_is_in_mpi(server_t *server)
+{
+    unsigned before = server->polls;
+    bool in_host = server->engine->waits_in_host && server->engine->waits_in_host();
+
+    server->polls = 0;
+    for (const mep_thread_t *thread = mep_thread_first(); thread; thread = thread->next)
+        server->polls += MEP_PEEK(&thread->polls);
+    return in_host || server->polls != before;
+}
+
+static void review_flows(server_t *server, uint64_t now)
+{
+    int in_mpi = -1;
+
+    for (int index = 0; index < server->engine->endpoint_count; index++) {
+        mep_endpoint_t *endpoint = mep_engine_peek_endpoint(server->engine, index);
+
+        if (!endpoint ||
+            !(MEP_PEEK(&endpoint->flow.held_peers) || MEP_PEEK(&endpoint->flow.throttled_peers)))
+            continue;
+        in_mpi = in_mpi < 0 ? program_is_in_mpi(server) : in_mpi;
+        mep_lock_enter_shared(&endpoint->lock, server->self);
+        mep_flow_review(endpoint, now, in_mpi);
+        mep_lock_leave(&endpoint->lock, server->self);
+    }
+}
+
+/* malloc keeps small freed blocks. The program's own free pages go too, so this gets ever rarer. */
+static void trim_after_peak(server_t *server, uint64_t now)
+{
+    mep_footprint_t *footprint = &server->engine->footprint;
+    int64_t before = server->footprint;
+
+    server->footprint = MEP_PEEK(&footprint->bytes);
+    if (MEP_PEEK(&footprint->peak) < TRIMMED_PEAK || server->footprint != before ||
+        before > TRIMMED_PEAK / 2 || now < server->trim_time)
+        return;
+    MEP_POKE(&footprint->peak, 0);
+    malloc_trim(0);
+    server->trim_pause = MEP_MAX(2 * server->trim_pause, MEP_SECOND / 2);
+    server->trim_time = now + server->trim_pause;
+}
+
+static void tend_memory(server_t *server)
+{
+    uint64_t now = mep_clock_now();
+
+    if (now < server->review_time)
+        return;
+    server->review_time = now + REVIEW_PAUSE;
+    review_flows(server, now);
+    trim_after_peak(server, now);
+}
+
 static mep_doorbell_t *doorbell_of(const mep_engine_t *engine)
 {
     return mep_segment_doorbell(&engine->fabric.segment, engine->fabric.rank);
@@ -124,6 +191,7 @@ static void *run(void *argument)
 
     mep_rank_place_background();
     for (uint64_t nap = SHORTEST_NAP;;) {
+        tend_memory(&server);
         make_round(&server);
         mep_watch_tick();
         if (atomic_load(&engine->stopping))

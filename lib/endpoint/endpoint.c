@@ -64,6 +64,7 @@ mep_peer_t *mep_endpoint_meet(mep_endpoint_t *endpoint, int rank)
 
     peer->rank = rank;
     peer->eager_limit = MEP_EAGER_BYTES;
+    peer->credit = MEP_NET_WINDOW;
     peer->path = mep_fabric_path(endpoint->fabric, rank);
     if (peer->path == MEP_PATH_SHM)
         mep_shm_link_init(&peer->shm, &endpoint->shm, rank);

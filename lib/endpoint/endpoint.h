@@ -13,6 +13,18 @@
 
 typedef enum { MEP_PATH_SELF, MEP_PATH_SHM, MEP_PATH_NET } mep_path_t;
 
+/* The receiver's side of flow_control.h, for one sender. */
+typedef struct {
+    size_t footprint;       /* of its unexpected messages */
+    uint64_t starved_since; /* when it was first seen held, if none has been received since */
+    size_t credit_due;
+    bool held, throttled;
+    bool needed; /* the allowance holds past the rank's limit too */
+    size_t release_at, allowance;
+    uint64_t allowance_ends;
+    mep_envelope_t held_after;
+} mep_peer_flow_t;
+
 /* An endpoint's dealings with one rank, from the first message either way. */
 typedef struct mep_peer {
     size_t quick_limit; /* smaller messages may go straight into the ring; 0 while any wait */
@@ -33,8 +45,10 @@ typedef struct mep_peer {
     mep_message_t *arriving_message;
     size_t arrived;
 
-    bool throttled; /* by us */
-    bool busy;      /* in the endpoint's list */
+    mep_peer_flow_t flow;
+    int64_t credit;       /* what is left of the network window to it */
+    size_t credit_unsent; /* returned to it, but there was no room to say so */
+    bool busy;            /* in the endpoint's list */
     struct mep_peer *next, *next_busy;
 
     /* When it was last seen to move while we needed it to, and when to knock. */
@@ -48,13 +62,22 @@ typedef struct {
     mep_peer_t *peer;
 } mep_caller_t;
 
+/* Notes where the caller's next frame will be. A held one never seems to have any. */
+static inline void mep_endpoint_watch(mep_caller_t *caller)
+{
+    static const mep_frame_t never;
+    const mep_ring_cursor_t *reader = &caller->peer->shm.in;
+
+    caller->frame = MEP_UNLIKELY(caller->peer->flow.held) ? &never : mep_ring_next_frame(reader);
+    caller->stamp = mep_ring_stamp(reader->position);
+}
+
 /* What all endpoints of a rank have in common. */
 typedef struct {
     int rank, size;
     mep_segment_t segment;
-    mep_net_t *net;          /* NULL if only this node is in reach */
-    bool only_net;           /* it reaches the ranks of this node too */
-    size_t unexpected_limit; /* payload that an endpoint holds before it throttles senders */
+    mep_net_t *net; /* NULL if only this node is in reach */
+    bool only_net;  /* it reaches the ranks of this node too */
 } mep_fabric_t;
 
 static inline mep_path_t mep_fabric_path(const mep_fabric_t *fabric, int rank)
@@ -89,7 +112,11 @@ typedef struct mep_endpoint {
 
     mep_list_t detached; /* requests that nobody waits for */
     mep_message_pool_t messages;
-    bool throttling;
+    struct {
+        int64_t unreported; /* its part of the rank's footprint, less what the engine has */
+        _Atomic int held_peers, throttled_peers;
+        mep_queue_t self_sends; /* delivered, but incomplete while this rank is held */
+    } flow;
     mep_peer_t *known; /* all peers */
     const mep_fabric_t *fabric;
     struct mep_engine *engine;

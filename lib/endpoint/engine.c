@@ -4,14 +4,16 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/memory.h"
+#include "lib/endpoint/flow_control.h"
 #include "lib/endpoint/poll.h"
 
-enum { UNEXPECTED_LIMIT = 256 << 20 };
+enum { UNEXPECTED_BUDGET = 8 << 20, UNEXPECTED_LIMIT = 256 << 20 };
 
 void mep_engine_open(mep_engine_t *engine, const mep_bootstrap_t *boot, int endpoint_count)
 {
     *engine = (mep_engine_t){
-        .fabric = {.rank = boot->rank, .size = boot->size, .unexpected_limit = UNEXPECTED_LIMIT},
+        .fabric = {.rank = boot->rank, .size = boot->size},
+        .footprint = {.budget = UNEXPECTED_BUDGET, .limit = UNEXPECTED_LIMIT},
         .endpoint_count = endpoint_count,
         .endpoints = mep_calloc_isolated((size_t)endpoint_count * sizeof *engine->endpoints),
         .biased_locks = mep_lock_enable_bias()};
@@ -44,6 +46,7 @@ mep_unsettled_t mep_engine_settle(mep_engine_t *engine)
         if (!endpoint)
             continue;
         mep_lock_enter_shared(&endpoint->lock, self);
+        mep_flow_demand(endpoint, NULL);
         unsettled.busy += mep_poll(endpoint) || !mep_poll_is_settled(endpoint);
         unsettled.frames_owed += endpoint->net_frames_owed;
         mep_poll_knock(endpoint, mep_clock_now(), 0);

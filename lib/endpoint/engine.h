@@ -4,6 +4,13 @@
 
 #include "lib/endpoint/endpoint.h"
 
+/* The memory of a rank's unexpected messages, which flow_control.h bounds. */
+typedef struct {
+    _Alignas(MEP_CACHE_PAIR) _Atomic int64_t bytes;
+    _Atomic int64_t peak; /* since memory was last given back */
+    size_t budget, limit;
+} mep_footprint_t;
+
 typedef struct mep_engine {
     mep_fabric_t fabric;
     int endpoint_count;
@@ -16,11 +23,16 @@ typedef struct mep_engine {
     /* A waiter tells it now and then that nothing has moved. It and `request` may be NULL. */
     void (*note_rest)(mep_endpoint_t *endpoint, const mep_request_t *request, uint64_t idle_since);
 
+    /* Whether a thread is blocked in the host, or has tested there since this was last asked. Only
+     * the background thread calls it. May be NULL. */
+    bool (*waits_in_host)(void);
+
     bool biased_locks;
     pthread_mutex_t opening;
     pthread_t background;
     atomic_bool stopping;
     atomic_bool alert; /* the background thread is taking short naps */
+    mep_footprint_t footprint;
 } mep_engine_t;
 
 /* Collective, with the same count on all ranks. Set `fabric.net` and `help_host` after this. */

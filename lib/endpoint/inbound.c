@@ -1,6 +1,7 @@
 #include "lib/endpoint/inbound.h"
 
 #include "lib/base/log.h"
+#include "lib/endpoint/flow_control.h"
 #include "lib/endpoint/outbound.h"
 #include "lib/endpoint/remote.h"
 
@@ -34,29 +35,6 @@ void mep_inbound_end_receive(mep_request_t *receive)
                                                                           : MEP_REQUEST_DONE);
 }
 
-static bool is_over_limit(const mep_endpoint_t *endpoint)
-{
-    return endpoint->messages.payload_bytes > endpoint->fabric->unexpected_limit;
-}
-
-/* Rings are always drained, or a later message could never be received first. What is bounded is
- * the payload: a throttled sender keeps that, and sends only an offer. */
-static void throttle(mep_endpoint_t *endpoint, mep_peer_t *peer)
-{
-    peer->throttled = endpoint->throttling = true;
-    mep_outbound_notify(endpoint, peer, MEP_FRAME_THROTTLE, (mep_notice_t){0});
-}
-
-static void lift_throttles(mep_endpoint_t *endpoint)
-{
-    endpoint->throttling = false;
-    for (mep_peer_t *peer = endpoint->known; peer; peer = peer->next) {
-        if (peer->throttled)
-            mep_outbound_notify(endpoint, peer, MEP_FRAME_RESUME, (mep_notice_t){0});
-        peer->throttled = false;
-    }
-}
-
 static mep_message_t *keep(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_envelope_t envelope,
                            size_t bytes, bool offered)
 {
@@ -65,9 +43,14 @@ static mep_message_t *keep(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_envel
     message->envelope = envelope;
     message->peer = peer;
     mep_unexpected_add(&endpoint->unexpected, message);
-    if (MEP_UNLIKELY(is_over_limit(endpoint)) && !peer->throttled && peer->path != MEP_PATH_SELF)
-        throttle(endpoint, peer);
+    mep_flow_charge(endpoint, message);
     return message;
+}
+
+MEP_INLINE void discard(mep_endpoint_t *endpoint, mep_message_t *message)
+{
+    mep_flow_refund(endpoint, message);
+    mep_message_free(&endpoint->messages, message);
 }
 
 void mep_inbound_accept(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *receive,
@@ -124,10 +107,7 @@ void mep_inbound_consume(mep_endpoint_t *endpoint, mep_message_t *message, mep_r
         store(receive, message->payload, message->bytes);
         mep_inbound_end_receive(receive);
     }
-    mep_message_free(&endpoint->messages, message);
-    if (MEP_UNLIKELY(endpoint->throttling) &&
-        endpoint->messages.payload_bytes <= endpoint->fabric->unexpected_limit / 2)
-        lift_throttles(endpoint);
+    discard(endpoint, message);
 }
 
 /* The posted receive for a message, already begun, or NULL. */
@@ -208,7 +188,7 @@ bool mep_inbound_withdraw(mep_endpoint_t *endpoint, mep_peer_t *peer, uint64_t t
     if (!message)
         return false;
     mep_unexpected_remove(&endpoint->unexpected, message);
-    mep_message_free(&endpoint->messages, message);
+    discard(endpoint, message);
     return true;
 }
 
@@ -245,6 +225,9 @@ static void on_notice(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_fram
     case MEP_FRAME_RESUME:
         mep_outbound_set_throttled(peer, kind == MEP_FRAME_THROTTLE);
         break;
+    case MEP_FRAME_CREDIT:
+        peer->credit += (int64_t)notice.bytes;
+        break;
     default:
         mep_fatal("a frame from rank %d is corrupt; look for a stray write in either rank",
                   peer->rank);
@@ -270,15 +253,19 @@ mep_request_t *mep_inbound_from_self(mep_endpoint_t *endpoint, mep_envelope_t en
 {
     mep_peer_t *self = mep_endpoint_peer(endpoint, endpoint->rank);
     size_t bytes = buffer->bytes;
-    size_t eager_limit = is_over_limit(endpoint) ? MEP_ALWAYS_EAGER_BYTES : MEP_EAGER_BYTES;
     mep_request_t *receive = match(endpoint, envelope, bytes);
     mep_request_t *send = mep_request_sent();
 
     if (receive) {
         copy_within_rank(endpoint, receive, buffer);
         mep_inbound_end_receive(receive);
-    } else if (!synchronous && bytes <= eager_limit) {
+    } else if (!synchronous && bytes <= self->eager_limit) {
         mep_buffer_read(buffer, 0, keep(endpoint, self, envelope, bytes, false)->payload, bytes);
+        if (MEP_UNLIKELY(self->flow.held)) {
+            send = mep_request_new(endpoint, envelope, (mep_buffer_t){0}, MEP_REQUEST_SENDING);
+            send->peer = self;
+            mep_queue_push(&endpoint->flow.self_sends, send);
+        }
     } else {
         send = mep_request_new(endpoint, envelope, *buffer, MEP_REQUEST_OFFERED);
         send->peer = self;

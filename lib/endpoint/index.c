@@ -5,7 +5,7 @@
 #include "lib/base/hash.h"
 #include "lib/base/memory.h"
 
-enum { FIRST_CAPACITY = 64 };
+enum { FIRST_CAPACITY = 64, MOST_CAPACITY_KEPT = 64 << 10 };
 
 static size_t home_of(const mep_index_t *index, mep_envelope_t key)
 {
@@ -50,7 +50,10 @@ static void vacate(mep_index_t *index, size_t hole)
         }
     }
     index->bins[hole].first = NULL;
-    index->used--;
+    if (MEP_UNLIKELY(--index->used == 0) && index->capacity > MOST_CAPACITY_KEPT) {
+        free(index->bins);
+        *index = (mep_index_t){0};
+    }
 }
 
 mep_list_t *mep_index_first(const mep_index_t *index, mep_envelope_t key)

@@ -4,7 +4,7 @@
 
 #include "lib/base/memory.h"
 
-enum { SMALLEST_SHIFT = 5, MOST_SPARE_BYTES = 2 << 20 };
+enum { SMALLEST_SHIFT = MEP_MESSAGE_SMALLEST_SHIFT, MOST_SPARE_BYTES = 2 << 20 };
 
 _Static_assert(MEP_EAGER_BYTES == 1 << (SMALLEST_SHIFT + MEP_MESSAGE_SIZE_CLASSES - 1),
                "the largest class holds the largest eager message");
@@ -16,29 +16,22 @@ static unsigned size_class_for(size_t payload)
     return (unsigned)(64 - __builtin_clzll(payload - 1) - SMALLEST_SHIFT);
 }
 
-static size_t footprint(unsigned size_class)
-{
-    return sizeof(mep_message_t) + ((size_t)1 << (SMALLEST_SHIFT + size_class));
-}
-
 mep_message_t *mep_message_new(mep_message_pool_t *pool, size_t bytes, bool offered)
 {
-    size_t payload = offered ? 0 : bytes;
-    unsigned size_class = size_class_for(payload);
+    unsigned size_class = size_class_for(offered ? 0 : bytes);
     mep_list_t *spare = pool->spares[size_class];
     mep_message_t *message;
 
     if (spare) {
         pool->spares[size_class] = spare->next;
-        pool->spare_bytes -= footprint(size_class);
+        pool->spare_bytes -= mep_message_size(size_class);
         message = MEP_CONTAINER_OF(spare, mep_message_t, arrival);
     } else {
-        message = mep_malloc(footprint(size_class));
+        message = mep_malloc(mep_message_size(size_class));
     }
     message->bytes = bytes;
     message->size_class = (uint8_t)size_class;
     message->offered = offered;
-    pool->payload_bytes += payload;
     return message;
 }
 
@@ -46,14 +39,13 @@ void mep_message_free(mep_message_pool_t *pool, mep_message_t *message)
 {
     unsigned size_class = message->size_class;
 
-    pool->payload_bytes -= message->offered ? 0 : message->bytes;
     if (pool->spare_bytes >= MOST_SPARE_BYTES) {
         free(message);
         return;
     }
     message->arrival.next = pool->spares[size_class];
     pool->spares[size_class] = &message->arrival;
-    pool->spare_bytes += footprint(size_class);
+    pool->spare_bytes += mep_message_size(size_class);
 }
 
 void mep_message_pool_destroy(mep_message_pool_t *pool)

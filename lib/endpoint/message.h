@@ -24,13 +24,23 @@ typedef struct mep_message {
     char payload[];
 } mep_message_t;
 
-enum { MEP_MESSAGE_SIZE_CLASSES = 12 };
+enum { MEP_MESSAGE_SIZE_CLASSES = 12, MEP_MESSAGE_SMALLEST_SHIFT = 5 };
+
+MEP_INLINE size_t mep_message_size(unsigned size_class)
+{
+    return sizeof(mep_message_t) + ((size_t)1 << (MEP_MESSAGE_SMALLEST_SHIFT + size_class));
+}
+
+/* With what malloc adds. */
+MEP_INLINE size_t mep_message_footprint(unsigned size_class)
+{
+    return mep_message_size(size_class) + 2 * sizeof(void *);
+}
 
 /* Keeps some freed messages, so that a steady flow allocates nothing. All zeros is empty. */
 typedef struct {
     mep_list_t *spares[MEP_MESSAGE_SIZE_CLASSES];
     size_t spare_bytes;
-    size_t payload_bytes; /* held by messages in use */
 } mep_message_pool_t;
 
 /* With room for `bytes` of payload, up to MEP_EAGER_BYTES, unless the data is only `offered`. */

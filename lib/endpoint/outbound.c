@@ -4,6 +4,9 @@
  * and frames that arrive meanwhile deserve their turn. */
 enum { FRAMES_PER_TURN = 4 };
 
+/* A throttled sender still sends these at once: an offer would be no smaller to keep. */
+enum { ALWAYS_EAGER_BYTES = 128 };
+
 static size_t max_payload(mep_endpoint_t *endpoint, mep_peer_t *peer, size_t message_bytes)
 {
     if (peer->path == MEP_PATH_NET)
@@ -13,18 +16,21 @@ static size_t max_payload(mep_endpoint_t *endpoint, mep_peer_t *peer, size_t mes
     return mep_shm_max_payload(&peer->shm);
 }
 
-static mep_frame_t *reserve(mep_endpoint_t *endpoint, mep_peer_t *peer, size_t bytes)
+static mep_frame_t *reserve(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_kind_t kind,
+                            size_t bytes)
 {
-    if (peer->path == MEP_PATH_NET)
-        return endpoint->fabric->net->reserve(peer->net, bytes);
-    return mep_shm_reserve(&endpoint->shm, &peer->shm, bytes);
+    if (peer->path != MEP_PATH_NET)
+        return mep_shm_reserve(&endpoint->shm, &peer->shm, bytes);
+    if (MEP_UNLIKELY(peer->credit <= 0) && mep_frame_credit(kind, bytes))
+        return NULL;
+    return endpoint->fabric->net->reserve(peer->net, bytes);
 }
 
 static bool write_frame(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_kind_t kind,
                         mep_envelope_t envelope, const mep_buffer_t *from, size_t offset,
                         size_t bytes)
 {
-    mep_frame_t *frame = reserve(endpoint, peer, bytes);
+    mep_frame_t *frame = reserve(endpoint, peer, kind, bytes);
 
     if (!frame)
         return false;
@@ -37,6 +43,7 @@ static bool write_frame(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_ki
     if (peer->path == MEP_PATH_NET) {
         endpoint->fabric->net->commit(peer->net, frame);
         endpoint->net_frames_owed++;
+        peer->credit -= (int64_t)mep_frame_credit(kind, bytes);
     } else {
         mep_shm_commit(&peer->shm, frame, bytes);
     }
@@ -73,12 +80,18 @@ static bool write_part(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_queue_t *
     return true;
 }
 
-/* Writes one frame of the oldest entry in the backlog. */
+/* Writes one frame of the oldest entry in the backlog, which a throttle may have overtaken. */
 static bool write_backlog(mep_endpoint_t *endpoint, mep_peer_t *peer)
 {
     mep_request_t *request = peer->backlog.first;
-    mep_frame_kind_t kind = request->frame_kind;
 
+    if (request->frame_kind <= MEP_FRAME_BEGIN && request->total > peer->eager_limit &&
+        !(request->flags & MEP_REQUEST_STAYS_EAGER)) {
+        request->frame_kind = MEP_FRAME_OFFER;
+        peer->offers++;
+    }
+
+    mep_frame_kind_t kind = request->frame_kind;
     if (kind == MEP_FRAME_EAGER || kind == MEP_FRAME_MORE)
         return write_part(endpoint, peer, &peer->backlog, kind);
     if (!write_notice(endpoint, peer, kind, request->envelope,
@@ -95,7 +108,7 @@ static bool write_backlog(mep_endpoint_t *endpoint, mep_peer_t *peer)
 
 static bool has_output(const mep_peer_t *peer)
 {
-    return peer->backlog.first || peer->streams.first;
+    return peer->backlog.first || peer->streams.first || peer->credit_unsent;
 }
 
 static void update_quick_limit(mep_peer_t *peer)
@@ -113,6 +126,11 @@ static bool flush(mep_endpoint_t *endpoint, mep_peer_t *peer)
 {
     bool moved = false;
 
+    /* Ahead of the backlog, which may be waiting for the peer's credit in turn. */
+    if (MEP_UNLIKELY(peer->credit_unsent) &&
+        write_notice(endpoint, peer, MEP_FRAME_CREDIT, (mep_envelope_t){0},
+                     (mep_notice_t){peer->credit_unsent, 0}))
+        peer->credit_unsent = 0;
     while (peer->backlog.first && write_backlog(endpoint, peer))
         moved = true;
     for (int turn = 0; turn < FRAMES_PER_TURN && !peer->backlog.first && peer->streams.first &&
@@ -127,16 +145,21 @@ static bool flush(mep_endpoint_t *endpoint, mep_peer_t *peer)
     return moved;
 }
 
-static void enqueue(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_queue_t *queue,
-                    mep_request_t *request)
+static void flush_or_keep(mep_endpoint_t *endpoint, mep_peer_t *peer)
 {
-    mep_queue_push(queue, request);
     flush(endpoint, peer);
     if (has_output(peer) && !peer->busy) {
         peer->busy = true;
         peer->next_busy = MEP_PEEK(&endpoint->busy);
         MEP_POKE(&endpoint->busy, peer);
     }
+}
+
+static void enqueue(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_queue_t *queue,
+                    mep_request_t *request)
+{
+    mep_queue_push(queue, request);
+    flush_or_keep(endpoint, peer);
 }
 
 bool mep_outbound_try_eager(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_envelope_t envelope,
@@ -196,9 +219,15 @@ void mep_outbound_notify_with(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_fr
     enqueue(endpoint, peer, &peer->backlog, request);
 }
 
+void mep_outbound_credit(mep_endpoint_t *endpoint, mep_peer_t *peer, size_t bytes)
+{
+    peer->credit_unsent += bytes;
+    flush_or_keep(endpoint, peer);
+}
+
 void mep_outbound_set_throttled(mep_peer_t *peer, bool throttled)
 {
-    peer->eager_limit = throttled ? MEP_ALWAYS_EAGER_BYTES : MEP_EAGER_BYTES;
+    peer->eager_limit = throttled ? ALWAYS_EAGER_BYTES : MEP_EAGER_BYTES;
     update_quick_limit(peer);
 }
 

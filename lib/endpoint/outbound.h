@@ -25,12 +25,12 @@ static inline void mep_outbound_notify(mep_endpoint_t *endpoint, mep_peer_t *pee
     mep_outbound_notify_with(endpoint, peer, kind, (mep_envelope_t){0}, notice);
 }
 
+/* Gives a network peer back that much of its window. */
+void mep_outbound_credit(mep_endpoint_t *endpoint, mep_peer_t *peer, size_t bytes);
+
 void mep_outbound_set_throttled(mep_peer_t *peer, bool throttled);
 
 /* Retries what found no room. True if anything moved. */
 bool mep_outbound_resume(mep_endpoint_t *endpoint);
-
-/* A throttled sender still sends these at once: an offer would be no smaller to keep. */
-enum { MEP_ALWAYS_EAGER_BYTES = 128 };
 
 #endif

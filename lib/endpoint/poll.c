@@ -49,7 +49,7 @@ MEP_NOINLINE static void drain_any(mep_endpoint_t *endpoint, mep_peer_t *peer,
     mep_posted_t *posted = &endpoint->posted;
     bool had_receives = !mep_posted_is_empty(posted) || peer->arriving_receive;
     mep_ring_cursor_t reader = peer->shm.in;
-    uint32_t start = reader.position;
+    uint32_t start = reader.position, turn = BYTES_PER_TURN;
 
     do {
         uint32_t shape = frame->shape;
@@ -61,19 +61,13 @@ MEP_NOINLINE static void drain_any(mep_endpoint_t *endpoint, mep_peer_t *peer,
                 return;
             }
             mep_inbound_frame(endpoint, peer, frame);
+            if (MEP_UNLIKELY(peer->flow.held))
+                turn = 0;
         }
         reader.position += mep_ring_span(shape & MEP_FRAME_MAX_PAYLOAD);
-    } while (!(mep_posted_is_empty(posted) && had_receives) &&
-             reader.position - start < BYTES_PER_TURN && (frame = mep_ring_peek(&reader)));
+    } while (!(mep_posted_is_empty(posted) && had_receives) && reader.position - start < turn &&
+             (frame = mep_ring_peek(&reader)));
     peer->shm.in.position = reader.position;
-}
-
-static void watch(mep_caller_t *caller)
-{
-    const mep_ring_cursor_t *reader = &caller->peer->shm.in;
-
-    caller->frame = mep_ring_next_frame(reader);
-    caller->stamp = mep_ring_stamp(reader->position);
 }
 
 /* Pairs with the release in mep_ring_publish(). */
@@ -92,7 +86,7 @@ MEP_NOINLINE static void drain(mep_endpoint_t *endpoint, mep_caller_t *caller)
     if (frame)
         drain_any(endpoint, peer, frame);
     mep_shm_free_consumed(&peer->shm);
-    watch(caller);
+    mep_endpoint_watch(caller);
     endpoint->latest = (uint32_t)(caller - endpoint->callers);
     if (++endpoint->streak == LONGEST_STREAK) {
         endpoint->streak = 0;
@@ -107,7 +101,7 @@ MEP_NOINLINE static void adopt_callers(mep_endpoint_t *endpoint)
 
         caller->peer = mep_endpoint_peer(endpoint, rank);
         mep_shm_adopt(&endpoint->shm, &caller->peer->shm);
-        watch(caller);
+        mep_endpoint_watch(caller);
     }
 }
 
@@ -194,7 +188,7 @@ static bool holds_us_up(const mep_peer_t *peer)
     if ((peer->busy || peer->offers || peer->accepted.first) &&
         !mep_ring_looks_empty(peer->shm.out.ring))
         return true;
-    return in && MEP_PEEK(&in->stalled);
+    return in && MEP_PEEK(&in->stalled) && !peer->flow.held;
 }
 
 /* Changes whenever the peer reads or writes a frame. */

@@ -122,6 +122,8 @@ uint64_t mep_post_cancel(mep_request_t *request)
     } else if ((state == MEP_REQUEST_QUEUED || state == MEP_REQUEST_OFFERED) &&
                request->frame_kind == MEP_FRAME_OFFER) {
         cancel_offer(endpoint, request);
+    } else if (state == MEP_REQUEST_QUEUED) {
+        request->flags |= MEP_REQUEST_STAYS_EAGER;
     }
     mep_endpoint_unlock(endpoint, self);
     mep_inbox_wake(endpoint->shm.inbox);

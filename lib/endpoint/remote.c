@@ -1,7 +1,7 @@
 #include "lib/endpoint/remote.h"
 
 #include "lib/base/futex.h"
-#include "lib/endpoint/engine.h"
+#include "lib/endpoint/flow_control.h"
 #include "lib/endpoint/inbound.h"
 #include "lib/endpoint/outbound.h"
 
@@ -152,14 +152,8 @@ static bool is_expected(const mep_endpoint_t *endpoint, const mep_peer_t *peer,
     }
 }
 
-static void deliver(void *argument, int rank, const mep_frame_t *frame)
+MEP_INLINE void act_on(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_frame_t *frame)
 {
-    mep_endpoint_t *endpoint = argument;
-    mep_peer_t *peer = mep_endpoint_peer(endpoint, rank);
-
-    if (MEP_UNLIKELY(peer->path != MEP_PATH_NET))
-        return;
-    endpoint->net_frames_owed--;
     if (frame->shape <= MEP_FRAME_MAX_PAYLOAD &&
         mep_posted_try_deliver(&endpoint->posted, frame->envelope, frame->payload, frame->shape))
         return;
@@ -170,6 +164,18 @@ static void deliver(void *argument, int rank, const mep_frame_t *frame)
                  *(const mep_notice_t *)(const void *)frame->payload);
     else
         mep_inbound_frame(endpoint, peer, frame);
+}
+
+static void deliver(void *argument, int rank, const mep_frame_t *frame)
+{
+    mep_endpoint_t *endpoint = argument;
+    mep_peer_t *peer = mep_endpoint_peer(endpoint, rank);
+
+    if (MEP_UNLIKELY(peer->path != MEP_PATH_NET))
+        return;
+    endpoint->net_frames_owed--;
+    act_on(endpoint, peer, frame);
+    mep_flow_count_frame(endpoint, peer, frame);
 }
 
 const mep_net_user_t mep_remote_user = {.endpoint = open_endpoint,

@@ -27,7 +27,8 @@ typedef enum {
 enum {
     MEP_REQUEST_DETACHED = 1,  /* nobody waits: completion returns it to the spares */
     MEP_REQUEST_OWNS_DATA = 2, /* completion frees the buffer */
-    MEP_REQUEST_HAS_LAYOUT = 4
+    MEP_REQUEST_HAS_LAYOUT = 4,
+    MEP_REQUEST_STAYS_EAGER = 8 /* it could not be cancelled, so it must not wait for a receive */
 };
 
 /* Until it is complete, all but `state` and `endpoint` belong to the holder of that one's lock. */

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "lib/base/futex.h"
+#include "lib/endpoint/flow_control.h"
 #include "lib/endpoint/poll.h"
 
 enum {
@@ -152,13 +153,34 @@ MEP_NOINLINE static void rest(mep_waiter_t *waiter, mep_endpoint_t *endpoint, me
     }
 }
 
+MEP_NOINLINE static void demand(const mep_waiter_t *waiter, mep_endpoint_t *endpoint,
+                                mep_thread_t *self)
+{
+    if (!mep_lock_try(&endpoint->lock, self))
+        return;
+    mep_flow_demand(endpoint, waiter->request);
+    mep_lock_leave(&endpoint->lock, self);
+}
+
+static unsigned count_poll(mep_thread_t *self)
+{
+    unsigned polls = MEP_PEEK(&self->polls) + 1;
+
+    MEP_POKE(&self->polls, polls);
+    return polls;
+}
+
 MEP_INLINE void idle(mep_waiter_t *waiter, mep_endpoint_t *endpoint, mep_thread_t *self)
 {
     if (waiter->idle_polls % POLLS_PER_HELP) {
         if (waiter->idle_polls > POLLS_BEFORE_RELAX)
             mep_cpu_relax();
-    } else if (waiter->ready_to_sleep ||
-               (waiter->idle_polls & (manner_of(self)->polls_per_yield - 1)) == 0) {
+        return;
+    }
+    if (MEP_UNLIKELY(MEP_PEEK(&endpoint->flow.held_peers)))
+        demand(waiter, endpoint, self);
+    if (waiter->ready_to_sleep ||
+        (waiter->idle_polls & (manner_of(self)->polls_per_yield - 1)) == 0) {
         rest(waiter, endpoint, self);
     } else if (help_others(endpoint, self, 0)) {
         start_afresh(waiter);
@@ -170,7 +192,7 @@ MEP_INLINE void step(mep_waiter_t *waiter, mep_endpoint_t *endpoint, mep_thread_
 {
     if (waiter->idle_polls)
         idle(waiter, endpoint, self);
-    if (MEP_UNLIKELY(++self->polls % POLLS_PER_HOST_CALL == 0) && !waiter->idle_polls) {
+    if (MEP_UNLIKELY(count_poll(self) % POLLS_PER_HOST_CALL == 0) && !waiter->idle_polls) {
         help_others(endpoint, self, 0);
         help_host(endpoint->engine);
     }
@@ -210,7 +232,7 @@ bool mep_wait_poll(mep_endpoint_t *endpoint)
 void mep_wait_missed(mep_endpoint_t *endpoint)
 {
     mep_thread_t *self = mep_thread_self();
-    unsigned polls = ++self->polls;
+    unsigned polls = count_poll(self);
 
     if ((polls & (manner_of(self)->polls_per_yield - 1)) == 0) {
         do_chores(endpoint, self, mep_clock_now());

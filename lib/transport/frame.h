@@ -5,7 +5,7 @@
 #include "lib/base/compiler.h"
 
 /* Changes with any layout in lib/transport. Ranks compare it at start-up. */
-enum { MEP_WIRE_VERSION = 1 };
+enum { MEP_WIRE_VERSION = 2 };
 
 /* As the source or tag of a receive. */
 enum { MEP_ANY = -1 };
@@ -28,6 +28,7 @@ typedef enum {
     MEP_FRAME_CANCELLED, /* notice: `ticket` is withdrawn */
     MEP_FRAME_THROTTLE,  /* notice: offer messages from now on, as too many are unexpected */
     MEP_FRAME_RESUME,    /* notice: the throttle is lifted */
+    MEP_FRAME_CREDIT,    /* notice: the network window has room for `bytes` more */
     MEP_FRAME_PRIVATE    /* a transport's own */
 } mep_frame_kind_t;
 

@@ -9,6 +9,15 @@
 
 #include "lib/transport/frame.h"
 
+/* A network may buffer without limit, so endpoints keep a window of their own to each peer. A frame
+ * that may be unexpected takes about as much of it as of the receiver's memory. */
+enum { MEP_NET_WINDOW = 2 << 20, MEP_NET_FRAME_OVERHEAD = 176 };
+
+MEP_INLINE size_t mep_frame_credit(mep_frame_kind_t kind, size_t bytes)
+{
+    return kind <= MEP_FRAME_OFFER ? bytes + MEP_NET_FRAME_OVERHEAD : 0;
+}
+
 typedef struct mep_net_port mep_net_port_t;
 typedef struct mep_net_link mep_net_link_t;
 

@@ -13,6 +13,7 @@ declare -gA PASSED_BY=(
     [mpi/comms]='Iallreduce|Neighbor_allgather'
     [mpi/completion]='intercommunicator|Iallreduce'
     [mpi/constructors]='intercommunicator|Iallreduce'
+    [mpi/floods]='intercommunicator'
     [mpi/fortran_f08]='Ibarrier'
     [mpi/fortran_mpi]='Ibarrier'
     [mpi/fortran_mpif]='Ibarrier'

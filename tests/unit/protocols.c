@@ -1,4 +1,6 @@
 /* The protocols, step by step: one thread plays all ranks, and decides when each of them polls. */
+#include "lib/base/clock.h"
+#include "lib/endpoint/flow_control.h"
 #include "tests/unit/engine.h"
 
 enum { MOST_RANKS = 72, FLOOD = 12000 };
@@ -68,12 +70,12 @@ static void transfer_each_way(void)
     for (size_t i = 0; i < MEP_COUNT_OF(edges); i++) {
         size_t rooms[] = {edges[i], edges[i] + 7, edges[i] / 2, 0};
 
-        for (int way = 0; way < 4 * 4 * 2 * 2; way++)
-            check_transfer(way / 32, edges[i], rooms[way % 4], (mep_send_mode_t)(way / 4 % 4),
-                           way / 16 % 2);
+        for (int way = 0; way < 4 * 3 * 2 * 2; way++)
+            check_transfer(way / 24, edges[i], rooms[way % 4], (mep_send_mode_t)(way / 4 % 3),
+                           way / 12 % 2);
     }
-    CHECK_EQ(mep_endpoint_usage(at[0]).shm, MEP_COUNT_OF(edges) * 64);
-    CHECK_EQ(at[1]->messages.payload_bytes, 0);
+    CHECK_EQ(mep_endpoint_usage(at[0]).shm, MEP_COUNT_OF(edges) * 48);
+    CHECK_EQ(at[1]->peers[0]->flow.footprint, 0);
 }
 
 static void every_size_mode_and_order(void)
@@ -162,16 +164,18 @@ static void rings_stay_within_their_budget(void)
 
 static void outrun_the_receiver(void)
 {
-    enum { COUNT = 100, BYTES = 8 * KIB, LIMIT = 20 * BYTES };
+    enum { COUNT = 200, BYTES = 8 * KIB, LIMIT = 40 * BYTES };
     transfer_t sends[COUNT];
 
     for (int target = 0; target < 2; target++) {
-        ranks[target].engine.fabric.unexpected_limit = LIMIT;
+        ranks[target].engine.footprint.budget = ranks[target].engine.footprint.limit = LIMIT;
         for (int tag = 0; tag < COUNT; tag++) {
             sends[tag] = send_start(at[0], target, tag, BYTES, MEP_SEND_STANDARD);
+            mep_flow_demand(at[target], NULL);
             poll_until_quiet();
         }
-        CHECK(at[target]->messages.payload_bytes <= LIMIT + BYTES);
+        CHECK(at[target]->peers[0]->flow.footprint <=
+              LIMIT + BYTES + COUNT * mep_message_footprint(0));
         CHECK(is_done(sends[0]) && !is_done(sends[COUNT - 1]));
         for (int tag = COUNT - 1; tag >= 0; tag--) {
             transfer_t receive = receive_start(at[target], 0, tag, BYTES);
@@ -187,6 +191,57 @@ static void outrun_the_receiver(void)
 static void throttle_bounds_payload_and_lifts(void)
 {
     play(2, outrun_the_receiver);
+}
+
+static size_t flood_until_held(transfer_t *sends, int *sent)
+{
+    for (int last = *sent + 200; *sent < last; ++*sent)
+        sends[*sent] = send_start(at[0], 1, *sent, 8 * KIB, MEP_SEND_STANDARD);
+    poll_until_quiet();
+    CHECK(at[1]->peers[0]->flow.held && !is_done(sends[*sent - 1]));
+    return at[1]->peers[0]->flow.footprint;
+}
+
+static void hold_and_let_through(void)
+{
+    enum { BUDGET = 300 * KIB };
+    static transfer_t sends[800];
+    uint64_t now = mep_clock_now();
+    int sent = 0;
+
+    ranks[1].engine.footprint.budget = BUDGET;
+    size_t held = flood_until_held(sends, &sent);
+    CHECK(held > BUDGET && held < BUDGET + 9 * KIB);
+
+    /* Another rank gets by, and a wait for it lets nothing through. */
+    transfer_t other = send_start(at[2], 1, 5, 8, MEP_SEND_STANDARD);
+    transfer_t receive = receive_start(at[1], 2, 6, 8);
+    poll_until_quiet();
+    receive_finish(receive_start(at[1], 2, 5, 8), 2, 5, 8);
+    transfer_finish(other);
+    mep_flow_demand(at[1], receive.request);
+    mep_flow_review(at[1], now, true);
+    mep_flow_review(at[1], now + 900 * MEP_MS, false);
+    CHECK_EQ(flood_until_held(sends, &sent), held);
+    mep_post_cancel(receive.request);
+    transfer_finish_as(receive, MEP_REQUEST_CANCELLED);
+
+    mep_flow_review(at[1], now + MEP_SECOND, false);
+    CHECK(flood_until_held(sends, &sent) >= 2 * held);
+    for (int tag = 0; tag < sent; tag++) {
+        receive = receive_start(at[1], 0, tag, 8 * KIB);
+        poll_until_quiet();
+        receive_finish(receive, 0, tag, 8 * KIB);
+        CHECK(at[1]->peers[0]->flow.footprint < 3 * held);
+    }
+    while (sent--)
+        transfer_finish(sends[sent]);
+    CHECK(!at[1]->flow.held_peers && !at[1]->peers[0]->flow.footprint);
+}
+
+static void only_the_flooder_is_held_and_not_for_ever(void)
+{
+    play(3, hold_and_let_through);
 }
 
 static void cancel_sends(void)
@@ -264,4 +319,4 @@ static void detached_requests_finish_and_return(void)
 UNIT_MAIN(NAMED(detached_requests_finish_and_return), NAMED(every_size_mode_and_order),
           NAMED(receive_joins_a_message_halfway), NAMED(order_survives_growth_and_backlog),
           NAMED(rings_stay_within_their_budget), NAMED(throttle_bounds_payload_and_lifts),
-          NAMED(cancel_or_match_but_never_both))
+          NAMED(only_the_flooder_is_held_and_not_for_ever), NAMED(cancel_or_match_but_never_both))

@@ -1,0 +1,174 @@
+#include "lib/endpoint/flow_control.h"
+
+#include <stdlib.h>
+
+#include "lib/base/clock.h"
+#include "lib/endpoint/outbound.h"
+
+/* Holding and releasing cost a few cache lines, so a peer moves by at least this much. */
+enum { STEP = 256 << 10 };
+
+/* How long a held peer may go without any of its messages being received. */
+#define PATIENCE_IN_MPI (50 * MEP_MS)
+#define PATIENCE_OUTSIDE MEP_SECOND
+
+/* A program that leans on buffering in every step pays that patience only this often. */
+#define ALLOWANCE_LASTS (5 * MEP_SECOND)
+
+static size_t rank_footprint(const mep_endpoint_t *endpoint)
+{
+    int64_t bytes = MEP_PEEK(&endpoint->engine->footprint.bytes) + endpoint->flow.unreported;
+
+    return (size_t)MEP_MAX(bytes, 0);
+}
+
+static void report_footprint(mep_endpoint_t *endpoint)
+{
+    mep_footprint_t *rank = &endpoint->engine->footprint;
+
+    if (llabs(endpoint->flow.unreported) <= MEP_FLOW_FLOOR)
+        return;
+
+    int64_t before =
+        atomic_fetch_add_explicit(&rank->bytes, endpoint->flow.unreported, memory_order_relaxed);
+    endpoint->flow.unreported = 0;
+    if (before > MEP_PEEK(&rank->peak))
+        MEP_POKE(&rank->peak, before);
+}
+
+static bool is_over_limit(const mep_endpoint_t *endpoint)
+{
+    return rank_footprint(endpoint) > endpoint->engine->footprint.limit;
+}
+
+static bool admits(const mep_endpoint_t *endpoint, const mep_peer_flow_t *flow)
+{
+    if (flow->footprint <= MEP_FLOW_FLOOR ||
+        rank_footprint(endpoint) <= endpoint->engine->footprint.budget)
+        return true;
+    return flow->footprint < flow->allowance && (flow->needed || !is_over_limit(endpoint)) &&
+           mep_clock_now() < flow->allowance_ends;
+}
+
+static void count(_Atomic int *peers, bool one_more)
+{
+    MEP_POKE(peers, MEP_PEEK(peers) + (one_more ? 1 : -1));
+}
+
+void mep_flow_return_credit(mep_endpoint_t *endpoint, mep_peer_t *peer)
+{
+    mep_outbound_credit(endpoint, peer, peer->flow.credit_due);
+    peer->flow.credit_due = 0;
+}
+
+static void release(mep_endpoint_t *endpoint, mep_peer_t *peer)
+{
+    peer->flow.held = false;
+    count(&endpoint->flow.held_peers, false);
+    if (peer->path == MEP_PATH_SHM) {
+        mep_endpoint_watch(&endpoint->callers[peer->shm.slot]);
+    } else if (peer->path == MEP_PATH_NET) {
+        mep_flow_return_credit(endpoint, peer);
+    } else {
+        while (endpoint->flow.self_sends.first)
+            mep_request_complete(mep_queue_pop(&endpoint->flow.self_sends), MEP_REQUEST_DONE);
+    }
+    mep_inbox_wake(endpoint->shm.inbox);
+}
+
+static void set_throttled(mep_endpoint_t *endpoint, mep_peer_t *peer, bool throttled)
+{
+    peer->flow.throttled = throttled;
+    count(&endpoint->flow.throttled_peers, throttled);
+    if (peer->path == MEP_PATH_SELF)
+        mep_outbound_set_throttled(peer, throttled);
+    else
+        mep_outbound_notify(endpoint, peer, throttled ? MEP_FRAME_THROTTLE : MEP_FRAME_RESUME,
+                            (mep_notice_t){0});
+}
+
+static void lift_throttle_if_due(mep_endpoint_t *endpoint, mep_peer_t *peer)
+{
+    if (peer->flow.throttled && (peer->flow.footprint <= MEP_FLOW_FLOOR / 2 ||
+                                 rank_footprint(endpoint) <= endpoint->engine->footprint.limit / 2))
+        set_throttled(endpoint, peer, false);
+}
+
+void mep_flow_charge_slowly(mep_endpoint_t *endpoint, const mep_message_t *message)
+{
+    mep_peer_flow_t *flow = &message->peer->flow;
+
+    report_footprint(endpoint);
+    if (flow->footprint <= MEP_FLOW_FLOOR ||
+        rank_footprint(endpoint) <= endpoint->engine->footprint.budget)
+        return;
+    if (!flow->throttled && is_over_limit(endpoint))
+        set_throttled(endpoint, message->peer, true);
+    if (flow->held || admits(endpoint, flow))
+        return;
+    flow->held = true;
+    flow->held_after = message->envelope;
+    flow->release_at = flow->footprint - MEP_MIN(flow->footprint / 2, STEP);
+    count(&endpoint->flow.held_peers, true);
+}
+
+void mep_flow_refund_slowly(mep_endpoint_t *endpoint, mep_peer_t *peer)
+{
+    report_footprint(endpoint);
+    if (peer->flow.held && peer->flow.footprint <= peer->flow.release_at)
+        release(endpoint, peer);
+    lift_throttle_if_due(endpoint, peer);
+}
+
+static void allow(mep_peer_flow_t *flow, size_t more, bool needed, uint64_t now)
+{
+    flow->allowance = flow->footprint + more;
+    flow->allowance_ends = now + ALLOWANCE_LASTS;
+    flow->needed = needed;
+}
+
+/* A receive names its source by its rank in a communicator, which only a message can relate to a
+ * peer. So the root of a reduction holds its fast children while it waits for a slow one. */
+static bool may_end_wait(const mep_peer_t *peer, const mep_request_t *awaited)
+{
+    mep_request_state_t state = mep_request_state(awaited);
+    mep_envelope_t known = peer->flow.held_after;
+
+    if (state == MEP_REQUEST_POSTED || state == MEP_REQUEST_RECEIVING)
+        return awaited->envelope.context != known.context || awaited->envelope.source == MEP_ANY ||
+               awaited->envelope.source == known.source;
+    return state < MEP_REQUEST_CLAIMED && awaited->peer == peer && peer->path != MEP_PATH_SELF;
+}
+
+void mep_flow_demand(mep_endpoint_t *endpoint, const mep_request_t *awaited)
+{
+    for (mep_peer_t *peer = endpoint->known; peer; peer = peer->next) {
+        if (peer->flow.held && (!awaited || may_end_wait(peer, awaited))) {
+            allow(&peer->flow, STEP, true, mep_clock_now());
+            release(endpoint, peer);
+        }
+    }
+}
+
+/* Only a received message ends the starving, so the allowance then doubles with each review. */
+static void review_held(mep_endpoint_t *endpoint, mep_peer_t *peer, uint64_t now, bool in_mpi)
+{
+    mep_peer_flow_t *flow = &peer->flow;
+
+    if (!flow->starved_since)
+        flow->starved_since = now;
+    /* A posted receive may be what the rank waits for, in a call that we do not see. */
+    if (now - flow->starved_since >= (in_mpi ? PATIENCE_IN_MPI : PATIENCE_OUTSIDE))
+        allow(flow, flow->footprint, in_mpi || !mep_posted_is_empty(&endpoint->posted), now);
+    if (admits(endpoint, flow))
+        release(endpoint, peer);
+}
+
+void mep_flow_review(mep_endpoint_t *endpoint, uint64_t now, bool in_mpi)
+{
+    for (mep_peer_t *peer = endpoint->known; peer; peer = peer->next) {
+        if (peer->flow.held)
+            review_held(endpoint, peer, now, in_mpi);
+        lift_throttle_if_due(endpoint, peer);
+    }
+}
