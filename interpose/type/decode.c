@@ -1,14 +1,10 @@
 #include "interpose/type/decode.h"
 
+#include <stdlib.h>
+
 #include "interpose/type/recipe.h"
 #include "lib/base/log.h"
-
-bool mep_type_is_predefined(MPI_Datatype type)
-{
-    mep_recipe_t recipe = mep_recipe_outline(type);
-
-    return mep_recipe_is_predefined(&recipe);
-}
+#include "lib/base/memory.h"
 
 static MPI_Count size_of(MPI_Datatype type)
 {
@@ -76,21 +72,15 @@ static void add_indexed(mep_layout_t *layout, mep_recipe_t *recipe, mep_layout_t
                        (size_t)lengths[even ? 0 : i], unit->extent, unit);
 }
 
-static void add_struct(mep_layout_t *layout, mep_recipe_t *recipe)
+/* Reads a copy of the recipe, so that each member starts from its beginning. */
+static void add_member(mep_layout_t *layout, mep_recipe_t recipe, MPI_Count member,
+                       mep_layout_t *unit)
 {
-    MPI_Count count = *mep_recipe_counts(recipe, 1);
-    const MPI_Count *lengths = mep_recipe_counts(recipe, count);
-    const MPI_Count *places = mep_recipe_addresses(recipe, count);
-    mep_layout_t *unit = NULL;
+    MPI_Count count = *mep_recipe_counts(&recipe, 1);
+    const MPI_Count *lengths = mep_recipe_counts(&recipe, count);
+    const MPI_Count *places = mep_recipe_addresses(&recipe, count);
 
-    for (MPI_Count i = 0; i < count; i++) {
-        if (!unit || recipe->types[i] != recipe->types[i - 1]) {
-            mep_layout_release(unit);
-            unit = mep_type_decode(recipe->types[i]);
-        }
-        mep_layout_add(layout, places[i], (size_t)lengths[i], unit->extent, unit);
-    }
-    mep_layout_release(unit);
+    mep_layout_add(layout, places[member], (size_t)lengths[member], unit->extent, unit);
 }
 
 /* Of an array's `size` indexes along one axis, the blocks of `length` that begin at `first` and
@@ -204,38 +194,82 @@ static void add_uniform(mep_layout_t *layout, mep_recipe_t *recipe, mep_layout_t
     }
 }
 
-static void add_derived(mep_layout_t *layout, MPI_Datatype type, mep_recipe_t *recipe)
-{
-    mep_recipe_read(recipe, type);
-    if (recipe->combiner == MPI_COMBINER_STRUCT) {
-        add_struct(layout, recipe);
-    } else {
-        mep_layout_t *unit = mep_type_decode(recipe->types[0]);
+/* A type under way. These are kept in a list, since types may nest deeper than any stack. */
+typedef struct step {
+    struct step *outer;
+    mep_layout_t *layout;
+    mep_recipe_t recipe;
+    MPI_Count size;
+    MPI_Count parts, parts_added; /* the types that it is made of */
+} step_t;
 
-        add_uniform(layout, recipe, unit);
-        mep_layout_release(unit);
+static step_t *begin(MPI_Datatype type, step_t *outer)
+{
+    step_t *step = mep_malloc(sizeof *step);
+    MPI_Count lower_bound, extent;
+
+    *step = (step_t){.outer = outer, .layout = mep_layout_new(), .size = size_of(type)};
+    HOST(Type_get_extent_x)(type, &lower_bound, &extent);
+    step->layout->extent = extent;
+    if (!step->size)
+        return step;
+    step->recipe = mep_recipe_outline(type);
+    if (mep_recipe_is_predefined(&step->recipe)) {
+        add_predefined(step->layout, type, &step->recipe);
+    } else {
+        mep_recipe_read(&step->recipe, type);
+        step->parts = step->recipe.type_count;
     }
-    mep_recipe_free(recipe);
+    return step;
 }
 
-mep_layout_t *mep_type_decode(MPI_Datatype type)
+/* For the next part, and those of the same type that follow it. */
+static void add_part(step_t *step, mep_layout_t *unit)
 {
-    mep_layout_t *layout = mep_layout_new();
-    MPI_Count size = size_of(type), lower_bound, extent;
+    MPI_Datatype type = step->recipe.types[step->parts_added];
 
-    HOST(Type_get_extent_x)(type, &lower_bound, &extent);
-    layout->extent = extent;
-    if (size == 0)
-        return layout;
+    do {
+        if (step->recipe.combiner == MPI_COMBINER_STRUCT)
+            add_member(step->layout, step->recipe, step->parts_added, unit);
+        else
+            add_uniform(step->layout, &step->recipe, unit);
+    } while (++step->parts_added < step->parts && step->recipe.types[step->parts_added] == type);
+}
 
-    mep_recipe_t recipe = mep_recipe_outline(type);
-    if (mep_recipe_is_predefined(&recipe))
-        add_predefined(layout, type, &recipe);
-    else
-        add_derived(layout, type, &recipe);
-    if (layout->bytes != (size_t)size)
+static mep_layout_t *end(step_t *step)
+{
+    mep_layout_t *layout = step->layout;
+
+    if (layout->bytes != (size_t)step->size)
         mep_fatal("a datatype of combiner %d has %lld bytes, but its arguments describe %zu; run "
                   "with MULTIEP_MAP=off, and please report this",
-                  recipe.combiner, (long long)size, layout->bytes);
+                  step->recipe.combiner, (long long)step->size, layout->bytes);
+    if (step->parts)
+        mep_recipe_free(&step->recipe);
+    free(step);
     return layout;
+}
+
+mep_layout_t *mep_type_decode(MPI_Datatype type, mep_layout_t *(*find)(MPI_Datatype part))
+{
+    for (step_t *step = begin(type, NULL);;) {
+        if (step->parts_added < step->parts) {
+            MPI_Datatype part = step->recipe.types[step->parts_added];
+            mep_layout_t *known = find(part);
+
+            if (known)
+                add_part(step, known);
+            else
+                step = begin(part, step);
+            continue;
+        }
+
+        step_t *outer = step->outer;
+        mep_layout_t *layout = end(step);
+        if (!outer)
+            return layout;
+        add_part(outer, layout);
+        mep_layout_release(layout);
+        step = outer;
+    }
 }

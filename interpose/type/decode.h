@@ -4,10 +4,8 @@
 
 #include "interpose/abi/host.h"
 
-/* The caller gets a reference. */
-mep_layout_t *mep_type_decode(MPI_Datatype type);
-
-/* Such a type is never freed. */
-bool mep_type_is_predefined(MPI_Datatype type);
+/* The caller gets a reference. `find` lends the layout of a part that is known already, or gives
+ * NULL. */
+mep_layout_t *mep_type_decode(MPI_Datatype type, mep_layout_t *(*find)(MPI_Datatype part));
 
 #endif

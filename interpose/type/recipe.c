@@ -31,21 +31,21 @@ bool mep_recipe_is_predefined(const mep_recipe_t *recipe)
            (recipe->type_count == 0 || recipe->type_count == 2);
 }
 
-static void *allocate(MPI_Count length, size_t size)
-{
-    return mep_calloc((size_t)length, size);
-}
-
 void mep_recipe_read(mep_recipe_t *recipe, MPI_Datatype type)
 {
     MPI_Count integer_count = recipe->integers.length, address_count = recipe->addresses.length;
-    int *integers = allocate(integer_count, sizeof *integers);
-    MPI_Aint *addresses = allocate(address_count, sizeof *addresses);
+    MPI_Count wide_count = integer_count + address_count + recipe->large_counts.length;
 
-    recipe->integers.values = allocate(integer_count, sizeof(MPI_Count));
-    recipe->addresses.values = allocate(address_count, sizeof(MPI_Count));
-    recipe->large_counts.values = allocate(recipe->large_counts.length, sizeof(MPI_Count));
-    recipe->types = allocate(recipe->type_count, sizeof(MPI_Datatype));
+    /* One block, which ends with what the host gives in narrower types. */
+    recipe->integers.values =
+        mep_malloc((size_t)(wide_count + recipe->type_count + address_count + integer_count) *
+                   sizeof(MPI_Count));
+    recipe->addresses.values = recipe->integers.values + integer_count;
+    recipe->large_counts.values = recipe->addresses.values + address_count;
+    recipe->types = (void *)(recipe->integers.values + wide_count);
+
+    MPI_Aint *addresses = (void *)(recipe->integers.values + wide_count + recipe->type_count);
+    int *integers = (void *)(addresses + address_count);
     if (HOST(Type_get_contents_c)) {
         HOST(Type_get_contents_c)
         (type, integer_count, address_count, recipe->large_counts.length, recipe->type_count,
@@ -59,8 +59,6 @@ void mep_recipe_read(mep_recipe_t *recipe, MPI_Datatype type)
         recipe->integers.values[i] = integers[i];
     for (MPI_Count i = 0; i < address_count; i++)
         recipe->addresses.values[i] = addresses[i];
-    free(addresses);
-    free(integers);
 }
 
 void mep_recipe_free(mep_recipe_t *recipe)
@@ -71,9 +69,6 @@ void mep_recipe_free(mep_recipe_t *recipe)
         if (!mep_recipe_is_predefined(&part))
             HOST(Type_free)(&recipe->types[i]);
     }
-    free(recipe->types);
-    free(recipe->large_counts.values);
-    free(recipe->addresses.values);
     free(recipe->integers.values);
 }
 

@@ -4,14 +4,15 @@
 
 #include "interpose/job/job.h"
 #include "interpose/type/decode.h"
+#include "interpose/type/recipe.h"
 #include "lib/base/memory.h"
 
 mep_table_t mep_type_table;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-/* An attribute tells us when the host has really freed a type. MPI_Type_free would not: the same
- * handle may have several owners. */
+/* An attribute tells us when the host has really freed a type, since its handle may have several
+ * owners. It costs more than the type does, so it is set only once an owner lets go. */
 static int attribute_key;
 
 static void destroy(mep_type_t *type)
@@ -37,14 +38,30 @@ static int copy_nothing(MPI_Datatype type, int key, void *extra, void *value, vo
     return MPI_SUCCESS;
 }
 
+static const mep_type_t *learn(MPI_Datatype handle);
+
+/* Only predefined parts are learnt, since the host may make the others anew for each request. */
+static mep_layout_t *find_part(MPI_Datatype handle)
+{
+    const mep_type_t *type = mep_type_find(handle);
+
+    if (!type) {
+        mep_recipe_t recipe = mep_recipe_outline(handle);
+
+        type = mep_recipe_is_predefined(&recipe) ? learn(handle) : NULL;
+    }
+    return type ? type->layout : NULL;
+}
+
 static const mep_type_t *learn(MPI_Datatype handle)
 {
-    mep_type_t *type = mep_calloc_isolated(sizeof *type);
+    mep_layout_t *layout = mep_type_decode(handle, find_part);
+    mep_buffer_t pair = mep_layout_buffer(layout, NULL, 2);
+    size_t plain_bytes = !pair.layout && !pair.base ? layout->bytes : 0;
+    /* The fast path reads those of plain types, and nothing that is written may lie beside them. */
+    mep_type_t *type = plain_bytes ? mep_calloc_isolated(sizeof *type) : mep_malloc(sizeof *type);
 
-    type->layout = mep_type_decode(handle);
-    mep_buffer_t pair = mep_layout_buffer(type->layout, NULL, 2);
-    type->plain_bytes = !pair.layout && !pair.base ? type->layout->bytes : 0;
-
+    *type = (mep_type_t){plain_bytes, layout, false};
     pthread_mutex_lock(&mutex);
     const mep_type_t *rival = mep_type_find(handle);
     if (!rival)
@@ -54,9 +71,16 @@ static const mep_type_t *learn(MPI_Datatype handle)
         destroy(type);
         return rival;
     }
-    if (!mep_type_is_predefined(handle))
-        HOST(Type_set_attr)(handle, attribute_key, type);
     return type;
+}
+
+int mep_type_free(MPI_Datatype *handle)
+{
+    mep_type_t *type = handle ? mep_table_get(&mep_type_table, mep_handle_key(*handle)) : NULL;
+
+    if (type && attribute_key != MPI_KEYVAL_INVALID && !atomic_exchange(&type->watched, true))
+        HOST(Type_set_attr)(*handle, attribute_key, type);
+    return MEP_PASS;
 }
 
 void mep_types_open(void)

@@ -8,12 +8,16 @@
 typedef struct {
     size_t plain_bytes; /* its size if an array of it is plain bytes at the buffer; else 0 */
     mep_layout_t *layout;
+    atomic_bool watched; /* it has our attribute */
 } mep_type_t;
 
 extern MEP_HIDDEN mep_table_t mep_type_table;
 
 void mep_types_open(void);
 void mep_types_close(void);
+
+/* Takes note, and returns MEP_PASS. */
+int mep_type_free(MPI_Datatype *handle);
 
 /* NULL unless the type has been used before. */
 MEP_INLINE const mep_type_t *mep_type_find(MPI_Datatype handle)

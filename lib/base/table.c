@@ -2,34 +2,55 @@
 
 #include "lib/base/memory.h"
 
-static mep_table_slot_t *find(mep_table_slot_t *slot, uintptr_t key)
+enum { FIRST_OVERFLOW_SLOTS = 256 };
+
+static void fill(mep_table_slot_t *slot, uintptr_t key, void *value)
 {
-    while (slot && MEP_PEEK(&slot->key) != key)
-        slot = MEP_PEEK(&slot->next);
-    return slot;
+    MEP_POKE(&slot->value, value);
+    MEP_RELEASE(&slot->key, value ? key : MEP_TABLE_VACATED);
 }
 
-static mep_table_slot_t *find_vacant(mep_table_slot_t *bucket)
+static void add(mep_table_overflow_t *overflow, uintptr_t key, void *value)
 {
-    mep_table_slot_t *slot = find(bucket, 0);
+    size_t home = mep_table_home(key), step = 0;
 
-    if (!slot) {
-        slot = mep_calloc_isolated(sizeof *slot);
-        MEP_POKE(&slot->next, MEP_PEEK(&bucket->next));
-        MEP_RELEASE(&bucket->next, slot);
-    }
-    return slot;
+    while (MEP_PEEK(&overflow->slots[(home + step) & overflow->mask].value))
+        step++;
+    if (step >= MEP_PEEK(&overflow->reach))
+        MEP_POKE(&overflow->reach, step + 1);
+    overflow->count++;
+    fill(&overflow->slots[(home + step) & overflow->mask], key, value);
+}
+
+static mep_table_overflow_t *with_room(mep_table_t *table)
+{
+    mep_table_overflow_t *old = MEP_PEEK(&table->overflow);
+
+    if (old && old->count <= old->mask / 2)
+        return old;
+
+    size_t slots = old ? 2 * (old->mask + 1) : FIRST_OVERFLOW_SLOTS;
+    mep_table_overflow_t *grown = mep_calloc(1, sizeof *grown + slots * sizeof *grown->slots);
+    grown->smaller = old;
+    grown->mask = slots - 1;
+    for (size_t i = 0; old && i <= old->mask; i++)
+        if (MEP_PEEK(&old->slots[i].value))
+            add(grown, MEP_PEEK(&old->slots[i].key), MEP_PEEK(&old->slots[i].value));
+    MEP_RELEASE(&table->overflow, grown);
+    return grown;
 }
 
 void mep_table_set(mep_table_t *table, uintptr_t key, void *value)
 {
-    mep_table_slot_t *bucket = mep_table_bucket(table, key);
-    mep_table_slot_t *slot = find(bucket, key);
+    mep_table_slot_t *direct = mep_table_direct_slot(table, key);
+    mep_table_slot_t *slot = mep_table_find(table, key);
 
-    if (!slot && !value)
-        return;
-    if (!slot)
-        slot = find_vacant(bucket);
-    MEP_POKE(&slot->value, value);
-    MEP_RELEASE(&slot->key, value ? key : 0);
+    if (slot && slot != direct && !value)
+        MEP_PEEK(&table->overflow)->count--;
+    if (slot)
+        fill(slot, key, value);
+    else if (value && !MEP_PEEK(&direct->value))
+        fill(direct, key, value);
+    else if (value)
+        add(with_room(table), key, value);
 }

@@ -5,11 +5,15 @@
 #include "lib/base/memory.h"
 #include "lib/endpoint/piece.h"
 
+/* Past this, a unit that occurs once is replaced by its pieces. A unit that occurs more often
+ * doubles the size, so no layout gets twice as deep. */
+enum { FLATTENED_DEPTH = 64 };
+
 mep_layout_t *mep_layout_new(void)
 {
-    mep_layout_t *layout = mep_calloc(1, sizeof *layout);
+    mep_layout_t *layout = mep_malloc(sizeof *layout);
 
-    atomic_init(&layout->references, 1);
+    *layout = (mep_layout_t){.pieces = &layout->only_piece, .capacity = 1, .references = 1};
     return layout;
 }
 
@@ -25,7 +29,8 @@ void mep_layout_release(mep_layout_t *layout)
         return;
     for (size_t i = 0; i < layout->count; i++)
         mep_layout_release(layout->pieces[i].unit);
-    free(layout->pieces);
+    if (layout->capacity > 1)
+        free(layout->pieces);
     free(layout);
 }
 
@@ -60,9 +65,15 @@ static void append(mep_layout_t *layout, mep_piece_t piece)
     if (layout->count && merge(&layout->pieces[layout->count - 1], &piece))
         return;
     if (layout->count == layout->capacity) {
-        layout->capacity = 2 * layout->capacity + 1;
-        layout->pieces = mep_realloc(layout->pieces, layout->capacity, sizeof piece);
+        mep_piece_t first = layout->pieces[0];
+
+        layout->capacity = 2 * layout->count + 1;
+        layout->pieces =
+            mep_realloc(layout->count > 1 ? layout->pieces : NULL, layout->capacity, sizeof piece);
+        layout->pieces[0] = first;
     }
+    if (piece.unit)
+        layout->depth = MEP_MAX(layout->depth, piece.unit->depth + 1);
     mep_layout_hold(piece.unit);
     layout->pieces[layout->count++] = piece;
 }
@@ -72,10 +83,26 @@ void mep_layout_add_bytes(mep_layout_t *layout, ptrdiff_t offset, size_t bytes)
     append(layout, (mep_piece_t){.offset = offset, .count = 1, .unit_bytes = bytes});
 }
 
+static void append_flattened(mep_layout_t *layout, ptrdiff_t offset, const mep_layout_t *unit)
+{
+    for (size_t i = 0; i < unit->count; i++) {
+        mep_piece_t piece = unit->pieces[i];
+
+        piece.offset += offset;
+        if (piece.unit && piece.count == 1)
+            append_flattened(layout, piece.offset, piece.unit);
+        else
+            append(layout, piece);
+    }
+}
+
 void mep_layout_add(mep_layout_t *layout, ptrdiff_t offset, size_t count, ptrdiff_t stride,
                     mep_layout_t *unit)
 {
-    append(layout, (mep_piece_t){offset, stride, count, unit->bytes, unit, 0});
+    if (count == 1 && unit->depth >= FLATTENED_DEPTH)
+        append_flattened(layout, offset, unit);
+    else
+        append(layout, (mep_piece_t){offset, stride, count, unit->bytes, unit, 0});
 }
 
 mep_buffer_t mep_layout_buffer(mep_layout_t *layout, const void *base, size_t count)

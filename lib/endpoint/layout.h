@@ -26,7 +26,9 @@ struct mep_layout {
     ptrdiff_t extent; /* the stride of an array of these */
     mep_piece_t *pieces;
     size_t count, capacity;
-    _Atomic size_t references;
+    unsigned depth; /* of its units, which copies recurse into */
+    _Atomic unsigned references;
+    mep_piece_t only_piece; /* most have just one, and need no array */
 };
 
 /* An array of layouts at `base`, or plain bytes if there is no layout. */

@@ -54,7 +54,7 @@ once_busy_senders_shut_nobody_out() {
     run ./fairness
 }
 
-once_cost_among_communicators() {
+once_cost_among_communicators_and_datatypes() {
     needs_command valgrind
     needs_multiep
     # MPICH starts much sooner under valgrind.
@@ -62,6 +62,7 @@ once_cost_among_communicators() {
     carried_job -n 1 --preload "${CALLGRIND[@]}" "$(program growth/comms)"
     tabulate
     expect_flat communicators
+    expect_flat datatypes
 }
 
 # trace_lines [ARGUMENT]

@@ -69,6 +69,11 @@ test_datatypes() {
     both_ways carried_job mpi/datatypes
 }
 
+test_deeply_nested_datatypes() {
+    needs_multiep
+    carried_job -n 1 CHECK_LEVEL=3 mpi/datatypes deeply_nested
+}
+
 long_many_random_datatypes() {
     needs_multiep
     [[ $HOST != ompi5 && $HOST != impi ]] || skip "the host's MPI_Pack is no reference"

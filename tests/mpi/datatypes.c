@@ -1,6 +1,8 @@
 /* Derived datatypes. The host's MPI_Pack and MPI_Unpack say what each message must hold. */
 #include "tests/mpi/check.h"
 
+#include <pthread.h>
+
 static uint64_t random_state;
 
 /* All ranks draw the same numbers. */
@@ -380,5 +382,75 @@ static void freed_while_in_use(void)
             CHECK_EQ(in[step][i], i % (step + 1) ? 0 : i);
 }
 
-CHECK_MAIN(MPI_THREAD_SINGLE, NAMED(common_types), NAMED(transpose), NAMED(short_receives),
+/* On MPICH the parts of a type come back under their own handles, which then have two owners. */
+static void freed_by_one_of_two_owners(void)
+{
+    int out[12] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}, in[3], one;
+
+    for (int stride = 1; stride <= 4; stride++) {
+        MPI_Datatype part = strided(3, 1, stride, MPI_INT), whole, again;
+
+        MPI_Type_contiguous(1, part, &whole);
+        MPI_Sendrecv(out, 1, part, peer, 0, in, 3, MPI_INT, peer, 0, WORLD, MPI_STATUS_IGNORE);
+        MPI_Type_free(&part);
+        MPI_Type_get_contents(whole, 1, 0, 1, &one, NULL, &again);
+        MPI_Type_commit(&again);
+        in[2] = -1;
+        MPI_Sendrecv(out, 1, again, peer, 0, in, 3, MPI_INT, peer, 0, WORLD, MPI_STATUS_IGNORE);
+        CHECK_EQ(in[2], 2 * stride);
+        MPI_Type_free(&again);
+        MPI_Type_free(&whole);
+    }
+}
+
+/* Each level of a chain adds an int at a place that fits no stride. */
+static MPI_Datatype nested(int levels, bool chain)
+{
+    MPI_Datatype type = MPI_INT, outer;
+
+    for (int level = 1; level <= levels; level++, type = outer) {
+        if (chain)
+            MPI_Type_create_struct(2, (int[]){1, 1},
+                                   (MPI_Aint[]){0, 12L * level + 4L * (level % 3)},
+                                   (MPI_Datatype[]){type, MPI_INT}, &outer);
+        else
+            MPI_Type_create_resized(type, 0, 4 + 4L * level, &outer);
+        if (level > 1)
+            MPI_Type_free(&type);
+    }
+    return committed(type);
+}
+
+enum { CHAIN = 2000 };
+
+static void *send_nested(void *types)
+{
+    static int out[3 * CHAIN + 3], in[CHAIN + 1];
+
+    for (int i = 0; i < LENGTH(out); i++)
+        out[i] = i + 1;
+    for (int chain = 0; chain < 2; chain++) {
+        MPI_Sendrecv(out, 1, ((MPI_Datatype *)types)[chain], rank, 0, in, LENGTH(in), MPI_INT, rank,
+                     0, WORLD, MPI_STATUS_IGNORE);
+        for (int level = 0; level <= chain * CHAIN; level++)
+            CHECK_EQ(in[level], 3 * level + level % 3 + 1);
+    }
+    return NULL;
+}
+
+/* On a small stack, so that a chain which the hosts can still build is deep enough. */
+static void deeply_nested(void)
+{
+    MPI_Datatype types[2] = {nested(30000, false), nested(CHAIN, true)};
+    pthread_attr_t attributes;
+    pthread_t thread;
+
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 192 * KIB);
+    CHECK_EQ(pthread_create(&thread, &attributes, send_nested, types), 0);
+    pthread_join(thread, NULL);
+}
+
+CHECK_MAIN(MPI_THREAD_SINGLE, NAMED(freed_by_one_of_two_owners), ONLY_BY_NAME(deeply_nested),
+           NAMED(common_types), NAMED(transpose), NAMED(short_receives),
            NAMED(bottom_and_empty_types), NAMED(freed_while_in_use), NAMED(random_types))

@@ -120,7 +120,7 @@ static void *produce(void *comm)
 /* A thread for each communicator, which nothing but the consumer keeps in step. */
 static void flood_from_threads(bool producing, int producer, int consumer)
 {
-    pthread_t threads[MOST_COMMS];
+    pthread_t threads[MOST_COMMS] = {0};
 
     target = consumer;
     for (int i = 0; producing && i < comm_count; i++)

@@ -33,6 +33,13 @@ program fortran
     call check(in(2) == peer + 6 .and. FIELD(status, MPI_TAG) == 2, 'vector')
     call MPI_Type_free(odd, ierr)
 
+    ! The host gives this type the same handle.
+    call MPI_Type_vector(n / 4, 1, 4, MPI_INTEGER, odd, ierr)
+    call MPI_Type_commit(odd, ierr)
+    call MPI_Sendrecv(out, 1, odd, peer, 2, in, n, MPI_INTEGER, peer, 2, comm, status, ierr)
+    call check(in(2) == peer + 10, 'reused handle')
+    call MPI_Type_free(odd, ierr)
+
     call MPI_Recv_init(in, 1, MPI_INTEGER, peer, 3, comm, requests(1), ierr)
     call MPI_Send_init(out, 1, MPI_INTEGER, peer, 3, comm, requests(2), ierr)
     do i = 1, 5
