@@ -27,7 +27,8 @@ typedef struct {
 
     /* The reader's own. */
     int line, room, lines_above, field_count;
-    char separator, decimal_mark;
+    int widths_above[CSV_MAX_LINES_ABOVE]; /* of each line, without its last empty fields */
+    char separator, decimal_mark, separators_above[CSV_MAX_LINES_ABOVE];
     char text[CSV_MAX_LINE], header[CSV_MAX_LINE], cells[CSV_MAX_LINE + 1];
     char *fields[CSV_MAX_COLUMNS];
     char doubt[64]; /* a value such as 1,234, until another shows what its comma means */
@@ -232,6 +233,11 @@ static bool csv_start_table(csv_t *csv)
 {
     int width = csv->columns = csv->field_count;
 
+    for (int above = 0; above < csv->lines_above - 1; above++)
+        if (csv->separators_above[above] == csv->separator && csv->widths_above[above] > 1 &&
+            abs(csv->widths_above[above] - width) <= 1)
+            return csv_fail(csv, "two lines above these numbers could be the header; keep the "
+                                 "names, and delete the units or title, or start them with #");
     if (!csv_split(csv, csv->header))
         return false;
     if (csv_filled_width(csv) > 1) {
@@ -261,6 +267,8 @@ static bool csv_take_line(csv_t *csv)
         return csv_start_table(csv);
     if (++csv->lines_above > CSV_MAX_LINES_ABOVE)
         return csv_fail(csv, "there is still no row with two or more numbers");
+    csv->widths_above[csv->lines_above - 1] = csv_filled_width(csv);
+    csv->separators_above[csv->lines_above - 1] = csv->separator;
     memcpy(csv->header, csv->text, strlen(csv->text) + 1);
     return true;
 }

@@ -94,5 +94,8 @@ once_csv_in_doubt_is_refused() {
     expect_refusal '30s/^./7/' 'line 30: the label in column 1 is 7.*--label'
     expect_refusal '30s/^/"/' 'line 30: a quote is not closed'
     expect_refusal 's/,/\x00/' 'line 1: this is not plain text'
+    expect_refusal '1i a,b,c,label\nyes/no,years,m,class id' 'line 3: two lines .* could be the header'
+    expect_refusal '1i a,b,c,label\n,years,,' 'line 3: two lines .* could be the header'
+    expect_refusal 's/,/ /g; 1i a b c label\ny/n kg m id' 'line 3: two lines .* could be the header'
     expect_refusal 'd' 'line 1: the file ends without a row'
 }

@@ -96,8 +96,16 @@ static json_t *load(const char *path)
         mark++;
     ungetc(byte, file);
 
+    /* Jansson tells of a failed allocation with no words, or as if the syntax were wrong. */
+    errno = 0;
+
     json_t *root = json_loadf(file, JSON_REJECT_DUPLICATES, &error);
-    if (!root && ferror(file))
+    if (!root && errno == ENOMEM)
+        mep_log_error(
+            "out of memory while reading %s; raise the limit that ulimit -v shows, or use "
+            "a machine with more",
+            path);
+    else if (!root && ferror(file))
         mep_log_error("cannot read %s (%s)", path, strerror(errno));
     else if (!root)
         mep_log_error("%s, line %d: %s; " CURE ", in UTF-8", path, error.line, error.text);
