@@ -37,6 +37,8 @@ interpose_sources += \
 	interpose/job/network.h \
 	interpose/job/pinning.c \
 	interpose/job/pinning.h \
+	interpose/job/room.c \
+	interpose/job/room.h \
 	interpose/job/summary.c \
 	interpose/job/summary.h \
 	interpose/job/survey.c \

@@ -147,7 +147,8 @@ int mep_late_lanes_begin(mep_comm_t *comm, MPI_Comm source, MPI_Comm lane, MPI_R
     late->comm = comm;
     late->requests[late->count++] = *request;
     *request = mep_compound_handle(mep_compound_of_task(&late->task));
-    if (MEP_ABI_MINDS_RIVAL_CONSTRUCTORS && mep_job.threaded && !mep_job.mixed_levels)
+    if (MEP_ABI_MINDS_RIVAL_CONSTRUCTORS && mep_job.threaded && !mep_job.mixed_levels &&
+        mep_job.has_threads)
         return begin_with_maker(late, source, lane);
     return begin_overlapping(late, lane);
 }

@@ -1,5 +1,6 @@
 #include "interpose/job/init.h"
 
+#include <fenv.h>
 #include <stdlib.h>
 
 #include "interpose/coll/offloads.h"
@@ -10,6 +11,7 @@
 #include "interpose/job/exchange.h"
 #include "interpose/job/network.h"
 #include "interpose/job/pinning.h"
+#include "interpose/job/room.h"
 #include "interpose/job/summary.h"
 #include "interpose/p2p/compound.h"
 #include "interpose/report/activity.h"
@@ -44,10 +46,8 @@ static void settle_all_ranks(void)
     }
 }
 
-/* The host deletes this attribute after all of the program's, whose callbacks may communicate. */
-static int shut_down(MPI_Comm comm, int key, void *value, void *extra)
+static void shut_down(void)
 {
-    (void)comm, (void)key, (void)value, (void)extra;
     mep_report_enter_finalize();
     if (mep_job.carrying)
         settle_all_ranks();
@@ -66,7 +66,26 @@ static int shut_down(MPI_Comm comm, int key, void *value, void *extra)
         mep_requests_cancel_all();
         mep_engine_close(&mep_job.engine);
     }
-    return HOST(Comm_free)(&mep_job.world);
+    HOST(Comm_free)(&mep_job.world);
+}
+
+/* Start-up and shutdown do all of our floating-point arithmetic, and start our threads. Neither
+ * may raise the program's traps or flags. */
+static void with_quiet_arithmetic(void (*step)(void))
+{
+    fenv_t programs;
+
+    feholdexcept(&programs);
+    step();
+    fesetenv(&programs);
+}
+
+/* The host deletes this attribute after all of the program's, whose callbacks may communicate. */
+static int on_finalize(MPI_Comm comm, int key, void *value, void *extra)
+{
+    (void)comm, (void)key, (void)value, (void)extra;
+    with_quiet_arithmetic(shut_down);
+    return MPI_SUCCESS;
 }
 
 static int copy_nothing(MPI_Comm comm, int key, void *extra, void *value, void *copy, int *flag)
@@ -95,6 +114,7 @@ static void open_endpoints(int count)
     const mep_share_t *share = &engine->fabric.segment.share;
 
     mep_engine_open(engine, &mep_job.bootstrap, count);
+    mep_room_check_addresses(count);
     engine->help_host = mep_job_help_host;
     engine->waits_in_host = mep_activity_waits_in_host;
     /* A send has no status, so this request can stand for receives from nobody too. */
@@ -126,22 +146,20 @@ static void start(void)
     mep_job_connect();
 
     int endpoints = mep_agree_on_job(settings_are_good ? NULL : &bad_setting);
+    mep_room_check_threads_and_files();
     if (mep_job.carrying || mep_job.lanes)
         open_endpoints(endpoints);
     mep_summary_at_start();
     mep_pinning_at_start();
     mep_coll_policy_agree();
     mep_report_open();
-    HOST(Comm_create_keyval)(copy_nothing, shut_down, &shutdown_key, NULL);
+    HOST(Comm_create_keyval)(copy_nothing, on_finalize, &shutdown_key, NULL);
     HOST(Comm_set_attr)(MEP_ABI_LAST_COMM, shutdown_key, NULL);
 }
 
-/* False if this is no first start: the host's MPI_Init calls its MPI_Init_thread, or the program
- * errs. A bad setting is reported later, when the ranks can agree on who says so. */
-static bool prepare(void)
+/* A bad setting is reported later, when the ranks can agree on who says so. */
+static void prepare(void)
 {
-    if (phase != UNSEEN)
-        return false;
     phase = IN_HOST_INIT;
     mep_host_find();
     settings_are_good = mep_settings_load(&mep_job.settings, &bad_setting) &&
@@ -152,26 +170,35 @@ static bool prepare(void)
         mep_job_network_prepare();
     }
     mep_offloads_steer();
+}
+
+/* False if this is no first start: the host's MPI_Init calls its MPI_Init_thread, or the program
+ * errs. */
+static bool prepare_if_first(void)
+{
+    if (phase != UNSEEN)
+        return false;
+    with_quiet_arithmetic(prepare);
     return true;
 }
 
 int mep_init(int *argc, char ***argv)
 {
-    bool first = prepare();
+    bool first = prepare_if_first();
     int error = HOST(Init)(argc, argv);
 
     if (first && error == MPI_SUCCESS)
-        start();
+        with_quiet_arithmetic(start);
     return error;
 }
 
 int mep_init_thread(int *argc, char ***argv, int required, int *provided)
 {
-    bool first = prepare();
+    bool first = prepare_if_first();
     int error = HOST(Init_thread)(argc, argv, required, provided);
 
     if (first && error == MPI_SUCCESS)
-        start();
+        with_quiet_arithmetic(start);
     return error;
 }
 

@@ -12,8 +12,10 @@ typedef struct {
     int lanes;     /* hidden communicators behind each one: 0 except under the thread mapping */
     int tag_limit;
     int rank, size;
-    bool threaded;     /* some rank has MPI_THREAD_MULTIPLE */
-    bool mixed_levels; /* and some other has not */
+    bool threaded;          /* some rank has MPI_THREAD_MULTIPLE */
+    bool mixed_levels;      /* and some other has not */
+    bool has_threads;       /* every rank can start ours */
+    bool has_stepped_aside; /* for want of room, and has said so */
     bool strict;
     bool reporting;
     bool spawned; /* by another job, whose report and notes it must not mix with */

@@ -29,8 +29,9 @@ mep_compound_t *mep_compound_new(mep_compound_kind_t kind)
     pthread_mutex_unlock(&mutex);
 
     if (!compound && !(compound = mep_arena_take(&mep_compound_arena, MEP_COMPOUND_BYTES)))
-        mep_fatal("no room for more than %zu persistent requests at once; free some",
-                  MEP_PEEK(&mep_compound_arena.used) / MEP_COMPOUND_BYTES);
+        mep_fatal(
+            "no room for more than %zu persistent requests at once; free some, or raise ulimit -v",
+            MEP_PEEK(&mep_compound_arena.used) / MEP_COMPOUND_BYTES);
     *compound = (mep_compound_t){.kind = kind};
     mep_abi_prefix_init(&compound->prefix, mep_compound_number(compound));
     return compound;

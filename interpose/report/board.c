@@ -23,9 +23,8 @@ static size_t answer_room;
 static mep_answer_fn *write_answer;
 static uint32_t last_ring;
 
-static size_t offset_of_seat(int seat, const void *unused)
+static size_t offset_of_seat(int seat)
 {
-    (void)unused;
     return MEP_SHARE_HEADER + sizeof(head_t) + (size_t)seat * (sizeof(seat_t) + answer_room);
 }
 
@@ -33,7 +32,7 @@ static seat_t *seat_of(int rank)
 {
     bool near = share.node[rank] == share.node[own_rank];
 
-    return near ? (seat_t *)(void *)(share.base + offset_of_seat(share.seat[rank], NULL)) : NULL;
+    return near ? (seat_t *)(void *)(share.base + offset_of_seat(share.seat[rank])) : NULL;
 }
 
 void mep_board_open(const mep_bootstrap_t *boot, size_t room, mep_answer_fn *answer)
@@ -42,7 +41,8 @@ void mep_board_open(const mep_bootstrap_t *boot, size_t room, mep_answer_fn *ans
     ranks = boot->size;
     answer_room = mep_align_up(room, MEP_CACHE_PAIR);
     write_answer = answer;
-    mep_share_open(&share, boot, offset_of_seat, NULL);
+    mep_share_survey(&share, boot);
+    mep_share_map(&share, boot, offset_of_seat(share.seats), offset_of_seat(1));
     head = (head_t *)(void *)(share.base + MEP_SHARE_HEADER);
 }
 

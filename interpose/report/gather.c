@@ -95,7 +95,7 @@ mep_rank_row_t mep_gather_own_row(void)
     mep_rank_row_t rank = {.rank = mep_job.rank,
                            .elapsed_s = (double)(end - started) / 1e9,
                            .clock_offset_s = (double)-skew.first.offset / 1e9,
-                           .clock_drift_ppm = 1e6 / (1 + skew.drift) - 1e6};
+                           .clock_drift_ppm = 1e6 / (1 + (double)skew.drift / MEP_RATIO_ONE) - 1e6};
 
     add_endpoints(&rank);
     add_placement(&rank);

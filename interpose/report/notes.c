@@ -71,7 +71,7 @@ static void advise(const usage_t *total)
 {
     bool asked_for_nothing = mep_job.settings.of[MEP_SET_MAP].number == MEP_MAP_OFF;
 
-    if (!total->carried && !asked_for_nothing)
+    if (!total->carried && !asked_for_nothing && !mep_job.has_stepped_aside)
         mep_log_note("nothing was carried: %s", why_nothing_was_carried(total));
     else if (total->endpoints_shared && mep_job.threaded && !mep_job_network_has_noted())
         mep_log_note("several threads shared one endpoint: %s", cure_for_sharing(total));

@@ -175,7 +175,7 @@ static void replace_sigterm_handler(void (*expected)(int), void (*handler)(int))
 void mep_watcher_start(void)
 {
     mep_board_open(&mep_job.bootstrap, mep_job.reporting ? ROOM_FOR_ROW : ROOM_FOR_STALL, answer);
-    if (!mep_job.reporting && !mep_job.settings.of[MEP_SET_STALL].number)
+    if (!mep_job.has_threads || (!mep_job.reporting && !mep_job.settings.of[MEP_SET_STALL].number))
         return;
     atomic_store(&fate, RUNNING);
     mep_thread_start(&thread, "multiep-watch", watch, NULL);

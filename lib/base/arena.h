@@ -8,13 +8,14 @@
 
 typedef struct {
     char *base;
-    size_t reserved;     /* bytes of address space */
+    _Atomic size_t reserved; /* bytes of address space */
+    size_t most;
     size_t committed;    /* bytes that may be touched */
     _Atomic size_t used; /* bytes handed out */
     pthread_mutex_t mutex;
 } mep_arena_t;
 
-/* Reserves `bytes` of address space, or less under a tight limit. */
+/* Reserves `bytes` of address space: at once, or under a limit on that as they are needed. */
 void mep_arena_init(mep_arena_t *arena, size_t bytes);
 
 /* Zeroed memory after all that was taken before; NULL when the arena is full. */
@@ -22,7 +23,7 @@ void *mep_arena_take(mep_arena_t *arena, size_t bytes);
 
 MEP_INLINE bool mep_arena_holds(const mep_arena_t *arena, const void *address)
 {
-    return (uintptr_t)address - (uintptr_t)arena->base < arena->reserved;
+    return (uintptr_t)address - (uintptr_t)arena->base < MEP_PEEK(&arena->reserved);
 }
 
 #endif

@@ -42,4 +42,15 @@ mep_thread_t *mep_thread_first(void);
 /* Starts a thread of multiep's own, or ends the job. It leaves signals to the program's threads. */
 void mep_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument);
 
+/* Idle threads, which show whether the limits allow that many more. */
+typedef struct {
+    pthread_mutex_t gate;
+    pthread_t *threads;
+    int count;
+} mep_thread_trial_t;
+
+/* False if some could not start. Either way the trial must be ended. */
+bool mep_thread_trial_begin(mep_thread_trial_t *trial, int count);
+void mep_thread_trial_end(mep_thread_trial_t *trial);
+
 #endif

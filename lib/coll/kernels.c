@@ -4,10 +4,11 @@
 
 /* Operations on two vectors. A comparison gives a vector of integers with all bits set or none. */
 #define SELECT(mask, a, b) (((mask) & (__typeof__(mask))(a)) | (~(mask) & (__typeof__(mask))(b)))
+#define IS_NAN(a) ((a) != (a)) /* NOLINT(misc-redundant-expression) */
 #define SUM(a, b) ((a) + (b))
 #define PRODUCT(a, b) ((a) * (b))
-#define MIN(a, b) SELECT((a) < (b), a, b)
-#define MAX(a, b) SELECT((a) > (b), a, b)
+#define MIN(a, b) SELECT(((a) < (b)) | IS_NAN(a), a, b)
+#define MAX(a, b) SELECT(((a) > (b)) | IS_NAN(a), a, b)
 #define BIT_AND(a, b) ((a) & (b))
 #define BIT_OR(a, b) ((a) | (b))
 #define BIT_XOR(a, b) ((a) ^ (b))

@@ -14,12 +14,12 @@ void mep_engine_open(mep_engine_t *engine, const mep_bootstrap_t *boot, int endp
     *engine = (mep_engine_t){
         .fabric = {.rank = boot->rank, .size = boot->size},
         .footprint = {.budget = UNEXPECTED_BUDGET, .limit = UNEXPECTED_LIMIT},
-        .endpoint_count = endpoint_count,
         .endpoints = mep_calloc_isolated((size_t)endpoint_count * sizeof *engine->endpoints),
         .biased_locks = mep_lock_enable_bias()};
     pthread_mutex_init(&engine->opening, NULL);
     mep_requests_init();
     mep_segment_open(&engine->fabric.segment, boot, endpoint_count);
+    engine->endpoint_count = engine->fabric.segment.endpoints;
 }
 
 mep_endpoint_t *mep_engine_open_endpoint(mep_engine_t *engine, int index)

@@ -35,7 +35,8 @@ typedef struct mep_engine {
     mep_footprint_t footprint;
 } mep_engine_t;
 
-/* Collective, with the same count on all ranks. Set `fabric.net` and `help_host` after this. */
+/* Collective, with the same count on all ranks, which it may lower. Set `fabric.net` and
+ * `help_host` after this. */
 void mep_engine_open(mep_engine_t *engine, const mep_bootstrap_t *boot, int endpoint_count);
 
 /* The job is settled when both of these add up to 0 over its ranks. */

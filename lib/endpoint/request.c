@@ -55,8 +55,9 @@ static mep_request_t *new_batch(void)
     mep_request_t *batch = mep_arena_take(&mep_request_arena, BATCH * sizeof *batch);
 
     if (!batch)
-        mep_fatal("no room for more than %zu requests at once; complete or free some",
-                  MEP_PEEK(&mep_request_arena.used) / sizeof *batch);
+        mep_fatal(
+            "no room for more than %zu requests at once; complete or free some, or raise ulimit -v",
+            MEP_PEEK(&mep_request_arena.used) / sizeof *batch);
     for (int i = 0; i < BATCH - 1; i++)
         batch[i].next = &batch[i + 1];
     return batch;

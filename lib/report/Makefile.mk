@@ -12,6 +12,7 @@ libmep_a_SOURCES += \
 	lib/report/html.c \
 	lib/report/json.c \
 	lib/report/page.h \
+	lib/report/ratio.h \
 	lib/report/report.c \
 	lib/report/report.h \
 	lib/report/schema.c \

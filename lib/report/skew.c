@@ -22,12 +22,11 @@ void mep_skew_add(mep_skew_t *skew, mep_fix_t fix)
     /* The longest baseline gives the best rate. One within the errors is noise. */
     int64_t change = fix.offset - skew->first.offset;
     bool drifts = llabs(change) > fix.error + skew->first.error;
-    skew->drift = drifts ? (double)change / (double)(fix.local - skew->first.local) : 0;
+    skew->drift = drifts ? mep_ratio(change, fix.local - skew->first.local) : 0;
     skew->latest = fix;
 }
 
 int64_t mep_skew_apply(const mep_skew_t *skew, int64_t local)
 {
-    return local + skew->latest.offset +
-           (int64_t)(skew->drift * (double)(local - skew->latest.local));
+    return local + skew->latest.offset + mep_ratio_apply(skew->drift, local - skew->latest.local);
 }

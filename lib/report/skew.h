@@ -2,7 +2,7 @@
 #ifndef MEP_REPORT_SKEW_H
 #define MEP_REPORT_SKEW_H
 
-#include "lib/base/compiler.h"
+#include "lib/report/ratio.h"
 
 /* At `local` time, the job's clock was `offset` ahead, give or take `error`. */
 typedef struct {
@@ -15,7 +15,7 @@ mep_fix_t mep_fix_from_echo(int64_t sent, int64_t remote, int64_t returned);
 /* All zeros has no fix yet. */
 typedef struct {
     mep_fix_t first, latest;
-    double drift; /* of the offset, per nanosecond */
+    mep_ratio_t drift; /* of the offset, per nanosecond */
     bool fixed;
 } mep_skew_t;
 

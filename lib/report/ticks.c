@@ -5,7 +5,7 @@
 
 enum { READINGS = 8 };
 
-double mep_tick_length;
+mep_ratio_t mep_tick_length;
 
 /* The kernel keeps time by the counter only if it is steady, and alike on all cores. */
 static bool kernel_trusts_counter(void)
@@ -54,5 +54,6 @@ void mep_ticks_calibrate(void)
 
     reading_t last = read_both();
     if (last.ticks > first.ticks)
-        mep_tick_length = (double)(last.time - first.time) / (double)(last.ticks - first.ticks);
+        mep_tick_length =
+            mep_ratio((int64_t)(last.time - first.time), (int64_t)(last.ticks - first.ticks));
 }

@@ -3,10 +3,10 @@
 #define MEP_REPORT_TICKS_H
 
 #include "lib/base/clock.h"
-#include "lib/base/compiler.h"
+#include "lib/report/ratio.h"
 
 /* Nanoseconds per tick of the processor's counter, or 0 if the system's clock is used instead. */
-extern MEP_HIDDEN double mep_tick_length;
+extern MEP_HIDDEN mep_ratio_t mep_tick_length;
 
 /* Takes about 2 ms. */
 void mep_ticks_calibrate(void);
@@ -30,8 +30,9 @@ MEP_INLINE uint64_t mep_ticks_now(void)
 
 MEP_INLINE uint64_t mep_ticks_ago(uint64_t nanoseconds)
 {
-    return mep_ticks_now() -
-           (mep_tick_length > 0 ? (uint64_t)((double)nanoseconds / mep_tick_length) : nanoseconds);
+    return mep_ticks_now() - (mep_tick_length > 0
+                                  ? (uint64_t)mep_ratio((int64_t)nanoseconds, mep_tick_length)
+                                  : nanoseconds);
 }
 
 /* In nanoseconds. The counter is read out of order, so it can seem to step back. */
@@ -40,7 +41,7 @@ MEP_INLINE uint64_t mep_ticks_since(uint64_t start)
     int64_t ticks = (int64_t)(mep_ticks_now() - start);
 
     if (MEP_LIKELY(mep_tick_length > 0))
-        ticks = (int64_t)((double)ticks * mep_tick_length);
+        ticks = mep_ratio_apply(mep_tick_length, ticks);
     return (uint64_t)MEP_MAX(ticks, 0);
 }
 

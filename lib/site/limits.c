@@ -36,6 +36,16 @@ mep_limit_t mep_limit_files(void)
     return read_limit(RLIMIT_NOFILE);
 }
 
+mep_limit_t mep_limit_addresses(void)
+{
+    return read_limit(RLIMIT_AS);
+}
+
+mep_limit_t mep_limit_tasks(void)
+{
+    return read_limit(RLIMIT_NPROC);
+}
+
 mep_limit_t mep_limit_raise_memlock(void)
 {
     static mep_limit_t original;

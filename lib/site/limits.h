@@ -10,6 +10,8 @@ typedef struct {
 
 mep_limit_t mep_limit_memlock(void);
 mep_limit_t mep_limit_files(void);
+mep_limit_t mep_limit_addresses(void);
+mep_limit_t mep_limit_tasks(void);
 
 /* Raises the soft limit to the hard one, and returns the limits that the process started with. */
 mep_limit_t mep_limit_raise_memlock(void);

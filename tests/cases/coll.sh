@@ -59,6 +59,11 @@ test_beside_the_rest_of_mpi_across_two_hosts() {
     both_ways carried_job -n 4 coll/situations
 }
 
+test_nan_on_any_rank_wins() {
+    needs_multiep
+    carried_job -n 6 mpi/arithmetic nan_on_any_rank_wins
+}
+
 test_thread_id_still_rebinds() {
     use_report
     carried_job MULTIEP_ENDPOINTS=8 coll/situations rebinding

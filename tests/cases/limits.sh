@@ -44,6 +44,94 @@ test_fork_and_system() {
     expect_no_err multiep
 }
 
+# limited RUNNER RANKS PRLIMIT_OPTION CHECK: only the ranks are under the limit.
+limited() {
+    "$1" -n "$2" --plain MULTIEP_PIN=off prlimit "$3" "$MULTIEP" "$(program mpi/limits)" "$4"
+}
+
+expect_stepped_aside() {
+    expect_err "note: the MPI library carries everything, since .*ulimit $1" 1
+    expect_err 'multiep\[.*((note|error):|warning: [^o])' 1
+}
+
+test_limit_on_address_space() {
+    needs_multiep
+    limited carried_job 2 --as=$((2 << 30)) many_requests
+    limited carried_job 12 --as=$((4 << 30)) most_addresses_are_the_programs
+    JOB_ENV=(OMP_NUM_THREADS=6)
+    limited carried_job 12 --as=$((4 << 30)) most_addresses_are_the_programs
+    expect_err 'note: threads share 4 endpoints per rank, not 16, .*ulimit -v' 1
+    JOB_ENV=()
+    limited job 12 --as=$((768 << 20)) team_and_all_peers
+    expect_stepped_aside -v
+}
+
+# Root is exempt from this limit, and a user without other processes makes the count exact.
+once_limit_on_threads() {
+    local user=$((2000000 + BASHPID)) limit=0 alone=0 copy
+
+    needs_multiep
+    [[ ${MPICC_OF[mpich]} ]] || skip "only MPICH runs as a single process"
+    setpriv --reuid=$user true || skip "cannot run as another user"
+    use_host mpich
+    copy=$(mktemp -d) && chmod a+rx "$copy" && cp "$LIBMULTIEP" "$(program mpi/limits)" "$copy"
+    # shellcheck disable=SC2064
+    trap "rm -r $copy" EXIT
+    with_threads() {
+        "$1" UCX_NET_DEVICES=lo OMP_NUM_THREADS=4 prlimit --nproc="$2" setpriv --reuid=$((++user)) \
+            env "${@:3}" "$copy/limits" team_and_all_peers
+    }
+    while with_threads try $((++alone)) && ((STATUS != 0)); do
+        ((alone < 20))
+    done
+    for limit in 0 1 2; do
+        with_threads run $((alone + limit)) LD_PRELOAD="$copy/${LIBMULTIEP##*/}"
+        expect_stepped_aside -u
+    done
+    with_threads run $((alone + 3)) LD_PRELOAD="$copy/${LIBMULTIEP##*/}" MULTIEP_VERBOSE=1
+    cp err summary
+    expect_carried
+}
+
+once_limit_on_files() {
+    local limit
+
+    needs_multiep
+    needs_libfabric
+    needs_host openmpi
+    on_mock() {
+        job --plain env LD_PRELOAD="$LIBMULTIEP:$(program mpi/mock_few_files.so)" SPARE_FILES="$1" \
+            MULTIEP_VERBOSE="$2" "$(program mpi/limits)" team_and_all_peers
+    }
+    for limit in 0 1 3; do
+        on_mock $limit 0
+        expect_stepped_aside -n
+    done
+    on_mock 4 1
+    cp err summary
+    expect_carried
+    use_ofi
+    for limit in 26 30 36 42; do
+        limited job 4 --nofile=$limit team_and_all_peers
+        expect_err 'warning: .*open files.*The host MPI carries' 1
+    done
+    limited carried_job 4 --nofile=48 team_and_all_peers
+}
+
+test_no_floating_point_flag_is_raised() {
+    needs_multiep
+    both_ways carried_job mpi/arithmetic
+    use_ofi
+    both_ways carried_job mpi/arithmetic
+}
+
+# MPICH's own start-up and shutdown do not survive these traps.
+test_floating_point_traps() {
+    needs_host openmpi
+    both_ways carried_job mpi/arithmetic moving_data_raises_nothing trapped_to_the_end
+    both_ways carried_job --preload CHECK_TRAPS=1 mpi/arithmetic
+}
+
 # Starts the whole job with a /dev/shm of its own, prepared by $SHM_SETUP.
 with_private_shm() {
     on_loopback "$1"

@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 /* A prime number of pages, so that an offset that wraps at 32 bits lands on different bytes. */
@@ -221,8 +222,51 @@ static void memory_is_private(void)
     }
 }
 
-CHECK_MAIN(MPI_THREAD_MULTIPLE, ONLY_BY_NAME(four_gib), ONLY_BY_NAME(huge_element),
-           ONLY_BY_NAME(million_unexpected), ONLY_BY_NAME(million_posted),
-           ONLY_BY_NAME(most_communicators), ONLY_BY_NAME(many_live_communicators),
-           ONLY_BY_NAME(dup_and_free_in_every_step), ONLY_BY_NAME(fork_and_system),
-           ONLY_BY_NAME(killed), ONLY_BY_NAME(memory_is_private))
+static void many_requests(void)
+{
+    enum { COUNT = 600000 };
+    static MPI_Request requests[COUNT];
+
+    for (int i = 0; i < COUNT; i++) {
+        MPI_Recv_init(NULL, 0, MPI_INT, rank, 0, WORLD, &requests[i]);
+        MPI_Start(&requests[i]);
+    }
+    for (int i = 0; i < COUNT; i++) {
+        MPI_Send(NULL, 0, MPI_INT, rank, 0, WORLD);
+        MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+        MPI_Request_free(&requests[i]);
+    }
+}
+
+static void most_addresses_are_the_programs(void)
+{
+    struct rlimit limit;
+
+    check_ring(WORLD, 1);
+    getrlimit(RLIMIT_AS, &limit);
+    CHECK(mmap(NULL, limit.rlim_cur / 4 * 3, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) !=
+          MAP_FAILED);
+}
+
+static void team_and_all_peers(void)
+{
+    int threads = 0, out[64] = {0}, in[64];
+
+#pragma omp parallel reduction(+ : threads)
+    threads++;
+    CHECK_EQ(threads, number_from_environment("OMP_NUM_THREADS", threads));
+    for (int i = 0; i < 3; i++) {
+        MPI_Comm comm;
+
+        MPI_Comm_dup(WORLD, &comm);
+        MPI_Alltoall(out, 1, MPI_INT, in, 1, MPI_INT, comm);
+        check_ring(comm, i);
+    }
+}
+
+CHECK_MAIN(MPI_THREAD_MULTIPLE, ONLY_BY_NAME(many_requests),
+           ONLY_BY_NAME(most_addresses_are_the_programs), ONLY_BY_NAME(team_and_all_peers),
+           ONLY_BY_NAME(four_gib), ONLY_BY_NAME(huge_element), ONLY_BY_NAME(million_unexpected),
+           ONLY_BY_NAME(million_posted), ONLY_BY_NAME(most_communicators),
+           ONLY_BY_NAME(many_live_communicators), ONLY_BY_NAME(dup_and_free_in_every_step),
+           ONLY_BY_NAME(fork_and_system), ONLY_BY_NAME(killed), ONLY_BY_NAME(memory_is_private))

@@ -3,6 +3,8 @@
 
 #include "tests/unit/unit.h"
 
+#include <math.h>
+
 enum { MOST_BYTES = 200 };
 
 static int64_t as_signed(uint64_t bits, size_t size)
@@ -28,6 +30,8 @@ static double combine_floats(mep_op_t op, double a, double b)
 {
     if (op == MEP_OP_SUM || op == MEP_OP_PRODUCT)
         return op == MEP_OP_SUM ? a + b : a * b;
+    if (isnan(a) || isnan(b))
+        return NAN;
     return (a < b) == (op == MEP_OP_MIN) ? a : b;
 }
 
@@ -48,6 +52,8 @@ static void make_element(dice_t *dice, mep_op_t op, mep_number_kind_t kind, size
     for (int i = 0; i < 2; i++) {
         integers[i] = dice_one_in(dice, 3) ? 0 : dice_next(dice) >> (64 - 8 * size);
         floats[i] = dice_between(dice, -999, 999) / 8.0;
+        if ((op == MEP_OP_MIN || op == MEP_OP_MAX) && dice_one_in(dice, 5))
+            floats[i] = NAN;
     }
     integers[2] = combine_integers(op, kind, size, integers[0], integers[1]);
     floats[2] = combine_floats(op, floats[0], floats[1]);

@@ -148,7 +148,7 @@ static bool start_provider(mep_start_t *start, mep_ofi_result_t *result)
     ports->engine = request->engine;
     ports->timeout = (uint64_t)request->settings->of[MEP_SET_CONNECT_TIMEOUT].number * MEP_SECOND;
     mep_terms_size_channels(start);
-    if (mep_rails_start(start, &failure)) {
+    if (mep_terms_have_files(start, &failure) && mep_rails_start(start, &failure)) {
         mep_ports_init(ports, request->endpoints);
         open_for_business(start, result);
         return true;

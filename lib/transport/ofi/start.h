@@ -37,6 +37,9 @@ static inline void *mep_start_gather(const mep_start_t *start, const void *mine,
 /* Collective. Fills in the sizes of the ports' channels. */
 void mep_terms_size_channels(mep_start_t *start);
 
+/* Collective. If some rank has too few for even one endpoint, one rank gets the `failure`. */
+bool mep_terms_have_files(mep_start_t *start, mep_words_t *failure);
+
 /* Collective. The endpoints that every rank can afford; the poorest rank gets the `limit`. */
 int mep_terms_agree_on_endpoints(mep_start_t *start, mep_words_t *limit);
 

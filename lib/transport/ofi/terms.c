@@ -1,4 +1,5 @@
 /* What all ranks can afford: how large a packet is, and how many endpoints there are. */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -100,6 +101,22 @@ static mep_resources_t count_resources(const mep_start_t *start)
         !mep_words_contain("1,on,yes,true", shared_receives ? shared_receives : ""))
         resources.pinned_each += (uint64_t)peers * RXM_PINNED_PER_PEER;
     return resources;
+}
+
+bool mep_terms_have_files(mep_start_t *start, mep_words_t *failure)
+{
+    mep_resources_t resources = count_resources(start);
+    /* For the directory and one endpoint, in the half of the limit that is ours. */
+    uint64_t needed = 4 * resources.files_each;
+    int poorest = 0;
+
+    if (agree_on_terms(start, 0, resources.files >= needed, &poorest).endpoints)
+        return true;
+    if (poorest == start->request->bootstrap->rank)
+        *failure = mep_words("the hard limit on open files is %" PRIu64 "; raise it to %" PRIu64
+                             " (ulimit -n)",
+                             resources.files, needed);
+    return false;
 }
 
 int mep_terms_agree_on_endpoints(mep_start_t *start, mep_words_t *limit)

@@ -5,7 +5,7 @@
 enum { SHORTEST_INTERVAL = 64 << 10, LONGEST_INTERVAL = 4 << 20, MOST_VOTES = 3 };
 
 /* Streaming also slows the reader, which the writer's clock does not show. */
-#define STREAMING_HANDICAP 1.5
+enum { STREAMING_HANDICAP_PERCENT = 150 };
 
 static void copy(mep_fill_way_t way, void *to, const void *from, size_t bytes)
 {
@@ -13,7 +13,8 @@ static void copy(mep_fill_way_t way, void *to, const void *from, size_t bytes)
     mep_fill_end(way);
 }
 
-static double timed_copy(mep_fill_way_t way, void *to, const void *from, size_t bytes)
+/* In picoseconds a byte. Floating point could raise the program's traps. */
+static uint64_t timed_copy(mep_fill_way_t way, void *to, const void *from, size_t bytes)
 {
     uint64_t start = mep_clock_now();
     atomic_int drain = 0;
@@ -21,7 +22,7 @@ static double timed_copy(mep_fill_way_t way, void *to, const void *from, size_t 
     copy(way, to, from, bytes);
     /* The copy is not over while its stores wait in the buffer. */
     atomic_fetch_add(&drain, 1);
-    return (double)(mep_clock_now() - start + 1) / (double)bytes;
+    return (mep_clock_now() - start) * 1000 / bytes + 1;
 }
 
 /* One trial may be upset by an interrupt or a page fault, so it takes several to change course.
@@ -56,9 +57,9 @@ void mep_fill(mep_filler_t *filler, void *to, const void *from, size_t bytes)
     } else if (filler->cached_cost == 0) {
         filler->cached_cost = timed_copy(MEP_FILL_CACHED, to, from, bytes);
     } else {
-        double cost = timed_copy(MEP_FILL_STREAMING, to, from, bytes);
+        uint64_t cost = timed_copy(MEP_FILL_STREAMING, to, from, bytes);
 
-        count_vote(filler, cost * STREAMING_HANDICAP < filler->cached_cost);
+        count_vote(filler, cost * STREAMING_HANDICAP_PERCENT < filler->cached_cost * 100);
         filler->cached_cost = 0;
     }
 }

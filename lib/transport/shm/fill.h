@@ -15,10 +15,10 @@ enum { MEP_FILL_FROM = 2048 };
 
 /* All zeros is a fresh one. */
 typedef struct {
-    int64_t until_trial; /* bytes */
-    uint32_t interval;   /* bytes between trials */
-    int votes;           /* above 0, it streams */
-    double cached_cost;  /* per byte, from the first half of a trial under way; else 0 */
+    int64_t until_trial;  /* bytes */
+    uint32_t interval;    /* bytes between trials */
+    int votes;            /* above 0, it streams */
+    uint64_t cached_cost; /* per byte, from the first half of a trial under way; else 0 */
 } mep_filler_t;
 
 void mep_fill(mep_filler_t *filler, void *to, const void *from, size_t bytes);

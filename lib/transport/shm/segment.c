@@ -3,6 +3,9 @@
 /* Plots share no page, so each lies on the NUMA node of the thread that writes it. */
 enum { LARGEST_PAGE = 64 << 10 };
 
+/* Under ulimit -v, the rest is the program's. */
+enum { SHARE_OF_ADDRESS_LIMIT = 16 };
+
 const mep_ring_class_t mep_ring_classes[MEP_RING_SIZES] = {
     {4 << 10, 1 << 10}, {64 << 10, 16 << 10}, {256 << 10, 32 << 10}};
 
@@ -28,19 +31,25 @@ static size_t lay_out(mep_segment_t *segment, int seat_count)
     return segment->plots + endpoints * segment->plot_bytes;
 }
 
-static size_t size_for(int seats, const void *endpoints)
+static size_t size_for(int seats, int endpoints)
 {
-    mep_segment_t scratch = {.endpoints = *(const int *)endpoints};
-
-    return lay_out(&scratch, seats);
+    return lay_out(&(mep_segment_t){.endpoints = endpoints}, seats);
 }
 
 void mep_segment_open(mep_segment_t *segment, const mep_bootstrap_t *boot, int endpoints)
 {
+    mep_share_t *share = &segment->share;
+
+    mep_share_survey(share, boot);
+    while (endpoints &&
+           size_for(share->most_seats, endpoints) > share->address_limit / SHARE_OF_ADDRESS_LIMIT)
+        endpoints--;
     segment->rank = boot->rank;
-    segment->endpoints = endpoints;
-    mep_share_open(&segment->share, boot, size_for, &endpoints);
-    lay_out(segment, segment->share.seats);
+    segment->endpoints = MEP_MAX(endpoints, 1);
+    segment->is_over_limit = !endpoints;
+    mep_share_map(share, boot, endpoints ? size_for(share->seats, endpoints) : 0,
+                  size_for(1, segment->endpoints));
+    lay_out(segment, share->seats);
 }
 
 void mep_segment_close(mep_segment_t *segment)

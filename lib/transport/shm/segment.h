@@ -30,6 +30,7 @@ typedef struct {
     mep_share_t share;
     int rank;
     int endpoints;
+    bool is_over_limit; /* not even one endpoint fits, so no rank shares anything */
     size_t inboxes, inbox_bytes;
     size_t plots, plot_bytes;
 } mep_segment_t;
@@ -48,7 +49,7 @@ extern const mep_ring_class_t mep_ring_classes[MEP_RING_SIZES];
 
 size_t mep_ring_footprint(int size_class);
 
-/* Collective; `endpoints` is the same on all ranks. */
+/* Collective; `endpoints` is the same on all ranks, and a limit on address space may lower it. */
 void mep_segment_open(mep_segment_t *segment, const mep_bootstrap_t *boot, int endpoints);
 void mep_segment_close(mep_segment_t *segment);
 

@@ -14,14 +14,16 @@
 #include "lib/base/memory.h"
 #include "lib/base/random.h"
 #include "lib/site/file.h"
+#include "lib/site/limits.h"
 #include "lib/transport/shm/handover.h"
 
 /* What each rank tells all others. */
-typedef struct {
+typedef struct mep_share_card {
     uint64_t machine;
     uint64_t network; /* its namespace: sockets reach no further */
     uint64_t socket;
     uint64_t token; /* secret, unlike the socket's name */
+    uint64_t address_limit;
 } card_t;
 
 typedef struct {
@@ -74,6 +76,8 @@ static void assign_seats(mep_share_t *share, const mep_bootstrap_t *boot, const 
         }
         share->node[sorted[i].rank] = sorted[first].rank;
         share->seat[sorted[i].rank] = i - first;
+        share->most_seats = MEP_MAX(share->most_seats, i - first + 1);
+        share->address_limit = MEP_MIN(share->address_limit, sorted[i].card->address_limit);
     }
     free(sorted);
     for (int rank = 0; rank < boot->size; rank++)
@@ -178,40 +182,46 @@ static void separate_failed(mep_share_t *share, int size, const bool *sharing)
     }
 }
 
-void mep_share_open(mep_share_t *share, const mep_bootstrap_t *boot, mep_share_size_fn *size_for,
-                    const void *argument)
+void mep_share_survey(mep_share_t *share, const mep_bootstrap_t *boot)
 {
     size_t size = (size_t)boot->size;
-    card_t mine = {identify_machine(), identify_network(), mep_random() | 1, mep_random()};
-    card_t *cards = mep_calloc(size, sizeof *cards);
-    bool *sharing = mep_calloc(size, sizeof *sharing);
-    int listener = mep_handover_listen(mine.socket);
-    bool good = true;
+    card_t mine = {identify_machine(), identify_network(), mep_random() | 1, mep_random(),
+                   mep_limit_addresses().soft};
 
     *share = (mep_share_t){.node = mep_calloc(size, sizeof(int)),
                            .seat = mep_calloc(size, sizeof(int)),
-                           .troubled = -1};
-    if (listener < 0)
+                           .address_limit = UINT64_MAX,
+                           .troubled = -1,
+                           .cards = mep_calloc(size, sizeof(card_t)),
+                           .listener = mep_handover_listen(mine.socket)};
+    if (share->listener < 0)
         mine.socket = 0;
-    boot->allgather(boot, &mine, cards, sizeof mine);
-    assign_seats(share, boot, cards);
-    share->bytes = size_for(share->seats, argument);
+    boot->allgather(boot, &mine, share->cards, sizeof mine);
+    assign_seats(share, boot, share->cards);
+}
 
+void mep_share_map(mep_share_t *share, const mep_bootstrap_t *boot, size_t bytes,
+                   size_t bytes_alone)
+{
+    bool *sharing = mep_calloc((size_t)boot->size, sizeof *sharing);
     int leader = share->node[boot->rank];
-    if (leader == boot->rank && share->seats > 1)
-        good = create_and_send(share, boot, cards);
+    bool good = bytes > 0;
+
+    share->bytes = bytes;
+    if (good && leader == boot->rank && share->seats > 1)
+        good = create_and_send(share, boot, share->cards);
     boot->allgather(boot, &good, sharing, sizeof good);
-    if (leader != boot->rank)
-        good = receive_and_map(share, listener, cards[leader].token);
+    if (good && leader != boot->rank)
+        good = receive_and_map(share, share->listener, share->cards[leader].token);
     boot->allgather(boot, &good, sharing, sizeof good);
 
     separate_failed(share, boot->size, sharing);
     if (!share->base)
-        go_private(share, size_for(1, argument));
-    if (listener >= 0)
-        close(listener);
+        go_private(share, bytes_alone);
+    if (share->listener >= 0)
+        close(share->listener);
     free(sharing);
-    free(cards);
+    free(share->cards);
 }
 
 void mep_share_close(mep_share_t *share)

@@ -16,19 +16,27 @@ enum { MEP_SHARE_HEADER = MEP_CACHE_PAIR };
 typedef struct {
     char *base;
     size_t bytes;
-    int *node; /* for each rank, the lowest one that shares its memory */
-    int *seat; /* for each rank, its number on its node */
-    int seats; /* on this node */
+    int *node;      /* for each rank, the lowest one that shares its memory */
+    int *seat;      /* for each rank, its number on its node */
+    int seats;      /* on this node */
+    int most_seats; /* on any */
     int nodes;
-    int troubled;      /* a rank that cannot share with the others on its machine, or -1 */
-    char trouble[160]; /* on that rank: why */
+    uint64_t address_limit; /* the lowest of any rank */
+    int troubled;           /* a rank that cannot share with the others on its machine, or -1 */
+    char trouble[160];      /* on that rank: why */
+
+    /* From the survey until the memory is mapped. */
+    struct mep_share_card *cards;
+    int listener;
 } mep_share_t;
 
-typedef size_t mep_share_size_fn(int seats, const void *argument);
+/* Collective. Finds the nodes, and so all that the size of their memory may depend on. */
+void mep_share_survey(mep_share_t *share, const mep_bootstrap_t *boot);
 
-/* Collective. A rank that cannot share becomes a node of its own, with private memory. */
-void mep_share_open(mep_share_t *share, const mep_bootstrap_t *boot, mep_share_size_fn *size_for,
-                    const void *argument);
+/* Collective, with the same `bytes` on a node. A rank that cannot share becomes a node of its own,
+ * with `bytes_alone` of private memory. With no `bytes` on any rank, that is how all end up. */
+void mep_share_map(mep_share_t *share, const mep_bootstrap_t *boot, size_t bytes,
+                   size_t bytes_alone);
 void mep_share_close(mep_share_t *share);
 
 #endif
