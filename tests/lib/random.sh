@@ -13,9 +13,10 @@ random_programs() {
     thread) promise=(-p thread) flags=(-s) ;;
     esac
     [[ -z $PLAIN || $way != thread ]] || flags=()
+    [[ -z $PLAIN ]] || flags+=(-r)
 
     # Digests do not depend on threads, so the reference avoids the hosts' own races.
-    JOB_LAUNCH=on_loopback job "${common[@]}" --plain random/programs -1 "${promise[@]}" "${seeds[@]}"
+    JOB_LAUNCH=on_loopback job "${common[@]}" --plain random/programs -r -1 "${promise[@]}" "${seeds[@]}"
     expect_out '^seed ' "$4"
     grep '^seed ' out >reference
 

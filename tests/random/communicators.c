@@ -2,6 +2,7 @@
 #include "tests/random/programs.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 enum { MAX_DEPTH = 2 };
 
@@ -123,4 +124,34 @@ void step_free_in_flight(scope_t *scope, dice_t *dice)
         buffer_free(&in[i]);
         buffer_free(&out[i]);
     }
+}
+
+/* Nothing but MPI_Comm_disconnect tells a rank that its freed send has left the buffer. */
+void step_disconnect(scope_t *scope, dice_t *dice)
+{
+    signature_t signature =
+        random_signature(dice, random_size(dice) * dice_between(dice, 1, 20) % (400 * KIB));
+    int late = dice_below(dice, scope->size);
+    MPI_Request request;
+    MPI_Status status;
+    MPI_Comm comm;
+
+    /* MPICH 4.0 loses a freed send on a communicator of one. */
+    if (scope->size == 1)
+        return;
+
+    buffer_t out = buffer_to_send(&signature), in = buffer_to_receive(&signature);
+    MPI_Comm_dup(scope->own, &comm);
+    MPI_Isend(out.address, out.count, out.type, (scope->rank + 1) % scope->size, 0, comm, &request);
+    MPI_Request_free(&request);
+    if (scope->rank == late)
+        usleep(2000);
+    MPI_Recv(in.address, in.count, in.type, MPI_ANY_SOURCE, 0, comm, &status);
+    if (scope->lane->is_reference)
+        MPI_Barrier(scope->own);
+    MPI_Comm_disconnect(&comm);
+    buffer_fill(&out, 0);
+    scope->lane->digest = digest_received(scope->lane->digest, &in, &status);
+    buffer_free(&in);
+    buffer_free(&out);
 }

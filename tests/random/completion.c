@@ -74,7 +74,8 @@ static void some_by_some(int count, MPI_Request *requests, MPI_Status *statuses,
     free(found);
 }
 
-void complete_all(dice_t *dice, int count, MPI_Request *requests, MPI_Status *statuses)
+static void complete_in_any_way(dice_t *dice, int count, MPI_Request *requests,
+                                MPI_Status *statuses)
 {
     static void (*const in_place[])(int, MPI_Request *, MPI_Status *) = {
         wait_backwards, test_each, peek_each, wait_all, wait_all, test_all};
@@ -87,4 +88,81 @@ void complete_all(dice_t *dice, int count, MPI_Request *requests, MPI_Status *st
         one_by_one(count, requests, statuses, way % 2);
     else
         some_by_some(count, requests, statuses, way % 2);
+}
+
+static int query(void *state, MPI_Status *status)
+{
+    (void)state;
+    MPI_Status_set_cancelled(status, 0);
+    return MPI_Status_set_elements(status, MPI_BYTE, 0);
+}
+
+static int forget(void *state)
+{
+    (void)state;
+    return MPI_SUCCESS;
+}
+
+static int ignore_cancel(void *state, int complete)
+{
+    (void)complete;
+    return forget(state);
+}
+
+typedef enum { GIVEN, NULL_HANDLE, FROM_NOBODY, INACTIVE, GENERALIZED, ENTRY_KINDS } entry_t;
+
+/* A generalized request is always the host's. */
+static MPI_Request make_filler(entry_t kind)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+
+    if (kind == FROM_NOBODY) {
+        MPI_Irecv(&request, 0, MPI_BYTE, MPI_PROC_NULL, 0, MPI_COMM_SELF, &request);
+    } else if (kind == INACTIVE) {
+        MPI_Recv_init(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_SELF, &request);
+    } else if (kind == GENERALIZED) {
+        MPI_Grequest_start(query, forget, ignore_cancel, NULL, &request);
+        MPI_Grequest_complete(request);
+    }
+    return request;
+}
+
+/* Spreads the requests over a longer array, among others that need nothing to complete. */
+static void complete_among_others(dice_t *dice, int count, MPI_Request *requests,
+                                  MPI_Status *statuses)
+{
+    int length = count + dice_between(dice, 1, dice_one_in(dice, 8) ? 150 : 6);
+    MPI_Request *array = allocate((size_t)length, sizeof(MPI_Request));
+    MPI_Status *results = allocate((size_t)length, sizeof *results);
+    entry_t *kinds = allocate((size_t)length, sizeof *kinds);
+
+    for (int i = 0, placed = 0; i < length; i++) {
+        bool given = dice_below(dice, length - i) < count - placed;
+
+        kinds[i] = given ? GIVEN : (entry_t)dice_between(dice, GIVEN + 1, ENTRY_KINDS - 1);
+        array[i] = given ? requests[placed++] : make_filler(kinds[i]);
+    }
+    complete_in_any_way(dice, length, array, results);
+    for (int i = 0, placed = 0; i < length; i++) {
+        if (kinds[i] == GIVEN) {
+            statuses[placed] = results[i];
+            requests[placed++] = array[i];
+        } else if (kinds[i] == INACTIVE) {
+            MPI_Request_free(&array[i]);
+        } else if (array[i] != MPI_REQUEST_NULL) {
+            abort();
+        }
+    }
+    free(kinds);
+    free(results);
+    free(array);
+}
+
+/* Ranks have arrays of different lengths, so this throws the caller's dice only once. */
+void complete_all(dice_t *dice, int count, MPI_Request *requests, MPI_Status *statuses)
+{
+    dice_t own = dice_split(dice);
+
+    (dice_one_in(&own, 3) ? complete_among_others : complete_in_any_way)(&own, count, requests,
+                                                                         statuses);
 }

@@ -1,7 +1,9 @@
 /* Steps with a fixed shape, for what an exchange cannot do. */
 #include "tests/random/programs.h"
 
+#include <pthread.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static void record(const scope_t *scope, const buffer_t *buffer, const MPI_Status *status)
 {
@@ -143,4 +145,108 @@ void step_cancel(scope_t *scope, dice_t *dice)
         MPI_Send(&i, 1, MPI_INT, neighbour(scope, 1, true), scope->first_tag, scope->comm);
     complete_all(dice, ROW, requests, statuses);
     scope->lane->digest = digest_bytes(scope->lane->digest, values, sizeof values);
+}
+
+typedef struct {
+    MPI_Request request;
+    unsigned delay_us;
+} cancellation_t;
+
+static void *cancel_later(void *argument)
+{
+    cancellation_t *cancellation = argument;
+
+    usleep(cancellation->delay_us);
+    MPI_Cancel(&cancellation->request);
+    return NULL;
+}
+
+/* A listener waits until another thread cancels its receive, frees that, and listens again. */
+void step_cancel_from_afar(scope_t *scope, dice_t *dice)
+{
+    bool persistent = dice_one_in(dice, 2);
+    int value = -1, level, cancelled;
+    MPI_Request request;
+    MPI_Status status;
+    pthread_t canceller;
+
+    MPI_Query_thread(&level);
+    (persistent ? MPI_Recv_init : MPI_Irecv)(&value, 1, MPI_INT, scope->rank, scope->first_tag,
+                                             scope->comm, &request);
+    if (persistent)
+        MPI_Start(&request);
+
+    cancellation_t cancellation = {request, (unsigned)dice_below(dice, 1500)};
+    if (level != MPI_THREAD_MULTIPLE)
+        MPI_Cancel(&request);
+    else if (pthread_create(&canceller, NULL, cancel_later, &cancellation) != 0)
+        abort();
+    MPI_Wait(&request, &status);
+    MPI_Test_cancelled(&status, &cancelled);
+    if (persistent)
+        MPI_Request_free(&request);
+
+    MPI_Irecv(&value, 1, MPI_INT, scope->rank, scope->first_tag, scope->comm, &request);
+    if (level == MPI_THREAD_MULTIPLE)
+        pthread_join(canceller, NULL);
+    MPI_Send(&cancelled, 1, MPI_INT, scope->rank, scope->first_tag, scope->comm);
+    complete_all(dice, 1, &request, &status);
+    if (value != 1)
+        lane_fail(scope->lane, "a cancel from another thread missed, or hit the next receive");
+}
+
+static int tag_of(int message, int count)
+{
+    return message == count ? 2 : message % 2;
+}
+
+static void produce(const scope_t *scope, dice_t *dice, const buffer_t *buffer, int count, int to,
+                    bool blocking)
+{
+    MPI_Request *requests = allocate((size_t)count + 1, sizeof(MPI_Request));
+    MPI_Status *statuses = allocate((size_t)count + 1, sizeof(MPI_Status));
+
+    for (int i = 0; i <= count; i++) {
+        int tag = scope->first_tag + tag_of(i, count);
+
+        requests[i] = MPI_REQUEST_NULL;
+        if (blocking)
+            MPI_Send(buffer->address, buffer->count - i % 3, buffer->type, to, tag, scope->comm);
+        else
+            MPI_Isend(buffer->address, buffer->count - i % 3, buffer->type, to, tag, scope->comm,
+                      &requests[i]);
+    }
+    complete_all(dice, count + 1, requests, statuses);
+    free(statuses);
+    free(requests);
+}
+
+/* More than a rank keeps unasked. Unless its sends block, the last one is received first. */
+void step_slow_consumer(scope_t *scope, dice_t *dice)
+{
+    int bytes = dice_between(dice, 20 * KIB, 64 * KIB), count = 12 * KIB * KIB / bytes;
+    signature_t signature = {dice_split(dice), 0, bytes};
+    int producer = dice_below(dice, scope->size), consumer = (producer + 1) % scope->size;
+    bool blocking = dice_one_in(dice, 2);
+    dice_t own = dice_split(dice);
+
+    if (scope->size == 1 || (scope->rank != producer && scope->rank != consumer))
+        return;
+
+    buffer_t buffer = (scope->rank == producer ? buffer_to_send : buffer_to_receive)(&signature);
+    if (scope->rank == producer)
+        produce(scope, &own, &buffer, count, consumer, blocking);
+    for (int i = 0; scope->rank == consumer && i <= count; i++) {
+        MPI_Request request;
+        MPI_Status status;
+
+        if (i % 64 == 0)
+            usleep(i ? 200 : 8000);
+        MPI_Irecv(buffer.address, buffer.count, buffer.type, producer,
+                  scope->first_tag + tag_of(blocking ? i : (i + count) % (count + 1), count),
+                  scope->comm, &request);
+        complete_all(&own, 1, &request, &status);
+        record(scope, &buffer, &status);
+    }
+    buffer_free(&buffer);
 }

@@ -15,13 +15,14 @@ static const char usage[] =
     "  -p tag|thread  keep the promise of that mapping\n"
     "  -s             with -p thread: all threads use one communicator, as only multiep allows\n"
     "  -1             one thread plays the lanes in turn, under MPI_THREAD_SINGLE\n"
+    "  -r             this is the reference run, on a plain host\n"
     "  -v             print each step with the digest so far\n";
 
 enum { ATTACHED_BYTES = 256 * KIB * KIB, SECONDS_PER_SEED = 40 };
 
 static struct {
     promise_t promise;
-    bool one_comm, single, trace;
+    bool one_comm, single, trace, is_reference;
 } options;
 
 static int rank, ranks;
@@ -117,6 +118,45 @@ static void play_lane(lane_t *lane, const comms_t *comms, handover_t *handover, 
     handover_post(handover, comms->handover, MAX_LANES + lane->index, &dice);
 }
 
+/* Attaches a buffer of just the size that the standard asks for, and spoils it afterwards.
+ * The buffer is the process's, so no lane may be running. */
+static void buffer_and_detach(lane_t *lane, MPI_Comm comm, dice_t *dice)
+{
+    enum { MOST = 4, TAG = 2 * MAX_LANES, ROUNDING = 16 };
+    int count = dice_between(dice, 1, MOST), late = dice_below(dice, ranks), room = 0, size;
+    buffer_t out[MOST], in[MOST];
+    void *usual, *space;
+
+    for (int i = 0; i < count; i++) {
+        signature_t signature =
+            random_signature(dice, random_size(dice) * dice_between(dice, 1, 4));
+
+        out[i] = buffer_to_send(&signature);
+        in[i] = buffer_to_receive(&signature);
+        room += signature.bytes + ROUNDING + MPI_BSEND_OVERHEAD;
+    }
+    MPI_Buffer_detach((void *)&usual, &size);
+    MPI_Buffer_attach(allocate((size_t)room, 1), room);
+    for (int i = 0; i < count; i++) {
+        MPI_Bsend(out[i].address, out[i].count, out[i].type, (rank + 1) % ranks, TAG, comm);
+        buffer_fill(&out[i], 0);
+    }
+    if (rank == late)
+        usleep(1000);
+    for (int i = 0; i < count; i++) {
+        MPI_Status status;
+
+        MPI_Recv(in[i].address, in[i].count, in[i].type, MPI_ANY_SOURCE, TAG, comm, &status);
+        lane->digest = digest_received(lane->digest, &in[i], &status);
+        buffer_free(&in[i]);
+        buffer_free(&out[i]);
+    }
+    MPI_Buffer_detach((void *)&space, &room);
+    fill_bytes(space, (size_t)room, 0);
+    free(space);
+    MPI_Buffer_attach(usual, size);
+}
+
 static uint64_t play_program(long seed, const comms_t *comms)
 {
     dice_t dice = {.seed = (uint64_t)seed};
@@ -127,8 +167,11 @@ static uint64_t play_program(long seed, const comms_t *comms)
     uint64_t digest = (uint64_t)rank;
 
     for (int i = 0; i < count; i++) {
-        lanes[i] =
-            (lane_t){.seed = seed, .index = i, .promise = options.promise, .trace = options.trace};
+        lanes[i] = (lane_t){.seed = seed,
+                            .index = i,
+                            .promise = options.promise,
+                            .trace = options.trace,
+                            .is_reference = options.is_reference};
         handover_post(&handovers[i], comms->handover, i, &dice);
     }
 #pragma omp parallel for schedule(static, 1) num_threads(options.single ? 1 : count)
@@ -139,10 +182,12 @@ static uint64_t play_program(long seed, const comms_t *comms)
             lane_fail(&lanes[i], "OpenMP gave too few threads");
         play_lane(&lanes[i], comms, &handovers[i], dice_for(&dice, i));
     }
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < count; i++)
         handover_complete(&handovers[i], &lanes[i], &dice);
+    if (dice_one_in(&dice, 4))
+        buffer_and_detach(&lanes[0], comms->handover, &dice);
+    for (int i = 0; i < count; i++)
         digest = mep_hash_mix(digest, lanes[i].digest);
-    }
     return digest;
 }
 
@@ -180,7 +225,7 @@ static void make_first_topology(void)
 
 static bool parse_options(int argc, char **argv)
 {
-    for (int option; (option = getopt(argc, argv, "p:s1v")) != -1;) {
+    for (int option; (option = getopt(argc, argv, "p:s1rv")) != -1;) {
         if (option == 'p' && strcmp(optarg, "tag") == 0)
             options.promise = PROMISE_TAG;
         else if (option == 'p' && strcmp(optarg, "thread") == 0)
@@ -189,6 +234,8 @@ static bool parse_options(int argc, char **argv)
             options.one_comm = true;
         else if (option == '1')
             options.single = true;
+        else if (option == 'r')
+            options.is_reference = true;
         else if (option == 'v')
             options.trace = true;
         else

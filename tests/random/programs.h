@@ -21,6 +21,7 @@ typedef struct {
     int index;
     promise_t promise;
     bool trace;
+    bool is_reference; /* played on a plain host, whose MPI_Comm_disconnect may not wait */
     int steps;
     uint64_t digest;
 } lane_t;
@@ -51,9 +52,12 @@ void step_shift(scope_t *scope, dice_t *dice);
 void step_relay(scope_t *scope, dice_t *dice);
 void step_funnel(scope_t *scope, dice_t *dice);
 void step_cancel(scope_t *scope, dice_t *dice);
+void step_cancel_from_afar(scope_t *scope, dice_t *dice);
+void step_slow_consumer(scope_t *scope, dice_t *dice);
 void step_collective(scope_t *scope, dice_t *dice);
 void step_new_comm(scope_t *scope, dice_t *dice);
 void step_free_in_flight(scope_t *scope, dice_t *dice);
+void step_disconnect(scope_t *scope, dice_t *dice);
 
 /* communicators.c: gives `comm` hints drawn from the dice; false if they forbid MPI_ANY_TAG. */
 bool set_random_hints(MPI_Comm comm, int lane, dice_t *dice);

@@ -11,12 +11,15 @@ typedef struct {
 } step_t;
 
 static const step_t steps[] = {
-    {"exchange", step_exchange, 46},
+    {"exchange", step_exchange, 40},
     {"flood", step_flood, 3},
     {"shift", step_shift, 9},
     {"relay", step_relay, 7},
     {"funnel", step_funnel, 7},
     {"cancel", step_cancel, 4},
+    {"cancel from afar", step_cancel_from_afar, 3},
+    {"slow consumer", step_slow_consumer, 1},
+    {"disconnect", step_disconnect, 2},
     {"collective", step_collective, 16},
     {"new communicator", step_new_comm, 6},
     {"free in flight", step_free_in_flight, 2},
