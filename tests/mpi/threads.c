@@ -241,6 +241,7 @@ static void *wait_then_reuse(void *persistent)
     if (*(bool *)persistent)
         MPI_Request_free(request);
     /* This gets the same memory, and the cancel that is still running must leave it alone. */
+    request = &handed[0][1];
     MPI_Recv_init(NULL, 0, MPI_INT, rank, 8, WORLD, request);
     MPI_Start(request);
     sleep_ms(1);

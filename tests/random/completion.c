@@ -78,7 +78,7 @@ static void complete_in_any_way(dice_t *dice, int count, MPI_Request *requests,
                                 MPI_Status *statuses)
 {
     static void (*const in_place[])(int, MPI_Request *, MPI_Status *) = {
-        wait_backwards, test_each, peek_each, wait_all, wait_all, test_all};
+        wait_backwards, test_each, peek_each, wait_all, wait_all, test_all, test_all};
     const int ways = sizeof in_place / sizeof *in_place;
     int way = dice_below(dice, ways + 4);
 
@@ -163,6 +163,6 @@ void complete_all(dice_t *dice, int count, MPI_Request *requests, MPI_Status *st
 {
     dice_t own = dice_split(dice);
 
-    (dice_one_in(&own, 3) ? complete_among_others : complete_in_any_way)(&own, count, requests,
+    (dice_one_in(&own, 2) ? complete_among_others : complete_in_any_way)(&own, count, requests,
                                                                          statuses);
 }
