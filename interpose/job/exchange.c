@@ -7,14 +7,18 @@ static int finish(int error, MPI_Request *request)
     return error != MPI_SUCCESS ? error : HOST(Wait)(request, MPI_STATUS_IGNORE);
 }
 
-int mep_exchange_reduce(void *values, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm)
+static int reduce(const void *in, void *out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm)
 {
     MPI_Request request;
 
     if (MEP_ABI_EXCHANGES_MAY_BLOCK)
-        return HOST(Allreduce)(MPI_IN_PLACE, values, count, type, op, comm);
-    return finish(HOST(Iallreduce)(MPI_IN_PLACE, values, count, type, op, comm, &request),
-                  &request);
+        return HOST(Allreduce)(in, out, count, type, op, comm);
+    return finish(HOST(Iallreduce)(in, out, count, type, op, comm, &request), &request);
+}
+
+int mep_exchange_reduce(void *values, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm)
+{
+    return reduce(MPI_IN_PLACE, values, count, type, op, comm);
 }
 
 void mep_exchange_allgather(const void *mine, void *all, int bytes, MPI_Comm comm)
@@ -32,7 +36,7 @@ bool mep_exchange_on_either_side(bool condition, MPI_Comm inter)
 {
     int ours = condition, theirs = 0;
 
-    HOST(Allreduce)(&ours, &theirs, 1, MPI_INT, MPI_MAX, inter);
+    reduce(&ours, &theirs, 1, MPI_INT, MPI_MAX, inter);
     return ours || theirs;
 }
 

@@ -116,6 +116,7 @@ typedef struct mep_endpoint {
         int64_t unreported; /* its part of the rank's footprint, less what the engine has */
         _Atomic int held_peers, throttled_peers;
         mep_queue_t self_sends; /* delivered, but incomplete while this rank is held */
+        size_t self_send_count;
     } flow;
     mep_peer_t *known; /* all peers */
     const mep_fabric_t *fabric;

@@ -8,6 +8,9 @@
 /* Holding and releasing cost a few cache lines, so a peer moves by at least this much. */
 enum { STEP = 256 << 10 };
 
+/* A sender with more under way is not waiting for them, so holding them would only pile them up. */
+enum { MOST_SELF_SENDS = 1024 };
+
 /* How long a held peer may go without any of its messages being received. */
 #define PATIENCE_IN_MPI (50 * MEP_MS)
 #define PATIENCE_OUTSIDE MEP_SECOND
@@ -61,6 +64,24 @@ void mep_flow_return_credit(mep_endpoint_t *endpoint, mep_peer_t *peer)
     peer->flow.credit_due = 0;
 }
 
+static void complete_self_sends(mep_endpoint_t *endpoint, size_t left)
+{
+    for (; endpoint->flow.self_send_count > left; endpoint->flow.self_send_count--)
+        mep_request_complete(mep_queue_pop(&endpoint->flow.self_sends), MEP_REQUEST_DONE);
+}
+
+mep_request_t *mep_flow_hold_self_send(mep_endpoint_t *endpoint, mep_envelope_t envelope)
+{
+    mep_request_t *send =
+        mep_request_new(endpoint, envelope, (mep_buffer_t){0}, MEP_REQUEST_SENDING);
+
+    send->peer = endpoint->peers[endpoint->rank];
+    complete_self_sends(endpoint, MOST_SELF_SENDS);
+    mep_queue_push(&endpoint->flow.self_sends, send);
+    endpoint->flow.self_send_count++;
+    return send;
+}
+
 static void release(mep_endpoint_t *endpoint, mep_peer_t *peer)
 {
     peer->flow.held = false;
@@ -70,8 +91,7 @@ static void release(mep_endpoint_t *endpoint, mep_peer_t *peer)
     } else if (peer->path == MEP_PATH_NET) {
         mep_flow_return_credit(endpoint, peer);
     } else {
-        while (endpoint->flow.self_sends.first)
-            mep_request_complete(mep_queue_pop(&endpoint->flow.self_sends), MEP_REQUEST_DONE);
+        complete_self_sends(endpoint, 0);
     }
     mep_inbox_wake(endpoint->shm.inbox);
 }
@@ -157,9 +177,10 @@ static void review_held(mep_endpoint_t *endpoint, mep_peer_t *peer, uint64_t now
 
     if (!flow->starved_since)
         flow->starved_since = now;
-    /* A posted receive may be what the rank waits for, in a call that we do not see. */
-    if (now - flow->starved_since >= (in_mpi ? PATIENCE_IN_MPI : PATIENCE_OUTSIDE))
-        allow(flow, flow->footprint, in_mpi || !mep_posted_is_empty(&endpoint->posted), now);
+    /* The rank may also be waiting in a call that we do not see. */
+    bool waits = in_mpi || peer->offers || peer->accepted.first || peer->arriving_receive;
+    if (now - flow->starved_since >= (waits ? PATIENCE_IN_MPI : PATIENCE_OUTSIDE))
+        allow(flow, flow->footprint, waits || !mep_posted_is_empty(&endpoint->posted), now);
     if (admits(endpoint, flow))
         release(endpoint, peer);
 }

@@ -46,6 +46,9 @@ MEP_INLINE void mep_flow_refund(mep_endpoint_t *endpoint, const mep_message_t *m
         mep_flow_refund_slowly(endpoint, peer);
 }
 
+/* The request of a send to this rank that has been delivered while the rank is held. */
+mep_request_t *mep_flow_hold_self_send(mep_endpoint_t *endpoint, mep_envelope_t envelope);
+
 void mep_flow_return_credit(mep_endpoint_t *endpoint, mep_peer_t *peer);
 
 /* For each frame from the network, once it has been acted on. */

@@ -226,7 +226,7 @@ static void on_notice(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_fram
         mep_outbound_set_throttled(peer, kind == MEP_FRAME_THROTTLE);
         break;
     case MEP_FRAME_CREDIT:
-        peer->credit += (int64_t)notice.bytes;
+        peer->credit += (int64_t)MEP_MIN(notice.bytes, (uint64_t)(MEP_NET_WINDOW - peer->credit));
         break;
     default:
         mep_fatal("a frame from rank %d is corrupt; look for a stray write in either rank",
@@ -261,11 +261,8 @@ mep_request_t *mep_inbound_from_self(mep_endpoint_t *endpoint, mep_envelope_t en
         mep_inbound_end_receive(receive);
     } else if (!synchronous && bytes <= self->eager_limit) {
         mep_buffer_read(buffer, 0, keep(endpoint, self, envelope, bytes, false)->payload, bytes);
-        if (MEP_UNLIKELY(self->flow.held)) {
-            send = mep_request_new(endpoint, envelope, (mep_buffer_t){0}, MEP_REQUEST_SENDING);
-            send->peer = self;
-            mep_queue_push(&endpoint->flow.self_sends, send);
-        }
+        if (MEP_UNLIKELY(self->flow.held))
+            send = mep_flow_hold_self_send(endpoint, envelope);
     } else {
         send = mep_request_new(endpoint, envelope, *buffer, MEP_REQUEST_OFFERED);
         send->peer = self;

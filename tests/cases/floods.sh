@@ -54,7 +54,7 @@ once_held_senders_are_let_through() {
 
     needs_multiep
     for check in receiver_waits_outside_mpi sleeping_receiver_stops_at_the_limit \
-        isends_received_in_reverse; do
+        isends_received_in_reverse large_send_behind_a_flood standing_queue_to_itself; do
         carried_job mpi/floods $check
     done
 }

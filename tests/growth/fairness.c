@@ -40,6 +40,8 @@ static void hear_quiet_one(int favoured, int quiet)
 
 static void with_each_pair(void)
 {
+    /* Nobody receives the floods, and flow control would end them. */
+    engines[0].engine.footprint.budget = engines[0].engine.footprint.limit = SIZE_MAX;
     for (int favoured = 1; favoured <= SENDERS; favoured++)
         for (int quiet = 1; quiet <= SENDERS; quiet++)
             if (quiet != favoured)

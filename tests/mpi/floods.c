@@ -270,9 +270,53 @@ static void isends_received_in_reverse(void)
     free(requests);
 }
 
-CHECK_MAIN(MPI_THREAD_MULTIPLE, ONLY_BY_NAME(slow_consumer), ONLY_BY_NAME(consumer_that_probes),
-           ONLY_BY_NAME(producer_threads), ONLY_BY_NAME(producer_in_the_same_rank),
-           ONLY_BY_NAME(rooted_collectives), ONLY_BY_NAME(waiting_ranks_take_messages_in),
+/* The answer to the receiver's large send queues behind more than the limit. */
+static void large_send_behind_a_flood(void)
+{
+    static char data[LARGE];
+
+    begin(8, 1700000);
+
+    MPI_Request *requests = allocate(sizeof(MPI_Request) * (size_t)messages);
+    for (int i = 0; leads && i < messages; i++)
+        MPI_Isend(NULL, 0, MPI_BYTE, peer, 0, WORLD, &requests[i]);
+    if (leads) {
+        MPI_Recv(data, LARGE, MPI_BYTE, peer, 1, WORLD, MPI_STATUS_IGNORE);
+        fclose(fopen("received", "w"));
+    } else {
+        MPI_Isend(data, LARGE, MPI_BYTE, peer, 1, WORLD, &requests[0]);
+        wait_for_file("received");
+    }
+    for (int i = 0; !leads && i < messages; i++)
+        MPI_Recv(NULL, 0, MPI_BYTE, peer, 0, WORLD, MPI_STATUS_IGNORE);
+    MPI_Waitall(leads ? messages : 1, requests, MPI_STATUSES_IGNORE);
+    free(requests);
+}
+
+/* A queue of work that stays longer than the budget, and whose sends nobody waits for. */
+static void standing_queue_to_itself(void)
+{
+    enum { QUEUED = 60000 };
+
+    begin(8, 2000000);
+    for (int i = 0; i < messages + QUEUED; i++) {
+        MPI_Request request;
+
+        if (i >= QUEUED)
+            MPI_Recv(NULL, 0, MPI_BYTE, rank, 0, WORLD, MPI_STATUS_IGNORE);
+        if (i < messages) {
+            MPI_Isend(NULL, 0, MPI_BYTE, rank, 0, WORLD, &request);
+            MPI_Request_free(&request);
+        }
+    }
+    check_grew_at_most(BOUND_MIB);
+}
+
+CHECK_MAIN(MPI_THREAD_MULTIPLE, ONLY_BY_NAME(large_send_behind_a_flood),
+           ONLY_BY_NAME(standing_queue_to_itself), ONLY_BY_NAME(slow_consumer),
+           ONLY_BY_NAME(consumer_that_probes), ONLY_BY_NAME(producer_threads),
+           ONLY_BY_NAME(producer_in_the_same_rank), ONLY_BY_NAME(rooted_collectives),
+           ONLY_BY_NAME(waiting_ranks_take_messages_in),
            ONLY_BY_NAME(sends_to_itself_before_receiving), ONLY_BY_NAME(receiver_waits_outside_mpi),
            ONLY_BY_NAME(sleeping_receiver_stops_at_the_limit),
            ONLY_BY_NAME(isends_received_in_reverse))
