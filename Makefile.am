@@ -1,6 +1,6 @@
 # One build for the whole tree. Each folder lists its own files in a Makefile.mk.
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/include
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/include $(DEBUG_CPPFLAGS)
 AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS)
 LDADD = libmep.a -ldl -lm
 
@@ -51,16 +51,16 @@ check-programs: all
 .PHONY: check-programs
 
 include lib/base/Makefile.mk
-include lib/pin/Makefile.mk
+include lib/sys/Makefile.mk
 include lib/report/Makefile.mk
-include lib/site/Makefile.mk
+include lib/pin/Makefile.mk
 include lib/transport/Makefile.mk
 include lib/transport/ofi/Makefile.mk
+include lib/datatype/Makefile.mk
 include lib/endpoint/Makefile.mk
 include lib/coll/Makefile.mk
+include lib/hostmpi/Makefile.mk
 include interpose/Makefile.mk
-include interpose/api/Makefile.mk
-include interpose/coll/Makefile.mk
 include tools/Makefile.mk
 include packaging/Makefile.mk
 include examples/Makefile.mk

@@ -22,6 +22,9 @@ WARNING_CFLAGS="-Wall -Wextra -Wconversion"
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 
+AC_ARG_ENABLE([debug], [AS_HELP_STRING([--enable-debug], [check internal assertions, at some cost in speed])])
+AS_IF([test "$enable_debug" = yes], [AC_SUBST([DEBUG_CPPFLAGS], [-DMEP_DEBUG=1])])
+
 MEP_FIND_MPIS
 MEP_FIND_HEADERS([hwloc], [HWLOC], [hwloc.h], [libhwloc.so], [2.0],
                  [HWLOC_API_VERSION >= 0x00020000])

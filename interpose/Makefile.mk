@@ -1,108 +1,126 @@
 interpose_sources += \
 	interpose/abi/abi.h \
+	interpose/abi/calls.def \
 	interpose/abi/host.c \
 	interpose/abi/host.h \
 	interpose/abi/mpich.c \
 	interpose/abi/mpich.h \
 	interpose/abi/openmpi.c \
 	interpose/abi/openmpi.h \
-	interpose/calls/calls.def \
+	interpose/abi/sized.def \
+	interpose/api/api.c \
+	interpose/api/api.h \
+	interpose/api/fortran.c \
 	interpose/calls/exports.c \
 	interpose/calls/facts.h \
-	interpose/calls/sized.def \
+	interpose/coll/call.c \
+	interpose/coll/call.h \
+	interpose/coll/fast_path.h \
+	interpose/coll/move.c \
+	interpose/coll/move.h \
+	interpose/coll/offloads.c \
+	interpose/coll/offloads.h \
+	interpose/coll/operations.c \
+	interpose/coll/operations.h \
+	interpose/coll/policy.c \
+	interpose/coll/policy.h \
+	interpose/coll/reduce.c \
+	interpose/coll/reduce.h \
 	interpose/comm/comm.c \
 	interpose/comm/comm.h \
-	interpose/comm/create.c \
-	interpose/comm/create.h \
-	interpose/comm/hints.c \
-	interpose/comm/hints.h \
-	interpose/comm/lanes.c \
-	interpose/comm/lanes.h \
-	interpose/comm/late_lanes.c \
-	interpose/comm/late_lanes.h \
 	interpose/comm/route.c \
 	interpose/comm/route.h \
-	interpose/comm/thread_id.c \
-	interpose/comm/thread_id.h \
-	interpose/job/agree.c \
-	interpose/job/agree.h \
-	interpose/job/inherit.c \
-	interpose/job/exchange.c \
-	interpose/job/exchange.h \
-	interpose/job/init.c \
-	interpose/job/init.h \
-	interpose/job/job.c \
-	interpose/job/job.h \
-	interpose/job/network.c \
-	interpose/job/network.h \
-	interpose/job/pinning.c \
-	interpose/job/pinning.h \
-	interpose/job/room.c \
-	interpose/job/room.h \
-	interpose/job/summary.c \
-	interpose/job/summary.h \
-	interpose/job/survey.c \
-	interpose/job/survey.h \
-	interpose/p2p/batch.c \
-	interpose/p2p/batch.h \
+	interpose/comm/shadow.c \
+	interpose/comm/shadow.h \
+	interpose/construct/create.c \
+	interpose/construct/create.h \
+	interpose/construct/hints.c \
+	interpose/construct/hints.h \
+	interpose/construct/idup.c \
+	interpose/construct/idup.h \
+	interpose/init/agree.c \
+	interpose/init/agree.h \
+	interpose/init/inherit.c \
+	interpose/init/init.c \
+	interpose/init/init.h \
+	interpose/init/network.c \
+	interpose/init/network.h \
+	interpose/init/notes.c \
+	interpose/init/notes.h \
+	interpose/init/pinning.c \
+	interpose/init/pinning.h \
+	interpose/init/report.c \
+	interpose/init/report.h \
+	interpose/init/room.c \
+	interpose/init/room.h \
+	interpose/init/summary.c \
+	interpose/init/summary.h \
+	interpose/init/survey.c \
+	interpose/init/survey.h \
 	interpose/p2p/bsend.c \
 	interpose/p2p/bsend.h \
-	interpose/p2p/compound.c \
-	interpose/p2p/compound.h \
-	interpose/p2p/multiple.h \
-	interpose/p2p/multiple_all.c \
-	interpose/p2p/multiple_any.c \
-	interpose/p2p/multiple_some.c \
-	interpose/p2p/passed.c \
-	interpose/p2p/passed.h \
+	interpose/p2p/fast_path.h \
 	interpose/p2p/persistent.c \
 	interpose/p2p/persistent.h \
 	interpose/p2p/probe.c \
 	interpose/p2p/probe.h \
-	interpose/p2p/quick.h \
-	interpose/p2p/request.c \
-	interpose/p2p/request.h \
 	interpose/p2p/sendrecv.c \
 	interpose/p2p/sendrecv.h \
 	interpose/p2p/transfer.c \
 	interpose/p2p/transfer.h \
-	interpose/report/activity.c \
-	interpose/report/activity.h \
-	interpose/report/await.h \
-	interpose/report/board.c \
-	interpose/report/board.h \
-	interpose/report/call.h \
-	interpose/report/callers.c \
-	interpose/report/callers.h \
-	interpose/report/circle.c \
-	interpose/report/circle.h \
-	interpose/report/clocks.c \
-	interpose/report/clocks.h \
-	interpose/report/collectives.c \
-	interpose/report/collectives.h \
-	interpose/report/gather.c \
-	interpose/report/gather.h \
-	interpose/report/names.c \
-	interpose/report/names.h \
-	interpose/report/nearby.c \
-	interpose/report/nearby.h \
-	interpose/report/notes.c \
-	interpose/report/notes.h \
-	interpose/report/observe.c \
-	interpose/report/observe.h \
-	interpose/report/relay.c \
-	interpose/report/relay.h \
-	interpose/report/report.c \
-	interpose/report/report.h \
-	interpose/report/stall.c \
-	interpose/report/stall.h \
-	interpose/report/traffic.c \
-	interpose/report/traffic.h \
-	interpose/report/watcher.c \
-	interpose/report/watcher.h \
+	interpose/process/exchange.c \
+	interpose/process/exchange.h \
+	interpose/process/job.c \
+	interpose/process/job.h \
+	interpose/process/thread_id.c \
+	interpose/process/thread_id.h \
+	interpose/profile/activity.c \
+	interpose/profile/activity.h \
+	interpose/profile/await.h \
+	interpose/profile/call.h \
+	interpose/profile/callers.c \
+	interpose/profile/callers.h \
+	interpose/profile/clocks.c \
+	interpose/profile/clocks.h \
+	interpose/profile/collectives.c \
+	interpose/profile/collectives.h \
+	interpose/profile/comms.c \
+	interpose/profile/comms.h \
+	interpose/profile/dissemination.c \
+	interpose/profile/dissemination.h \
+	interpose/profile/gather.c \
+	interpose/profile/gather.h \
+	interpose/profile/observe.c \
+	interpose/profile/observe.h \
+	interpose/profile/traffic.c \
+	interpose/profile/traffic.h \
+	interpose/request/array.c \
+	interpose/request/array.h \
+	interpose/request/complete.h \
+	interpose/request/complete_all.c \
+	interpose/request/complete_any.c \
+	interpose/request/complete_some.c \
+	interpose/request/composite.c \
+	interpose/request/composite.h \
+	interpose/request/passed.c \
+	interpose/request/passed.h \
+	interpose/request/request.c \
+	interpose/request/request.h \
+	interpose/type/contents.c \
+	interpose/type/contents.h \
 	interpose/type/decode.c \
 	interpose/type/decode.h \
-	interpose/type/recipe.c \
-	interpose/type/recipe.h \
 	interpose/type/type.c \
-	interpose/type/type.h
+	interpose/type/type.h \
+	interpose/watchdog/mailbox.c \
+	interpose/watchdog/mailbox.h \
+	interpose/watchdog/names.c \
+	interpose/watchdog/names.h \
+	interpose/watchdog/nearby.c \
+	interpose/watchdog/nearby.h \
+	interpose/watchdog/stall.c \
+	interpose/watchdog/stall.h \
+	interpose/watchdog/watcher.c \
+	interpose/watchdog/watcher.h
+
+include_HEADERS += include/multiep.h include/multiep.f90

@@ -13,7 +13,7 @@ typedef struct {
 #define MEP_USE(name) __typeof__(PMPI_##name) *name;
 #define MEP_USE_NEW(name, parameters) int(*name) parameters;
 #define MEP_ROW(name, way, handler, parameters, arguments) MEP_USE_NEW(name, parameters)
-#include "interpose/calls/calls.def"
+#include "interpose/abi/calls.def"
 } mep_host_t;
 
 extern MEP_HIDDEN mep_host_t mep_host;

@@ -4,11 +4,11 @@
 #include <stdio.h>
 
 #include "config.h"
-#include "interpose/comm/lanes.h"
 #include "interpose/comm/route.h"
-#include "interpose/comm/thread_id.h"
-#include "interpose/job/exchange.h"
-#include "interpose/job/network.h"
+#include "interpose/comm/shadow.h"
+#include "interpose/init/network.h"
+#include "interpose/process/exchange.h"
+#include "interpose/process/thread_id.h"
 #include "lib/base/log.h"
 
 const char *multiep_version(void)

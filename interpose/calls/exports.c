@@ -1,21 +1,21 @@
 /* Turns each row of calls.def into an MPI_ function with its PMPI_ name. */
 #include "interpose/calls/facts.h"
+#include "interpose/coll/fast_path.h"
 #include "interpose/coll/move.h"
-#include "interpose/coll/quick.h"
 #include "interpose/coll/reduce.h"
-#include "interpose/comm/create.h"
-#include "interpose/comm/hints.h"
-#include "interpose/comm/lanes.h"
-#include "interpose/job/init.h"
+#include "interpose/comm/shadow.h"
+#include "interpose/construct/create.h"
+#include "interpose/construct/hints.h"
+#include "interpose/init/init.h"
 #include "interpose/p2p/bsend.h"
-#include "interpose/p2p/multiple.h"
-#include "interpose/p2p/passed.h"
+#include "interpose/p2p/fast_path.h"
 #include "interpose/p2p/persistent.h"
 #include "interpose/p2p/probe.h"
-#include "interpose/p2p/quick.h"
-#include "interpose/report/names.h"
-#include "interpose/report/observe.h"
-#include "interpose/report/watcher.h"
+#include "interpose/profile/observe.h"
+#include "interpose/request/complete.h"
+#include "interpose/request/passed.h"
+#include "interpose/watchdog/names.h"
+#include "interpose/watchdog/watcher.h"
 #include "lib/base/log.h"
 
 MEP_NOINLINE static int missing(const char *name)
@@ -163,10 +163,10 @@ MEP_NOINLINE static int missing(const char *name)
 #define DEFINE_QUICK(way, name, handler, parameters, arguments)                           \
     DEFINE_GENERAL(way, name, handler, parameters, arguments)                             \
     DEFINE_BARE(name, parameters, arguments)                                              \
-    DEFINE_OBSERVED(name, handler##_quick arguments, parameters, arguments)               \
+    DEFINE_OBSERVED(name, handler##_fast arguments, parameters, arguments)               \
     MEP_NOINLINE static int quick_##name parameters                                       \
     {                                                                                     \
-        int error = handler##_quick arguments;                                            \
+        int error = handler##_fast arguments;                                            \
         return MEP_LIKELY(error != MEP_PASS) ? error : general_##name arguments;          \
     }                                                                                     \
     DEFINE_ENTRY(name, quick_, bare_, parameters, arguments)
@@ -195,4 +195,4 @@ MEP_NOINLINE static int missing(const char *name)
 #define MEP_USE(name)
 #define MEP_USE_NEW(name, parameters)
 #define MEP_ROW(name, way, ...) DEFINE_##way(name, __VA_ARGS__)
-#include "interpose/calls/calls.def"
+#include "interpose/abi/calls.def"

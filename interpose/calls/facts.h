@@ -6,7 +6,7 @@
 #ifndef MEP_INTERPOSE_FACTS_H
 #define MEP_INTERPOSE_FACTS_H
 
-#include "interpose/report/call.h"
+#include "interpose/profile/call.h"
 
 struct absent;
 __attribute__((unused)) static struct absent *const comm,

@@ -25,7 +25,7 @@ MEP_INLINE mep_comm_t *mep_coll_comm(MPI_Comm handle)
 }
 
 const mep_group_t *mep_coll_learn_group(mep_comm_t *comm);
-mep_route_t mep_coll_route_slowly(mep_comm_t *comm);
+mep_route_t mep_coll_route_slow(mep_comm_t *comm);
 
 /* False if the call is for the host. */
 MEP_INLINE bool mep_coll_begin(mep_coll_call_t *call, MPI_Comm handle)
@@ -41,12 +41,12 @@ MEP_INLINE bool mep_coll_begin(mep_coll_call_t *call, MPI_Comm handle)
         group = mep_coll_learn_group(comm);
     if (!group->all.local && !mep_coll_policy.across_nodes)
         return false;
-    if (MEP_UNLIKELY(!MEP_PEEK(&comm->collects)))
-        MEP_POKE(&comm->collects, true);
+    if (MEP_UNLIKELY(!MEP_LOAD_RELAXED(&comm->collects)))
+        MEP_STORE_RELAXED(&comm->collects, true);
 
     mep_route_t route = {MEP_ACQUIRE(&comm->direct), comm->context};
     if (!route.endpoint)
-        route = mep_coll_route_slowly(comm);
+        route = mep_coll_route_slow(comm);
     *call = (mep_coll_call_t){.coll = {route.endpoint, route.context + 1, group, false, false},
                               .comm = comm};
     return true;

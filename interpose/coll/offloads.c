@@ -4,7 +4,7 @@
 #include <libgen.h>
 #include <link.h>
 
-#include "interpose/job/job.h"
+#include "interpose/process/job.h"
 
 /* The priority of coll/tuned, which Open MPI uses unless something outranks it. */
 enum { OWN_PRIORITY = 30 };

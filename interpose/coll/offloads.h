@@ -2,7 +2,7 @@
 #ifndef MEP_INTERPOSE_COLL_OFFLOADS_H
 #define MEP_INTERPOSE_COLL_OFFLOADS_H
 
-#include "lib/coll/offload.h"
+#include "lib/hostmpi/offload.h"
 
 /* Before the host's MPI_Init. */
 void mep_offloads_steer(void);

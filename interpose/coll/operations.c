@@ -73,7 +73,7 @@ static void add_types(void)
     ADD(MEP_UNSIGNED, BITWISE, 1, MPI_BYTE);
 }
 
-void mep_operations_open(void)
+void mep_reduce_ops_open(void)
 {
     const MPI_Op handles[MEP_OP_COUNT] = {
         [MEP_OP_SUM] = MPI_SUM,      [MEP_OP_PRODUCT] = MPI_PROD, [MEP_OP_MIN] = MPI_MIN,
@@ -85,7 +85,7 @@ void mep_operations_open(void)
     add_types();
 }
 
-mep_operation_t mep_operation_find(MPI_Datatype type, MPI_Op op)
+mep_reduce_op_t mep_reduce_op_find(MPI_Datatype type, MPI_Op op)
 {
     size_t row = 0, column = 0;
 
@@ -94,6 +94,6 @@ mep_operation_t mep_operation_find(MPI_Datatype type, MPI_Op op)
     while (row < type_count && types[row] != type)
         row++;
     if (column == MEP_OP_COUNT || row == type_count)
-        return (mep_operation_t){0};
-    return (mep_operation_t){rows[row].kernels[column], rows[row].size};
+        return (mep_reduce_op_t){0};
+    return (mep_reduce_op_t){rows[row].kernels[column], rows[row].size};
 }

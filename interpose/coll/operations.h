@@ -8,9 +8,9 @@
 typedef struct {
     mep_kernel_fn *kernel; /* NULL if the reduction is the host's */
     size_t size;           /* of an element */
-} mep_operation_t;
+} mep_reduce_op_t;
 
-void mep_operations_open(void);
-mep_operation_t mep_operation_find(MPI_Datatype type, MPI_Op op);
+void mep_reduce_ops_open(void);
+mep_reduce_op_t mep_reduce_op_find(MPI_Datatype type, MPI_Op op);
 
 #endif

@@ -2,8 +2,8 @@
 
 #include "interpose/coll/offloads.h"
 #include "interpose/coll/operations.h"
-#include "interpose/job/exchange.h"
-#include "interpose/job/job.h"
+#include "interpose/process/exchange.h"
+#include "interpose/process/job.h"
 #include "lib/base/log.h"
 
 mep_coll_policy_t mep_coll_policy;
@@ -110,7 +110,7 @@ void mep_coll_policy_agree(void)
     const char *offload = account_for_offloads(choice);
 
     if (mep_job.carrying && (choice == MEP_COLL_NATIVE || (choice == MEP_COLL_AUTO && !offload))) {
-        mep_operations_open();
+        mep_reduce_ops_open();
         mep_coll_policy.across_nodes = choice == MEP_COLL_NATIVE || !has_fast_network();
         mep_coll_policy.picky = host_refuses_aliases();
         mep_coll_policy.native = true;

@@ -4,14 +4,14 @@
 #include "interpose/coll/operations.h"
 
 /* The standard has all members give the same datatype and operation, so all find the same. */
-MEP_INLINE bool begin(mep_coll_call_t *call, mep_operation_t *operation, MPI_Datatype type,
+MEP_INLINE bool begin(mep_coll_call_t *call, mep_reduce_op_t *operation, MPI_Datatype type,
                       MPI_Op op, MPI_Comm comm)
 {
-    return mep_coll_begin(call, comm) && (*operation = mep_operation_find(type, op)).kernel;
+    return mep_coll_begin(call, comm) && (*operation = mep_reduce_op_find(type, op)).kernel;
 }
 
 /* `kept` of the `count` elements end up in `recvbuf`. */
-MEP_INLINE mep_reduction_t describe(mep_coll_call_t *call, mep_operation_t operation,
+MEP_INLINE mep_reduction_t describe(mep_coll_call_t *call, mep_reduce_op_t operation,
                                     const void *sendbuf, void *recvbuf, MPI_Count count,
                                     MPI_Count kept)
 {
@@ -30,7 +30,7 @@ int mep_reduce(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype
                int root, MPI_Comm comm)
 {
     mep_coll_call_t call;
-    mep_operation_t operation;
+    mep_reduce_op_t operation;
 
     if (!begin(&call, &operation, type, op, comm) || (unsigned)root >= (unsigned)call.comm->size)
         return MEP_PASS;
@@ -47,7 +47,7 @@ int mep_allreduce(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datat
                   MPI_Comm comm)
 {
     mep_coll_call_t call;
-    mep_operation_t operation;
+    mep_reduce_op_t operation;
 
     if (!begin(&call, &operation, type, op, comm))
         return MEP_PASS;
@@ -62,7 +62,7 @@ int mep_reduce_scatter_block(const void *sendbuf, void *recvbuf, MPI_Count count
                              MPI_Op op, MPI_Comm comm)
 {
     mep_coll_call_t call;
-    mep_operation_t operation;
+    mep_reduce_op_t operation;
 
     if (!begin(&call, &operation, type, op, comm))
         return MEP_PASS;
@@ -79,7 +79,7 @@ int mep_reduce_scatter_counted(const void *sendbuf, void *recvbuf, mep_numbers_t
                                MPI_Datatype type, MPI_Op op, MPI_Comm comm)
 {
     mep_coll_call_t call;
-    mep_operation_t operation;
+    mep_reduce_op_t operation;
 
     if (!begin(&call, &operation, type, op, comm))
         return MEP_PASS;

@@ -6,7 +6,7 @@
 #ifndef MEP_INTERPOSE_COMM_H
 #define MEP_INTERPOSE_COMM_H
 
-#include "interpose/job/job.h"
+#include "interpose/process/job.h"
 #include "lib/base/table.h"
 
 /* A communicator owns this many contexts: two for each lane, the odd one for collectives. */

@@ -2,7 +2,7 @@
 
 #include <sched.h>
 
-#include "interpose/comm/thread_id.h"
+#include "interpose/process/thread_id.h"
 #include "lib/base/log.h"
 #include "lib/base/memory.h"
 
@@ -21,7 +21,7 @@ static atomic_bool any_ledger;
 
 void mep_ledger_create(mep_comm_t *comm)
 {
-    MEP_POKE(&any_ledger, true);
+    MEP_STORE_RELAXED(&any_ledger, true);
     if (!comm->ledger)
         comm->ledger =
             mep_calloc_isolated((size_t)mep_job.engine.endpoint_count * sizeof *comm->ledger);
@@ -55,7 +55,7 @@ static void put_in_doubt(mep_comm_t *comm, void *unused)
 
 void mep_route_note_cancel(uint64_t context)
 {
-    if (MEP_PEEK(&any_ledger))
+    if (MEP_LOAD_RELAXED(&any_ledger))
         mep_comm_visit(context, put_in_doubt, NULL);
 }
 
@@ -102,7 +102,7 @@ int mep_route_peek(const mep_comm_t *comm, int tag)
     return mep_route_index(binding.home, binding.kind == MEP_BIND_HOME ? 0 : tag);
 }
 
-mep_route_t mep_route_slowly(mep_comm_t *comm, mep_trip_t trip)
+mep_route_t mep_route_slow(mep_comm_t *comm, mep_trip_t trip)
 {
     mep_engine_t *engine = &mep_job.engine;
     mep_binding_t binding = mep_route_use(comm);
@@ -121,9 +121,9 @@ mep_route_t mep_route_slowly(mep_comm_t *comm, mep_trip_t trip)
         int index = mep_route_index(binding.home, trip.tag);
 
         if (binding.kind == MEP_BIND_TAG_HINTED && !enter_in_ledger(comm, index, trip))
-            return mep_route_slowly(comm, trip);
+            return mep_route_slow(comm, trip);
         if (binding.kind == MEP_BIND_TAG)
-            MEP_POKE(&comm->by_tag, true);
+            MEP_STORE_RELAXED(&comm->by_tag, true);
         route.endpoint = mep_engine_endpoint(engine, index);
     }
     return route;

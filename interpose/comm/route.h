@@ -22,7 +22,7 @@ typedef struct {
     mep_trip_kind_t kind;
 } mep_trip_t;
 
-mep_route_t mep_route_slowly(mep_comm_t *comm, mep_trip_t trip);
+mep_route_t mep_route_slow(mep_comm_t *comm, mep_trip_t trip);
 
 MEP_INLINE int mep_route_index(int home, int offset)
 {
@@ -30,21 +30,21 @@ MEP_INLINE int mep_route_index(int home, int offset)
 }
 
 /* The endpoint, if the binding is one that needs no call to find it; else NULL. */
-MEP_INLINE mep_endpoint_t *mep_route_quickly(const mep_comm_t *comm, int tag)
+MEP_INLINE mep_endpoint_t *mep_route_fast(const mep_comm_t *comm, int tag)
 {
     mep_endpoint_t *direct = MEP_ACQUIRE(&comm->direct);
 
-    if (MEP_LIKELY(direct) || !MEP_PEEK(&comm->by_tag) || tag < 0)
+    if (MEP_LIKELY(direct) || !MEP_LOAD_RELAXED(&comm->by_tag) || tag < 0)
         return direct;
     return mep_engine_peek_endpoint(&mep_job.engine, mep_route_index(comm->own_home, tag));
 }
 
 MEP_INLINE mep_route_t mep_route(mep_comm_t *comm, mep_trip_t trip)
 {
-    mep_endpoint_t *endpoint = mep_route_quickly(comm, trip.tag);
+    mep_endpoint_t *endpoint = mep_route_fast(comm, trip.tag);
 
     return MEP_LIKELY(endpoint) ? (mep_route_t){endpoint, comm->context}
-                                : mep_route_slowly(comm, trip);
+                                : mep_route_slow(comm, trip);
 }
 
 /* The binding, for an operation that is about to rely on it. From then on it changes only if

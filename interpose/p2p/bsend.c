@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "interpose/p2p/compound.h"
+#include "interpose/request/composite.h"
 #include "lib/base/clock.h"
 #include "lib/base/memory.h"
 #include "lib/endpoint/wait.h"
@@ -79,7 +79,7 @@ static backlog_t sweep(selection_t selection, size_t enough, bool first_only)
         } else if (is_selected(send, selection)) {
             backlog.bytes += send->bytes;
             backlog.endpoint = backlog.endpoint ? backlog.endpoint : send->request->endpoint;
-            backlog.some_need_no_receive |= state != MEP_REQUEST_OFFERED;
+            backlog.some_need_no_receive |= state != MEP_REQUEST_AWAITING_CTS;
         }
     }
     pthread_mutex_unlock(&mutex);
@@ -115,10 +115,10 @@ static void set_capacity(MPI_Comm handle, size_t bytes)
     mep_comm_t *comm = mep_comm_find(handle);
 
     if (handle == MPI_COMM_NULL) {
-        MEP_POKE(&process_capacity, bytes);
+        MEP_STORE_RELAXED(&process_capacity, bytes);
     } else if (comm) {
-        MEP_POKE(&comm->bsend_bytes, bytes);
-        MEP_POKE(&any_comm_buffer, true);
+        MEP_STORE_RELAXED(&comm->bsend_bytes, bytes);
+        MEP_STORE_RELAXED(&any_comm_buffer, true);
     }
 }
 
@@ -188,8 +188,8 @@ typedef struct {
 
 static void prefer_own_buffer(mep_comm_t *comm, void *buffer)
 {
-    if (MEP_PEEK(&comm->bsend_bytes))
-        *(buffer_t *)buffer = (buffer_t){comm->context, MEP_PEEK(&comm->bsend_bytes)};
+    if (MEP_LOAD_RELAXED(&comm->bsend_bytes))
+        *(buffer_t *)buffer = (buffer_t){comm->context, MEP_LOAD_RELAXED(&comm->bsend_bytes)};
 }
 
 /* A host would have let go of small messages by now, so those are waited for in any case. */
@@ -197,7 +197,7 @@ static bool wait_until_at_most(uint64_t buffer, size_t bytes)
 {
     mep_waiter_t waiter = {0};
 
-    for (uint64_t deadline = 0; MEP_PEEK(&queued_bytes) > bytes;) {
+    for (uint64_t deadline = 0; MEP_LOAD_RELAXED(&queued_bytes) > bytes;) {
         backlog_t backlog = sweep((selection_t){buffer, false, UINT64_MAX}, bytes, false);
 
         if (backlog.bytes <= bytes)
@@ -213,9 +213,9 @@ static bool wait_until_at_most(uint64_t buffer, size_t bytes)
 
 int mep_bsend_find_room(uint64_t context, size_t bytes, uint64_t *buffer)
 {
-    buffer_t found = {MEP_BSEND_PROCESS, MEP_PEEK(&process_capacity)};
+    buffer_t found = {MEP_BSEND_PROCESS, MEP_LOAD_RELAXED(&process_capacity)};
 
-    if (MEP_PEEK(&any_comm_buffer))
+    if (MEP_LOAD_RELAXED(&any_comm_buffer))
         mep_comm_visit(context, prefer_own_buffer, &found);
     *buffer = found.id;
     if (bytes <= found.capacity && wait_until_at_most(found.id, found.capacity - bytes))

@@ -1,8 +1,8 @@
 #include "interpose/p2p/persistent.h"
 
 #include "interpose/p2p/bsend.h"
-#include "interpose/p2p/compound.h"
-#include "interpose/p2p/passed.h"
+#include "interpose/request/composite.h"
+#include "interpose/request/passed.h"
 
 static mep_compound_t *keep(mep_compound_kind_t kind, const mep_transfer_t *transfer,
                             MPI_Request *request)

@@ -1,7 +1,7 @@
 #include "interpose/p2p/sendrecv.h"
 
 #include "interpose/p2p/bsend.h"
-#include "interpose/p2p/compound.h"
+#include "interpose/request/composite.h"
 
 MEP_INLINE int start_send(const void *buf, MPI_Count count, MPI_Datatype type, int dest, int tag,
                           MPI_Comm handle, mep_send_mode_t mode, mep_request_t **send)

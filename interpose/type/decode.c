@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "interpose/type/recipe.h"
+#include "interpose/type/contents.h"
 #include "lib/base/log.h"
 #include "lib/base/memory.h"
 

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "interpose/job/job.h"
+#include "interpose/process/job.h"
+#include "interpose/type/contents.h"
 #include "interpose/type/decode.h"
-#include "interpose/type/recipe.h"
 #include "lib/base/memory.h"
 
 mep_table_t mep_type_table;
@@ -102,8 +102,8 @@ static int have_host_check(const void *buf, MPI_Count count, MPI_Datatype handle
     return HOST(Send)(buf, (int)MEP_MAX(MEP_MIN(count, 1), -1), handle, MPI_PROC_NULL, 0, comm);
 }
 
-int mep_type_buffer_slowly(const void *buf, MPI_Count count, MPI_Datatype handle, MPI_Comm comm,
-                           mep_buffer_t *buffer)
+int mep_type_buffer_slow(const void *buf, MPI_Count count, MPI_Datatype handle, MPI_Comm comm,
+                         mep_buffer_t *buffer)
 {
     const mep_type_t *type = mep_type_find(handle);
     int error = type && count >= 0 ? MPI_SUCCESS : have_host_check(buf, count, handle, comm);

@@ -25,8 +25,8 @@ MEP_INLINE const mep_type_t *mep_type_find(MPI_Datatype handle)
     return mep_table_get(&mep_type_table, mep_handle_key(handle));
 }
 
-int mep_type_buffer_slowly(const void *buf, MPI_Count count, MPI_Datatype handle, MPI_Comm comm,
-                           mep_buffer_t *buffer);
+int mep_type_buffer_slow(const void *buf, MPI_Count count, MPI_Datatype handle, MPI_Comm comm,
+                         mep_buffer_t *buffer);
 
 /* True if the arguments are good, and describe plain bytes of a type that has been used before. */
 MEP_INLINE bool mep_type_is_plain(const void *buf, MPI_Count count, MPI_Datatype handle,
@@ -47,7 +47,7 @@ MEP_INLINE int mep_type_buffer(const void *buf, MPI_Count count, MPI_Datatype ha
     size_t bytes;
 
     if (!mep_type_is_plain(buf, count, handle, &bytes))
-        return mep_type_buffer_slowly(buf, count, handle, comm, buffer);
+        return mep_type_buffer_slow(buf, count, handle, comm, buffer);
     *buffer = (mep_buffer_t){(char *)buf, bytes, NULL};
     return MPI_SUCCESS;
 }

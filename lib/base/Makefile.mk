@@ -1,6 +1,9 @@
 libmep_a_SOURCES += \
+	lib/base/adaptive_copy.c \
+	lib/base/adaptive_copy.h \
 	lib/base/arena.c \
 	lib/base/arena.h \
+	lib/base/assert.h \
 	lib/base/bootstrap.h \
 	lib/base/clock.h \
 	lib/base/compiler.h \

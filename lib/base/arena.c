@@ -39,14 +39,14 @@ void mep_arena_init(mep_arena_t *arena, size_t bytes)
 
 static bool reserve(mep_arena_t *arena, size_t bytes)
 {
-    size_t reserved = MEP_PEEK(&arena->reserved);
+    size_t reserved = MEP_LOAD_RELAXED(&arena->reserved);
 
     if (bytes <= reserved || bytes > arena->most)
         return bytes <= reserved;
 
     char *more = map(arena->base + reserved, bytes - reserved);
     if (more == arena->base + reserved)
-        MEP_POKE(&arena->reserved, bytes);
+        MEP_STORE_RELAXED(&arena->reserved, bytes);
     else if (more != MAP_FAILED)
         munmap(more, bytes - reserved);
     return more == arena->base + reserved;
@@ -69,7 +69,7 @@ void *mep_arena_take(mep_arena_t *arena, size_t bytes)
     void *memory = NULL;
 
     pthread_mutex_lock(&arena->mutex);
-    size_t used = MEP_PEEK(&arena->used);
+    size_t used = MEP_LOAD_RELAXED(&arena->used);
     if (commit(arena, used + bytes)) {
         memory = arena->base + used;
         MEP_RELEASE(&arena->used, used + bytes);

@@ -23,7 +23,7 @@ void *mep_arena_take(mep_arena_t *arena, size_t bytes);
 
 MEP_INLINE bool mep_arena_holds(const mep_arena_t *arena, const void *address)
 {
-    return (uintptr_t)address - (uintptr_t)arena->base < MEP_PEEK(&arena->reserved);
+    return (uintptr_t)address - (uintptr_t)arena->base < MEP_LOAD_RELAXED(&arena->reserved);
 }
 
 #endif

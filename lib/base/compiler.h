@@ -32,10 +32,8 @@
 #define MEP_CONTAINER_OF(pointer, type, member) \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
-/* Atomic access that orders nothing. */
-#define MEP_PEEK(object) atomic_load_explicit(object, memory_order_relaxed)
-#define MEP_POKE(object, value) atomic_store_explicit(object, value, memory_order_relaxed)
-
+#define MEP_LOAD_RELAXED(object) atomic_load_explicit(object, memory_order_relaxed)
+#define MEP_STORE_RELAXED(object, value) atomic_store_explicit(object, value, memory_order_relaxed)
 #define MEP_ACQUIRE(object) atomic_load_explicit(object, memory_order_acquire)
 #define MEP_RELEASE(object, value) atomic_store_explicit(object, value, memory_order_release)
 

@@ -19,7 +19,7 @@ bool mep_lock_enable_bias(void)
     bool works = syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0 &&
                  syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0;
 
-    MEP_POKE(&can_bias, works);
+    MEP_STORE_RELAXED(&can_bias, works);
     return works;
 }
 
@@ -34,7 +34,7 @@ static void back_off(unsigned attempt)
 
 static void revoke_bias(mep_lock_t *lock, mep_thread_t *owner)
 {
-    MEP_POKE(&lock->bias, NULL);
+    MEP_STORE_RELAXED(&lock->bias, NULL);
     while (syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) != 0)
         if (errno != ENOMEM)
             mep_fatal("membarrier worked at start-up, but now fails (%s); allow it in the "
@@ -48,24 +48,24 @@ static void revoke_bias(mep_lock_t *lock, mep_thread_t *owner)
 
 static void count_towards_bias(mep_lock_t *lock, mep_thread_t *self)
 {
-    if (MEP_PEEK(&lock->last) != self) {
-        MEP_POKE(&lock->last, self);
+    if (MEP_LOAD_RELAXED(&lock->last) != self) {
+        MEP_STORE_RELAXED(&lock->last, self);
         lock->streak = 0;
     }
-    if (lock->streak++ >= lock->patience && MEP_PEEK(&can_bias))
-        MEP_POKE(&lock->bias, self);
+    if (lock->streak++ >= lock->patience && MEP_LOAD_RELAXED(&can_bias))
+        MEP_STORE_RELAXED(&lock->bias, self);
 }
 
-bool mep_lock_try_shared(mep_lock_t *lock, mep_thread_t *self, bool may_own)
+bool mep_lock_try_shared(mep_lock_t *lock, mep_thread_t *self)
 {
-    if (MEP_PEEK(&lock->taken) ||
+    if (MEP_LOAD_RELAXED(&lock->taken) ||
         atomic_exchange_explicit(&lock->taken, true, memory_order_acquire))
         return false;
 
-    mep_thread_t *owner = MEP_PEEK(&lock->bias);
+    mep_thread_t *owner = MEP_LOAD_RELAXED(&lock->bias);
     if (owner && owner != self)
         revoke_bias(lock, owner);
-    if (may_own)
+    if (!self->is_guest)
         count_towards_bias(lock, self);
     else
         lock->streak = 0;
@@ -74,6 +74,6 @@ bool mep_lock_try_shared(mep_lock_t *lock, mep_thread_t *self, bool may_own)
 
 void mep_lock_enter_shared(mep_lock_t *lock, mep_thread_t *self)
 {
-    for (unsigned attempt = 0; !mep_lock_try_shared(lock, self, true); attempt++)
+    for (unsigned attempt = 0; !mep_lock_try_shared(lock, self); attempt++)
         back_off(attempt);
 }

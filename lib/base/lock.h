@@ -24,8 +24,8 @@ typedef struct {
 /* Without this, or where the kernel lacks membarrier, locks are never biased. */
 bool mep_lock_enable_bias(void);
 
-/* The slow ways in. Only a thread that `may_own` can earn the bias. */
-bool mep_lock_try_shared(mep_lock_t *lock, mep_thread_t *self, bool may_own);
+/* The slow ways in. */
+bool mep_lock_try_shared(mep_lock_t *lock, mep_thread_t *self);
 void mep_lock_enter_shared(mep_lock_t *lock, mep_thread_t *self);
 
 MEP_INLINE void mep_lock_leave_biased(mep_thread_t *self)
@@ -41,7 +41,7 @@ MEP_INLINE bool mep_lock_try_biased(mep_lock_t *lock, mep_thread_t *self)
     /* Becomes a full fence through the membarrier in revoke_bias(). */
     atomic_signal_fence(memory_order_seq_cst);
     /* Only `self` sets the bias to itself, so nobody has been inside since it last was. */
-    if (MEP_LIKELY(MEP_PEEK(&lock->bias) == self))
+    if (MEP_LIKELY(MEP_LOAD_RELAXED(&lock->bias) == self))
         return true;
     mep_lock_leave_biased(self);
     return false;
@@ -49,12 +49,12 @@ MEP_INLINE bool mep_lock_try_biased(mep_lock_t *lock, mep_thread_t *self)
 
 MEP_INLINE bool mep_lock_try(mep_lock_t *lock, mep_thread_t *self)
 {
-    return mep_lock_try_biased(lock, self) || mep_lock_try_shared(lock, self, true);
+    return mep_lock_try_biased(lock, self) || mep_lock_try_shared(lock, self);
 }
 
 MEP_INLINE void mep_lock_leave(mep_lock_t *lock, mep_thread_t *self)
 {
-    if (MEP_LIKELY(MEP_PEEK(&self->inside) != NULL))
+    if (MEP_LIKELY(MEP_LOAD_RELAXED(&self->inside) != NULL))
         mep_lock_leave_biased(self);
     else /* Pairs with the exchange in mep_lock_try_shared(). */
         MEP_RELEASE(&lock->taken, false);

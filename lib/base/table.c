@@ -6,7 +6,7 @@ enum { FIRST_OVERFLOW_SLOTS = 256 };
 
 static void fill(mep_table_slot_t *slot, uintptr_t key, void *value)
 {
-    MEP_POKE(&slot->value, value);
+    MEP_STORE_RELAXED(&slot->value, value);
     MEP_RELEASE(&slot->key, value ? key : MEP_TABLE_VACATED);
 }
 
@@ -14,17 +14,17 @@ static void add(mep_table_overflow_t *overflow, uintptr_t key, void *value)
 {
     size_t home = mep_table_home(key), step = 0;
 
-    while (MEP_PEEK(&overflow->slots[(home + step) & overflow->mask].value))
+    while (MEP_LOAD_RELAXED(&overflow->slots[(home + step) & overflow->mask].value))
         step++;
-    if (step >= MEP_PEEK(&overflow->reach))
-        MEP_POKE(&overflow->reach, step + 1);
+    if (step >= MEP_LOAD_RELAXED(&overflow->reach))
+        MEP_STORE_RELAXED(&overflow->reach, step + 1);
     overflow->count++;
     fill(&overflow->slots[(home + step) & overflow->mask], key, value);
 }
 
 static mep_table_overflow_t *with_room(mep_table_t *table)
 {
-    mep_table_overflow_t *old = MEP_PEEK(&table->overflow);
+    mep_table_overflow_t *old = MEP_LOAD_RELAXED(&table->overflow);
 
     if (old && old->count <= old->mask / 2)
         return old;
@@ -34,8 +34,9 @@ static mep_table_overflow_t *with_room(mep_table_t *table)
     grown->smaller = old;
     grown->mask = slots - 1;
     for (size_t i = 0; old && i <= old->mask; i++)
-        if (MEP_PEEK(&old->slots[i].value))
-            add(grown, MEP_PEEK(&old->slots[i].key), MEP_PEEK(&old->slots[i].value));
+        if (MEP_LOAD_RELAXED(&old->slots[i].value))
+            add(grown, MEP_LOAD_RELAXED(&old->slots[i].key),
+                MEP_LOAD_RELAXED(&old->slots[i].value));
     MEP_RELEASE(&table->overflow, grown);
     return grown;
 }
@@ -46,10 +47,10 @@ void mep_table_set(mep_table_t *table, uintptr_t key, void *value)
     mep_table_slot_t *slot = mep_table_find(table, key);
 
     if (slot && slot != direct && !value)
-        MEP_PEEK(&table->overflow)->count--;
+        MEP_LOAD_RELAXED(&table->overflow)->count--;
     if (slot)
         fill(slot, key, value);
-    else if (value && !MEP_PEEK(&direct->value))
+    else if (value && !MEP_LOAD_RELAXED(&direct->value))
         fill(direct, key, value);
     else if (value)
         add(with_room(table), key, value);

@@ -53,7 +53,7 @@ MEP_INLINE mep_table_slot_t *mep_table_find(mep_table_t *table, uintptr_t key)
         return slot;
 
     mep_table_overflow_t *overflow = MEP_ACQUIRE(&table->overflow);
-    for (size_t step = 0; overflow && step < MEP_PEEK(&overflow->reach); step++) {
+    for (size_t step = 0; overflow && step < MEP_LOAD_RELAXED(&overflow->reach); step++) {
         slot = &overflow->slots[(mep_table_home(key) + step) & overflow->mask];
 
         uintptr_t found = MEP_ACQUIRE(&slot->key);
@@ -70,7 +70,7 @@ MEP_INLINE void *mep_table_get(mep_table_t *table, uintptr_t key)
 {
     const mep_table_slot_t *slot = mep_table_find(table, key);
 
-    return slot ? MEP_PEEK(&slot->value) : NULL;
+    return slot ? MEP_LOAD_RELAXED(&slot->value) : NULL;
 }
 
 /* Sets a key other than those two, or removes it if `value` is NULL. Writers exclude each other. */

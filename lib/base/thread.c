@@ -25,13 +25,14 @@ static void vacate(void *record)
     mep_thread_t *thread = record;
 
     mep_thread_current = &mep_thread_unknown;
+    thread->is_guest = false;
     pthread_mutex_lock(&mutex);
     thread->next_vacant = vacant;
     vacant = thread;
     pthread_mutex_unlock(&mutex);
 }
 
-mep_thread_t *mep_thread_enrol(void)
+mep_thread_t *mep_thread_register(void)
 {
     pthread_mutex_lock(&mutex);
     mep_thread_t *thread = vacant;

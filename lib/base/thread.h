@@ -12,12 +12,13 @@
 
 typedef struct mep_thread {
     _Atomic(const void *) inside; /* the lock that it holds by bias, if any */
-    void *spare_requests;
-    size_t spare_count;
+    void *request_cache;
+    size_t cached_requests;
     _Atomic uint64_t host_sends;
     _Atomic unsigned polls; /* of its waits and tests, whose chores this paces */
     unsigned crowding;      /* rises while other threads want this one's core */
     unsigned spared_yields;
+    bool is_guest; /* the background thread, which earns no bias and is no endpoint's user */
     uint64_t endpoints[MEP_MAX_ENDPOINTS / 64]; /* a bit for each that it has used of late */
     struct mep_thread *next, *next_vacant;
 } mep_thread_t;
@@ -27,13 +28,13 @@ typedef struct mep_thread {
 extern MEP_HIDDEN mep_thread_t mep_thread_unknown;
 extern MEP_HIDDEN MEP_THREAD_LOCAL mep_thread_t *mep_thread_current;
 
-mep_thread_t *mep_thread_enrol(void);
+mep_thread_t *mep_thread_register(void);
 
 MEP_INLINE mep_thread_t *mep_thread_self(void)
 {
     mep_thread_t *self = mep_thread_current;
 
-    return MEP_LIKELY(self != &mep_thread_unknown) ? self : mep_thread_enrol();
+    return MEP_LIKELY(self != &mep_thread_unknown) ? self : mep_thread_register();
 }
 
 /* The first of all records, which `next` links. */

@@ -4,20 +4,18 @@ libmep_a_SOURCES += \
 	lib/coll/alltoall.c \
 	lib/coll/bcast.c \
 	lib/coll/blocks.h \
+	lib/coll/bounce.h \
 	lib/coll/coll.h \
-	lib/coll/flow.c \
-	lib/coll/flow.h \
 	lib/coll/gather.c \
 	lib/coll/group.c \
 	lib/coll/group.h \
 	lib/coll/kernels.c \
 	lib/coll/kernels.h \
 	lib/coll/message.h \
-	lib/coll/offload.c \
-	lib/coll/offload.h \
+	lib/coll/pipeline.c \
+	lib/coll/pipeline.h \
 	lib/coll/reduce.c \
 	lib/coll/reduce_scatter.c \
 	lib/coll/ring.c \
 	lib/coll/scratch.h \
-	lib/coll/stage.h \
 	lib/coll/team.h

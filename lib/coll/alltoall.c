@@ -1,4 +1,4 @@
-#include "lib/coll/flow.h"
+#include "lib/coll/pipeline.h"
 #include "lib/coll/scratch.h"
 
 /* Larger blocks cost more to pass along than Bruck's algorithm saves in messages. */

@@ -2,7 +2,7 @@
 #ifndef MEP_COLL_BLOCKS_H
 #define MEP_COLL_BLOCKS_H
 
-#include "lib/endpoint/layout.h"
+#include "lib/datatype/layout.h"
 
 /* The program's counts or displacements, which are 32 or 64 bits wide. */
 typedef struct {

@@ -20,8 +20,7 @@ MEP_INLINE mep_request_t *mep_coll_post_send(mep_coll_t *coll, int to, int tag,
 {
     mep_envelope_t envelope = mep_coll_envelope(coll, tag);
 
-    if (!buffer->layout &&
-        mep_quick_send(coll->endpoint, to, envelope, buffer->base, buffer->bytes))
+    if (!buffer->layout && mep_fast_send(coll->endpoint, to, envelope, buffer->base, buffer->bytes))
         return mep_request_sent();
     return mep_post_send(coll->endpoint, to, envelope, buffer, MEP_SEND_STANDARD);
 }
@@ -32,7 +31,7 @@ MEP_INLINE mep_request_t *mep_coll_post_receive(mep_coll_t *coll, int from,
     mep_envelope_t pattern = {coll->context, from, MEP_ANY};
     mep_request_t *receive =
         buffer->layout ? NULL
-                       : mep_quick_receive(coll->endpoint, pattern, buffer->base, buffer->bytes);
+                       : mep_fast_receive(coll->endpoint, pattern, buffer->base, buffer->bytes);
 
     return receive ? receive : mep_post_receive(coll->endpoint, pattern, buffer);
 }

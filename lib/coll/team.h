@@ -2,7 +2,7 @@
 #ifndef MEP_COLL_TEAM_H
 #define MEP_COLL_TEAM_H
 
-#include "lib/coll/flow.h"
+#include "lib/coll/pipeline.h"
 
 void mep_team_bcast(mep_coll_t *coll, const mep_team_t *team, const mep_buffer_t *buffer, int root);
 

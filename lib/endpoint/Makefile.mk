@@ -11,8 +11,6 @@ libmep_a_SOURCES += \
 	lib/endpoint/inbound.h \
 	lib/endpoint/index.c \
 	lib/endpoint/index.h \
-	lib/endpoint/layout.c \
-	lib/endpoint/layout.h \
 	lib/endpoint/match.c \
 	lib/endpoint/match.h \
 	lib/endpoint/message.c \
@@ -21,12 +19,12 @@ libmep_a_SOURCES += \
 	lib/endpoint/network.h \
 	lib/endpoint/outbound.c \
 	lib/endpoint/outbound.h \
-	lib/endpoint/pack.c \
-	lib/endpoint/piece.h \
 	lib/endpoint/poll.c \
 	lib/endpoint/poll.h \
 	lib/endpoint/post.c \
 	lib/endpoint/post.h \
+	lib/endpoint/progress.c \
+	lib/endpoint/progress.h \
 	lib/endpoint/remote.c \
 	lib/endpoint/remote.h \
 	lib/endpoint/request.c \

@@ -7,6 +7,7 @@
 #include "lib/base/memory.h"
 #include "lib/endpoint/flow_control.h"
 #include "lib/endpoint/poll.h"
+#include "lib/endpoint/progress.h"
 #include "lib/endpoint/remote.h"
 #include "lib/pin/rank.h"
 #include "lib/pin/watch.h"
@@ -43,7 +44,7 @@ typedef enum { FLOW_MOVED, FLOW_AWAITED, FLOW_NONE } flow_t;
 
 static flow_t poll_as_guest(server_t *server, mep_endpoint_t *endpoint, uint64_t now)
 {
-    if (!mep_lock_try_shared(&endpoint->lock, server->self, false))
+    if (!mep_lock_try_shared(&endpoint->lock, server->self))
         return FLOW_NONE;
 
     flow_t flow = mep_poll(endpoint)              ? FLOW_MOVED
@@ -54,22 +55,23 @@ static flow_t poll_as_guest(server_t *server, mep_endpoint_t *endpoint, uint64_t
     /* Sockets move in silence, but only while they are polled. */
     server->moved |= mep_remote_is_busy(endpoint);
     mep_lock_leave(&endpoint->lock, server->self);
-    return flow;
+    return mep_progress(endpoint) ? FLOW_MOVED : flow;
 }
 
 static bool has_work(const mep_endpoint_t *endpoint)
 {
-    return MEP_PEEK(&endpoint->busy) || mep_endpoint_port(endpoint) ||
+    return MEP_LOAD_RELAXED(&endpoint->busy) || mep_endpoint_port(endpoint) ||
            !mep_shm_looks_idle(&endpoint->shm);
 }
 
 /* Goes on until the flow dries up, the turn is over, or the endpoint's own thread is back. */
 static void serve(server_t *server, mep_endpoint_t *endpoint)
 {
-    uint32_t visits = MEP_PEEK(&endpoint->visits);
+    uint32_t visits = MEP_LOAD_RELAXED(&endpoint->visits);
     uint64_t start = mep_clock_now(), moved = start;
 
-    for (uint64_t now = start; now - moved <= LINGER && MEP_PEEK(&endpoint->visits) == visits;) {
+    for (uint64_t now = start;
+         now - moved <= LINGER && MEP_LOAD_RELAXED(&endpoint->visits) == visits;) {
         flow_t flow = poll_as_guest(server, endpoint, now);
 
         if (flow == FLOW_NONE)
@@ -95,16 +97,18 @@ static void visit(server_t *server, int index, bool wanted)
     if (!endpoint)
         return;
 
-    if (MEP_PEEK(&endpoint->net_urgent)) {
-        MEP_POKE(&endpoint->net_urgent, false);
+    if (MEP_LOAD_RELAXED(&endpoint->net_urgent)) {
+        MEP_STORE_RELAXED(&endpoint->net_urgent, false);
         server->moved = true;
     }
 
     /* Stepping in costs the endpoint its bias, so leave one alone that is being polled. */
-    bool deserted = MEP_PEEK(&endpoint->visits) == server->visits[index];
+    bool deserted = MEP_LOAD_RELAXED(&endpoint->visits) == server->visits[index];
+    /* A poll may have brought what an operation needs while another thread had the list. */
+    server->moved |= deserted && mep_progress(endpoint);
     if ((wanted || deserted) && has_work(endpoint))
         serve(server, endpoint);
-    server->visits[index] = MEP_PEEK(&endpoint->visits);
+    server->visits[index] = MEP_LOAD_RELAXED(&endpoint->visits);
 }
 
 static void make_round(server_t *server)
@@ -128,7 +132,7 @@ static bool program_is_in_mpi(server_t *server)
 
     server->polls = 0;
     for (const mep_thread_t *thread = mep_thread_first(); thread; thread = thread->next)
-        server->polls += MEP_PEEK(&thread->polls);
+        server->polls += MEP_LOAD_RELAXED(&thread->polls);
     return in_host || server->polls != before;
 }
 
@@ -139,8 +143,8 @@ static void review_flows(server_t *server, uint64_t now)
     for (int index = 0; index < server->engine->endpoint_count; index++) {
         mep_endpoint_t *endpoint = mep_engine_peek_endpoint(server->engine, index);
 
-        if (!endpoint ||
-            !(MEP_PEEK(&endpoint->flow.held_peers) || MEP_PEEK(&endpoint->flow.throttled_peers)))
+        if (!endpoint || !(MEP_LOAD_RELAXED(&endpoint->flow.held_peers) ||
+                           MEP_LOAD_RELAXED(&endpoint->flow.throttled_peers)))
             continue;
         in_mpi = in_mpi < 0 ? program_is_in_mpi(server) : in_mpi;
         mep_lock_enter_shared(&endpoint->lock, server->self);
@@ -155,11 +159,11 @@ static void trim_after_peak(server_t *server, uint64_t now)
     mep_footprint_t *footprint = &server->engine->footprint;
     int64_t before = server->footprint;
 
-    server->footprint = MEP_PEEK(&footprint->bytes);
-    if (MEP_PEEK(&footprint->peak) < TRIMMED_PEAK || server->footprint != before ||
+    server->footprint = MEP_LOAD_RELAXED(&footprint->bytes);
+    if (MEP_LOAD_RELAXED(&footprint->peak) < TRIMMED_PEAK || server->footprint != before ||
         before > TRIMMED_PEAK / 2 || now < server->trim_time)
         return;
-    MEP_POKE(&footprint->peak, 0);
+    MEP_STORE_RELAXED(&footprint->peak, 0);
     malloc_trim(0);
     server->trim_pause = MEP_MAX(2 * server->trim_pause, MEP_SECOND / 2);
     server->trim_time = now + server->trim_pause;
@@ -189,6 +193,7 @@ static void *run(void *argument)
                        .self = mep_thread_self(),
                        .visits = mep_calloc((size_t)engine->endpoint_count, sizeof(uint32_t))};
 
+    server.self->is_guest = true;
     mep_rank_place_background();
     for (uint64_t nap = SHORTEST_NAP;;) {
         tend_memory(&server);
@@ -197,7 +202,7 @@ static void *run(void *argument)
         if (atomic_load(&engine->stopping))
             break;
         nap = server.moved ? SHORTEST_NAP : MEP_MIN(2 * nap, LONGEST_NAP);
-        if (MEP_PEEK(&engine->alert) != (nap <= 2 * SHORTEST_NAP))
+        if (MEP_LOAD_RELAXED(&engine->alert) != (nap <= 2 * SHORTEST_NAP))
             atomic_store(&engine->alert, nap <= 2 * SHORTEST_NAP);
         if (!server.unfinished)
             mep_futex_wait(&server.doorbell->rung, 0, nap);

@@ -51,6 +51,8 @@ mep_endpoint_usage_t mep_endpoint_usage(mep_endpoint_t *endpoint)
 void mep_endpoint_lock_shared(mep_endpoint_t *endpoint, mep_thread_t *self)
 {
     mep_lock_enter_shared(&endpoint->lock, self);
+    if (self->is_guest)
+        return;
     self->endpoints[endpoint->index / 64] |= UINT64_C(1) << (endpoint->index % 64);
     if (!endpoint->first_user)
         endpoint->first_user = self;

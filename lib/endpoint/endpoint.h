@@ -27,7 +27,7 @@ typedef struct {
 
 /* An endpoint's dealings with one rank, from the first message either way. */
 typedef struct mep_peer {
-    size_t quick_limit; /* smaller messages may go straight into the ring; 0 while any wait */
+    size_t fast_limit; /* smaller messages may go straight into the ring; 0 while any wait */
     uint64_t sent;
     mep_shm_link_t shm;
     mep_net_link_t *net;
@@ -104,6 +104,7 @@ typedef struct mep_endpoint {
     unsigned streak;            /* turns since that last moved on unasked */
     _Atomic(mep_peer_t *) busy; /* those with frames that found no room */
     _Atomic uint32_t visits; /* polls by the program's threads, which the background one watches */
+    _Atomic(struct mep_operation *) operations; /* running; see progress.h */
     mep_shm_port_t shm;
     _Atomic(mep_net_port_t *) net; /* NULL until it has a remote peer */
     mep_queue_t held;              /* sends whose frames wait there for the next poll */

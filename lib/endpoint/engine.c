@@ -25,7 +25,7 @@ void mep_engine_open(mep_engine_t *engine, const mep_bootstrap_t *boot, int endp
 mep_endpoint_t *mep_engine_open_endpoint(mep_engine_t *engine, int index)
 {
     pthread_mutex_lock(&engine->opening);
-    mep_endpoint_t *endpoint = MEP_PEEK(&engine->endpoints[index]);
+    mep_endpoint_t *endpoint = MEP_LOAD_RELAXED(&engine->endpoints[index]);
     if (!endpoint) {
         endpoint = mep_endpoint_new(&engine->fabric, index);
         endpoint->engine = engine;

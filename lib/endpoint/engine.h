@@ -17,11 +17,11 @@ typedef struct mep_engine {
     _Atomic(mep_endpoint_t *) *endpoints;
 
     /* Lets the host move its own operations. Only the program's threads call it. May be NULL. */
-    void (*help_host)(void);
+    void (*progress_host)(void);
     atomic_bool host_is_busy; /* the program uses host operations that need such calls */
 
     /* A waiter tells it now and then that nothing has moved. It and `request` may be NULL. */
-    void (*note_rest)(mep_endpoint_t *endpoint, const mep_request_t *request, uint64_t idle_since);
+    void (*note_idle)(mep_endpoint_t *endpoint, const mep_request_t *request, uint64_t idle_since);
 
     /* Whether a thread is blocked in the host, or has tested there since this was last asked. Only
      * the background thread calls it. May be NULL. */
@@ -36,7 +36,7 @@ typedef struct mep_engine {
 } mep_engine_t;
 
 /* Collective, with the same count on all ranks, which it may lower. Set `fabric.net` and
- * `help_host` after this. */
+ * `progress_host` after this. */
 void mep_engine_open(mep_engine_t *engine, const mep_bootstrap_t *boot, int endpoint_count);
 
 /* The job is settled when both of these add up to 0 over its ranks. */

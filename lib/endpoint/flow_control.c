@@ -20,7 +20,8 @@ enum { MOST_SELF_SENDS = 1024 };
 
 static size_t rank_footprint(const mep_endpoint_t *endpoint)
 {
-    int64_t bytes = MEP_PEEK(&endpoint->engine->footprint.bytes) + endpoint->flow.unreported;
+    int64_t bytes =
+        MEP_LOAD_RELAXED(&endpoint->engine->footprint.bytes) + endpoint->flow.unreported;
 
     return (size_t)MEP_MAX(bytes, 0);
 }
@@ -35,8 +36,8 @@ static void report_footprint(mep_endpoint_t *endpoint)
     int64_t before =
         atomic_fetch_add_explicit(&rank->bytes, endpoint->flow.unreported, memory_order_relaxed);
     endpoint->flow.unreported = 0;
-    if (before > MEP_PEEK(&rank->peak))
-        MEP_POKE(&rank->peak, before);
+    if (before > MEP_LOAD_RELAXED(&rank->peak))
+        MEP_STORE_RELAXED(&rank->peak, before);
 }
 
 static bool is_over_limit(const mep_endpoint_t *endpoint)
@@ -55,7 +56,7 @@ static bool admits(const mep_endpoint_t *endpoint, const mep_peer_flow_t *flow)
 
 static void count(_Atomic int *peers, bool one_more)
 {
-    MEP_POKE(peers, MEP_PEEK(peers) + (one_more ? 1 : -1));
+    MEP_STORE_RELAXED(peers, MEP_LOAD_RELAXED(peers) + (one_more ? 1 : -1));
 }
 
 void mep_flow_return_credit(mep_endpoint_t *endpoint, mep_peer_t *peer)
@@ -114,7 +115,7 @@ static void lift_throttle_if_due(mep_endpoint_t *endpoint, mep_peer_t *peer)
         set_throttled(endpoint, peer, false);
 }
 
-void mep_flow_charge_slowly(mep_endpoint_t *endpoint, const mep_message_t *message)
+void mep_flow_charge_slow(mep_endpoint_t *endpoint, const mep_message_t *message)
 {
     mep_peer_flow_t *flow = &message->peer->flow;
 
@@ -132,7 +133,7 @@ void mep_flow_charge_slowly(mep_endpoint_t *endpoint, const mep_message_t *messa
     count(&endpoint->flow.held_peers, true);
 }
 
-void mep_flow_refund_slowly(mep_endpoint_t *endpoint, mep_peer_t *peer)
+void mep_flow_refund_slow(mep_endpoint_t *endpoint, mep_peer_t *peer)
 {
     report_footprint(endpoint);
     if (peer->flow.held && peer->flow.footprint <= peer->flow.release_at)

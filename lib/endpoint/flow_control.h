@@ -17,8 +17,8 @@
  * how far an endpoint's part of the rank's footprint may be out of date. */
 enum { MEP_FLOW_FLOOR = 128 << 10 };
 
-void mep_flow_charge_slowly(mep_endpoint_t *endpoint, const mep_message_t *message);
-void mep_flow_refund_slowly(mep_endpoint_t *endpoint, mep_peer_t *peer);
+void mep_flow_charge_slow(mep_endpoint_t *endpoint, const mep_message_t *message);
+void mep_flow_refund_slow(mep_endpoint_t *endpoint, mep_peer_t *peer);
 
 /* For a message that has arrived before its receive. Its peer may be held afterwards. */
 MEP_INLINE void mep_flow_charge(mep_endpoint_t *endpoint, const mep_message_t *message)
@@ -29,7 +29,7 @@ MEP_INLINE void mep_flow_charge(mep_endpoint_t *endpoint, const mep_message_t *m
     endpoint->flow.unreported += (int64_t)bytes;
     if (MEP_UNLIKELY(message->peer->flow.footprint > MEP_FLOW_FLOOR ||
                      endpoint->flow.unreported > MEP_FLOW_FLOOR))
-        mep_flow_charge_slowly(endpoint, message);
+        mep_flow_charge_slow(endpoint, message);
 }
 
 /* For one that is about to be freed. */
@@ -43,7 +43,7 @@ MEP_INLINE void mep_flow_refund(mep_endpoint_t *endpoint, const mep_message_t *m
     endpoint->flow.unreported -= (int64_t)bytes;
     if (MEP_UNLIKELY(peer->flow.held || peer->flow.throttled ||
                      endpoint->flow.unreported < -MEP_FLOW_FLOOR))
-        mep_flow_refund_slowly(endpoint, peer);
+        mep_flow_refund_slow(endpoint, peer);
 }
 
 /* The request of a send to this rank that has been delivered while the rank is held. */

@@ -264,7 +264,7 @@ mep_request_t *mep_inbound_from_self(mep_endpoint_t *endpoint, mep_envelope_t en
         if (MEP_UNLIKELY(self->flow.held))
             send = mep_flow_hold_self_send(endpoint, envelope);
     } else {
-        send = mep_request_new(endpoint, envelope, *buffer, MEP_REQUEST_OFFERED);
+        send = mep_request_new(endpoint, envelope, *buffer, MEP_REQUEST_AWAITING_CTS);
         send->peer = self;
         send->frame_kind = MEP_FRAME_OFFER;
         keep(endpoint, self, envelope, bytes, true)->ticket = mep_request_index(send);

@@ -100,7 +100,7 @@ static bool write_backlog(mep_endpoint_t *endpoint, mep_peer_t *peer)
     if (kind == MEP_FRAME_BEGIN)
         request->frame_kind = MEP_FRAME_MORE;
     else if (kind == MEP_FRAME_OFFER)
-        mep_request_set_state(mep_queue_pop(&peer->backlog), MEP_REQUEST_OFFERED);
+        mep_request_set_state(mep_queue_pop(&peer->backlog), MEP_REQUEST_AWAITING_CTS);
     else
         mep_request_complete(mep_queue_pop(&peer->backlog), MEP_REQUEST_DONE);
     return true;
@@ -111,14 +111,14 @@ static bool has_output(const mep_peer_t *peer)
     return peer->backlog.first || peer->streams.first || peer->credit_unsent;
 }
 
-static void update_quick_limit(mep_peer_t *peer)
+static void update_fast_limit(mep_peer_t *peer)
 {
     size_t largest = MEP_MIN(mep_shm_max_payload(&peer->shm), peer->eager_limit);
 
     if (peer->path == MEP_PATH_SHM && !peer->backlog.first)
-        peer->quick_limit = MEP_MIN(largest + 1, MEP_FILL_FROM);
+        peer->fast_limit = MEP_MIN(largest + 1, MEP_FILL_FROM);
     else
-        peer->quick_limit = 0;
+        peer->fast_limit = 0;
 }
 
 /* True if anything was written. */
@@ -141,7 +141,7 @@ static bool flush(mep_endpoint_t *endpoint, mep_peer_t *peer)
         mep_shm_set_stalled(&peer->shm, has_output(peer));
     else
         endpoint->fabric->net->push(peer->net);
-    update_quick_limit(peer);
+    update_fast_limit(peer);
     return moved;
 }
 
@@ -150,8 +150,8 @@ static void flush_or_keep(mep_endpoint_t *endpoint, mep_peer_t *peer)
     flush(endpoint, peer);
     if (has_output(peer) && !peer->busy) {
         peer->busy = true;
-        peer->next_busy = MEP_PEEK(&endpoint->busy);
-        MEP_POKE(&endpoint->busy, peer);
+        peer->next_busy = MEP_LOAD_RELAXED(&endpoint->busy);
+        MEP_STORE_RELAXED(&endpoint->busy, peer);
     }
 }
 
@@ -168,7 +168,7 @@ bool mep_outbound_try_eager(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_enve
     if (peer->backlog.first || buffer->bytes > max_payload(endpoint, peer, buffer->bytes) ||
         !write_eager(endpoint, peer, envelope, buffer))
         return false;
-    update_quick_limit(peer);
+    update_fast_limit(peer);
     return true;
 }
 
@@ -228,12 +228,12 @@ void mep_outbound_credit(mep_endpoint_t *endpoint, mep_peer_t *peer, size_t byte
 void mep_outbound_set_throttled(mep_peer_t *peer, bool throttled)
 {
     peer->eager_limit = throttled ? ALWAYS_EAGER_BYTES : MEP_EAGER_BYTES;
-    update_quick_limit(peer);
+    update_fast_limit(peer);
 }
 
 bool mep_outbound_resume(mep_endpoint_t *endpoint)
 {
-    mep_peer_t *first = MEP_PEEK(&endpoint->busy);
+    mep_peer_t *first = MEP_LOAD_RELAXED(&endpoint->busy);
     bool moved = false;
 
     for (mep_peer_t **link = &first, *peer; (peer = *link);) {
@@ -244,6 +244,6 @@ bool mep_outbound_resume(mep_endpoint_t *endpoint)
         else
             *link = peer->next_busy;
     }
-    MEP_POKE(&endpoint->busy, first);
+    MEP_STORE_RELAXED(&endpoint->busy, first);
     return moved;
 }

@@ -175,7 +175,7 @@ bool mep_poll(mep_endpoint_t *endpoint)
 
     if (port)
         moved |= mep_remote_poll(endpoint, port);
-    if (MEP_UNLIKELY(MEP_PEEK(&endpoint->busy)))
+    if (MEP_UNLIKELY(MEP_LOAD_RELAXED(&endpoint->busy)))
         moved |= mep_outbound_resume(endpoint);
     return moved;
 }
@@ -188,7 +188,7 @@ static bool holds_us_up(const mep_peer_t *peer)
     if ((peer->busy || peer->offers || peer->accepted.first) &&
         !mep_ring_looks_empty(peer->shm.out.ring))
         return true;
-    return in && MEP_PEEK(&in->stalled) && !peer->flow.held;
+    return in && MEP_LOAD_RELAXED(&in->stalled) && !peer->flow.held;
 }
 
 /* Changes whenever the peer reads or writes a frame. */
@@ -196,7 +196,7 @@ static uint64_t movement_mark(const mep_peer_t *peer)
 {
     const mep_ring_t *out = peer->shm.out.ring;
 
-    return (uint64_t)(out ? MEP_PEEK(&out->tail) : 0) << 32 | peer->shm.in.position;
+    return (uint64_t)(out ? MEP_LOAD_RELAXED(&out->tail) : 0) << 32 | peer->shm.in.position;
 }
 
 void mep_poll_knock(mep_endpoint_t *endpoint, uint64_t now, uint64_t patience)

@@ -119,7 +119,7 @@ uint64_t mep_post_cancel(mep_request_t *request)
     if (state == MEP_REQUEST_POSTED) {
         mep_posted_remove(&endpoint->posted, request);
         mep_request_complete(request, MEP_REQUEST_CANCELLED);
-    } else if ((state == MEP_REQUEST_QUEUED || state == MEP_REQUEST_OFFERED) &&
+    } else if ((state == MEP_REQUEST_QUEUED || state == MEP_REQUEST_AWAITING_CTS) &&
                request->frame_kind == MEP_FRAME_OFFER) {
         cancel_offer(endpoint, request);
     } else if (state == MEP_REQUEST_QUEUED) {

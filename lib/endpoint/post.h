@@ -42,11 +42,11 @@ void mep_post_detach(mep_request_t *request);
 /* Whether such an operation is still under way in one of these contexts. */
 bool mep_post_has_detached(mep_endpoint_t *endpoint, uint64_t first_context, uint64_t contexts);
 
-MEP_INLINE bool mep_quick_send_locked(mep_endpoint_t *endpoint, int rank, mep_envelope_t envelope,
-                                      const void *data, size_t bytes)
+MEP_INLINE bool mep_fast_send_locked(mep_endpoint_t *endpoint, int rank, mep_envelope_t envelope,
+                                     const void *data, size_t bytes)
 {
     if (rank == endpoint->rank) {
-        if (MEP_PEEK(&endpoint->shm.inbox->asleep) ||
+        if (MEP_LOAD_RELAXED(&endpoint->shm.inbox->asleep) ||
             !mep_posted_try_deliver(&endpoint->posted, envelope, data, bytes))
             return false;
         endpoint->self_sent++;
@@ -54,7 +54,7 @@ MEP_INLINE bool mep_quick_send_locked(mep_endpoint_t *endpoint, int rank, mep_en
     }
 
     mep_peer_t *peer = endpoint->peers[rank];
-    if (MEP_UNLIKELY(!peer || bytes >= peer->quick_limit ||
+    if (MEP_UNLIKELY(!peer || bytes >= peer->fast_limit ||
                      mep_ring_span(bytes) > peer->shm.out.room))
         return false;
 
@@ -68,29 +68,29 @@ MEP_INLINE bool mep_quick_send_locked(mep_endpoint_t *endpoint, int rank, mep_en
 }
 
 /* True if the send is complete. */
-MEP_INLINE bool mep_quick_send(mep_endpoint_t *endpoint, int rank, mep_envelope_t envelope,
-                               const void *data, size_t bytes)
+MEP_INLINE bool mep_fast_send(mep_endpoint_t *endpoint, int rank, mep_envelope_t envelope,
+                              const void *data, size_t bytes)
 {
     mep_thread_t *self = mep_thread_current;
 
     if (MEP_UNLIKELY(!mep_lock_try_biased(&endpoint->lock, self)))
         return false;
 
-    bool sent = mep_quick_send_locked(endpoint, rank, envelope, data, bytes);
+    bool sent = mep_fast_send_locked(endpoint, rank, envelope, data, bytes);
     mep_lock_leave_biased(self);
     return sent;
 }
 
-MEP_INLINE mep_request_t *mep_quick_receive(mep_endpoint_t *endpoint, mep_envelope_t pattern,
-                                            void *data, size_t bytes)
+MEP_INLINE mep_request_t *mep_fast_receive(mep_endpoint_t *endpoint, mep_envelope_t pattern,
+                                           void *data, size_t bytes)
 {
     mep_thread_t *self = mep_thread_current;
     mep_request_t *receive = NULL;
 
     if (MEP_UNLIKELY(!mep_lock_try_biased(&endpoint->lock, self)))
         return NULL;
-    if (MEP_LIKELY(self->spare_requests && mep_unexpected_is_empty(&endpoint->unexpected))) {
-        receive = mep_request_take_spare(self);
+    if (MEP_LIKELY(self->request_cache && mep_unexpected_is_empty(&endpoint->unexpected))) {
+        receive = mep_request_take_cached(self);
         mep_request_init(receive, endpoint, pattern, (mep_buffer_t){data, bytes, NULL},
                          MEP_REQUEST_POSTED);
         mep_posted_add(&endpoint->posted, receive);

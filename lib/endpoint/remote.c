@@ -32,8 +32,9 @@ static void alert_background(void *argument)
 {
     mep_endpoint_t *endpoint = argument;
 
-    MEP_POKE(&endpoint->net_urgent, true);
-    if (!MEP_PEEK(&endpoint->engine->alert) && !atomic_exchange(&endpoint->engine->alert, true))
+    MEP_STORE_RELAXED(&endpoint->net_urgent, true);
+    if (!MEP_LOAD_RELAXED(&endpoint->engine->alert) &&
+        !atomic_exchange(&endpoint->engine->alert, true))
         wake_background(endpoint);
 }
 
@@ -117,8 +118,8 @@ static bool answers_an_offer(const mep_endpoint_t *endpoint, const mep_peer_t *p
 {
     const mep_request_t *send = mep_request_find(notice.ticket);
 
-    return send && mep_request_state(send) == MEP_REQUEST_OFFERED && send->endpoint == endpoint &&
-           send->peer == peer && notice.bytes <= send->buffer.bytes;
+    return send && mep_request_state(send) == MEP_REQUEST_AWAITING_CTS &&
+           send->endpoint == endpoint && send->peer == peer && notice.bytes <= send->buffer.bytes;
 }
 
 static size_t still_arriving(const mep_peer_t *peer)

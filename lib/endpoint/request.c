@@ -57,7 +57,7 @@ static mep_request_t *new_batch(void)
     if (!batch)
         mep_fatal(
             "no room for more than %zu requests at once; complete or free some, or raise ulimit -v",
-            MEP_PEEK(&mep_request_arena.used) / sizeof *batch);
+            MEP_LOAD_RELAXED(&mep_request_arena.used) / sizeof *batch);
     for (int i = 0; i < BATCH - 1; i++)
         batch[i].next = &batch[i + 1];
     return batch;
@@ -74,16 +74,16 @@ void mep_request_refill(mep_thread_t *self)
         last->next = NULL;
     }
     pthread_mutex_unlock(&depot_mutex);
-    self->spare_requests = batch ? batch : new_batch();
-    self->spare_count = BATCH;
+    self->request_cache = batch ? batch : new_batch();
+    self->cached_requests = BATCH;
 }
 
 void mep_request_spill(mep_thread_t *self)
 {
-    mep_request_t *batch = self->spare_requests, *last = last_of_batch(batch);
+    mep_request_t *batch = self->request_cache, *last = last_of_batch(batch);
 
-    self->spare_requests = last->next;
-    self->spare_count -= BATCH;
+    self->request_cache = last->next;
+    self->cached_requests -= BATCH;
     pthread_mutex_lock(&depot_mutex);
     last->next = depot;
     depot = batch;
@@ -95,10 +95,10 @@ mep_request_t *mep_request_new(struct mep_endpoint *endpoint, mep_envelope_t env
 {
     mep_thread_t *self = mep_thread_self();
 
-    if (!self->spare_requests)
+    if (!self->request_cache)
         mep_request_refill(self);
 
-    mep_request_t *request = mep_request_take_spare(self);
+    mep_request_t *request = mep_request_take_cached(self);
     mep_request_init(request, endpoint, envelope, buffer, state);
     return request;
 }

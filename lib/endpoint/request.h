@@ -9,17 +9,17 @@
 #include "lib/base/arena.h"
 #include "lib/base/list.h"
 #include "lib/base/thread.h"
-#include "lib/endpoint/layout.h"
+#include "lib/datatype/layout.h"
 #include "lib/transport/frame.h"
 
 typedef enum {
-    MEP_REQUEST_POSTED,    /* a receive without a message */
-    MEP_REQUEST_RECEIVING, /* a receive whose data is on its way */
-    MEP_REQUEST_QUEUED,    /* a send or notice whose first frame waits for room */
-    MEP_REQUEST_OFFERED,   /* a send that waits for its receive */
-    MEP_REQUEST_SENDING,   /* a send whose data waits for room */
-    MEP_REQUEST_CLAIMED,   /* holds the message of a matched probe */
-    MEP_REQUEST_DONE,      /* this state and those below are final */
+    MEP_REQUEST_POSTED,       /* a receive without a message */
+    MEP_REQUEST_RECEIVING,    /* a receive whose data is on its way */
+    MEP_REQUEST_QUEUED,       /* a send or notice whose first frame waits for room */
+    MEP_REQUEST_AWAITING_CTS, /* a send that waits for its receive */
+    MEP_REQUEST_SENDING,      /* a send whose data waits for room */
+    MEP_REQUEST_CLAIMED,      /* holds the message of a matched probe */
+    MEP_REQUEST_DONE,         /* this state and those below are final */
     MEP_REQUEST_TRUNCATED,
     MEP_REQUEST_CANCELLED
 } mep_request_state_t;
@@ -60,7 +60,7 @@ typedef struct mep_request {
 
 _Static_assert(sizeof(mep_request_t) == MEP_CACHE_PAIR, "indexes are shifts");
 
-enum { MEP_REQUEST_INDEX_BITS = 25, MEP_REQUEST_MOST_SPARES = 2048 };
+enum { MEP_REQUEST_INDEX_BITS = 25, MEP_REQUEST_CACHE_LIMIT = 2048 };
 
 extern MEP_HIDDEN mep_arena_t mep_request_arena;
 
@@ -94,12 +94,12 @@ void mep_requests_cancel_all(void);
 void mep_request_refill(mep_thread_t *self);
 void mep_request_spill(mep_thread_t *self);
 
-MEP_INLINE mep_request_t *mep_request_take_spare(mep_thread_t *self)
+MEP_INLINE mep_request_t *mep_request_take_cached(mep_thread_t *self)
 {
-    mep_request_t *request = self->spare_requests;
+    mep_request_t *request = self->request_cache;
 
-    self->spare_requests = request->next;
-    self->spare_count--;
+    self->request_cache = request->next;
+    self->cached_requests--;
     return request;
 }
 
@@ -111,7 +111,7 @@ MEP_INLINE void mep_request_init(mep_request_t *request, struct mep_endpoint *en
     request->buffer = buffer;
     request->endpoint = endpoint;
     request->flags = buffer.layout ? MEP_REQUEST_HAS_LAYOUT : 0;
-    MEP_POKE(&request->state, (uint8_t)state);
+    MEP_STORE_RELAXED(&request->state, (uint8_t)state);
     if (buffer.layout)
         mep_layout_hold(buffer.layout);
 }
@@ -122,9 +122,9 @@ mep_request_t *mep_request_new(struct mep_endpoint *endpoint, mep_envelope_t env
 /* For a complete request other than mep_request_sent(). */
 MEP_INLINE void mep_request_recycle(mep_request_t *request, mep_thread_t *self)
 {
-    request->next = self->spare_requests;
-    self->spare_requests = request;
-    if (MEP_UNLIKELY(++self->spare_count > MEP_REQUEST_MOST_SPARES))
+    request->next = self->request_cache;
+    self->request_cache = request;
+    if (MEP_UNLIKELY(++self->cached_requests > MEP_REQUEST_CACHE_LIMIT))
         mep_request_spill(self);
 }
 

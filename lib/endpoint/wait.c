@@ -5,6 +5,7 @@
 #include "lib/base/futex.h"
 #include "lib/endpoint/flow_control.h"
 #include "lib/endpoint/poll.h"
+#include "lib/endpoint/progress.h"
 
 enum {
     POLLS_BEFORE_RELAX = 64,
@@ -43,11 +44,11 @@ MEP_INLINE poll_result_t try_poll(mep_endpoint_t *endpoint, mep_thread_t *self)
 {
     if (!mep_lock_try(&endpoint->lock, self))
         return POLL_CONTENDED;
-    MEP_POKE(&endpoint->visits, MEP_PEEK(&endpoint->visits) + 1);
+    MEP_STORE_RELAXED(&endpoint->visits, MEP_LOAD_RELAXED(&endpoint->visits) + 1);
 
     bool moved = mep_poll(endpoint);
     mep_lock_leave(&endpoint->lock, self);
-    return moved ? POLL_MOVED : POLL_IDLE;
+    return mep_progress(endpoint) || moved ? POLL_MOVED : POLL_IDLE;
 }
 
 static void knock(mep_endpoint_t *endpoint, mep_thread_t *self, uint64_t now)
@@ -73,7 +74,7 @@ static bool help_others(const mep_endpoint_t *own, mep_thread_t *self, uint64_t 
 
             if (endpoint == own)
                 continue;
-            if (!endpoint || MEP_PEEK(&endpoint->lock.last) != self)
+            if (!endpoint || MEP_LOAD_RELAXED(&endpoint->lock.last) != self)
                 self->endpoints[word] &= ~(bits & -bits);
             else if (try_poll(endpoint, self) == POLL_MOVED)
                 moved = true;
@@ -84,10 +85,10 @@ static bool help_others(const mep_endpoint_t *own, mep_thread_t *self, uint64_t 
     return moved;
 }
 
-static void help_host(const mep_engine_t *engine)
+static void progress_host(const mep_engine_t *engine)
 {
-    if (engine->help_host)
-        engine->help_host();
+    if (engine->progress_host)
+        engine->progress_host();
 }
 
 static void offer_core(mep_thread_t *self)
@@ -108,7 +109,7 @@ static void offer_core(mep_thread_t *self)
 static bool do_chores(mep_endpoint_t *endpoint, mep_thread_t *self, uint64_t now)
 {
     knock(endpoint, self, now);
-    help_host(endpoint->engine);
+    progress_host(endpoint->engine);
     if (help_others(endpoint, self, now))
         return true;
     offer_core(self);
@@ -118,10 +119,10 @@ static bool do_chores(mep_endpoint_t *endpoint, mep_thread_t *self, uint64_t now
 /* The host's operations move only while we call it, and its messages wake nobody. */
 static void sleep_on(const mep_waiter_t *waiter, mep_endpoint_t *endpoint)
 {
-    bool restless = waiter->restless || mep_endpoint_port(endpoint) ||
-                    MEP_PEEK(&endpoint->engine->host_is_busy);
+    bool needs_polling = waiter->needs_polling || mep_endpoint_port(endpoint) ||
+                         MEP_LOAD_RELAXED(&endpoint->engine->host_is_busy);
 
-    mep_futex_wait(&endpoint->shm.inbox->asleep, 1, restless ? SHORT_SLEEP : LONG_SLEEP);
+    mep_futex_wait(&endpoint->shm.inbox->asleep, 1, needs_polling ? SHORT_SLEEP : LONG_SLEEP);
 }
 
 static void start_afresh(mep_waiter_t *waiter)
@@ -143,8 +144,8 @@ MEP_NOINLINE static void rest(mep_waiter_t *waiter, mep_endpoint_t *endpoint, me
         sleep_on(waiter, endpoint);
 
     bool moved_elsewhere = do_chores(endpoint, self, now);
-    if (endpoint->engine->note_rest)
-        endpoint->engine->note_rest(endpoint, waiter->request, waiter->idle_since);
+    if (endpoint->engine->note_idle)
+        endpoint->engine->note_idle(endpoint, waiter->request, waiter->idle_since);
     if (moved_elsewhere) {
         start_afresh(waiter);
     } else if (now - waiter->idle_since > manner_of(self)->sleep_after) {
@@ -164,9 +165,9 @@ MEP_NOINLINE static void demand(const mep_waiter_t *waiter, mep_endpoint_t *endp
 
 static unsigned count_poll(mep_thread_t *self)
 {
-    unsigned polls = MEP_PEEK(&self->polls) + 1;
+    unsigned polls = MEP_LOAD_RELAXED(&self->polls) + 1;
 
-    MEP_POKE(&self->polls, polls);
+    MEP_STORE_RELAXED(&self->polls, polls);
     return polls;
 }
 
@@ -177,7 +178,7 @@ MEP_INLINE void idle(mep_waiter_t *waiter, mep_endpoint_t *endpoint, mep_thread_
             mep_cpu_relax();
         return;
     }
-    if (MEP_UNLIKELY(MEP_PEEK(&endpoint->flow.held_peers)))
+    if (MEP_UNLIKELY(MEP_LOAD_RELAXED(&endpoint->flow.held_peers)))
         demand(waiter, endpoint, self);
     if (waiter->ready_to_sleep ||
         (waiter->idle_polls & (manner_of(self)->polls_per_yield - 1)) == 0) {
@@ -194,7 +195,7 @@ MEP_INLINE void step(mep_waiter_t *waiter, mep_endpoint_t *endpoint, mep_thread_
         idle(waiter, endpoint, self);
     if (MEP_UNLIKELY(count_poll(self) % POLLS_PER_HOST_CALL == 0) && !waiter->idle_polls) {
         help_others(endpoint, self, 0);
-        help_host(endpoint->engine);
+        progress_host(endpoint->engine);
     }
 
     poll_result_t result = try_poll(endpoint, self);
@@ -213,7 +214,7 @@ void mep_wait_step(mep_waiter_t *waiter, mep_endpoint_t *endpoint)
     step(waiter, endpoint, mep_thread_self());
 }
 
-void mep_wait_slowly(mep_request_t *request)
+void mep_wait_slow(mep_request_t *request)
 {
     mep_endpoint_t *endpoint = request->endpoint;
     mep_thread_t *self = mep_thread_self();
@@ -240,6 +241,6 @@ void mep_wait_missed(mep_endpoint_t *endpoint)
     }
     if (polls % POLLS_PER_HELP == 0)
         help_others(endpoint, self, 0);
-    if (MEP_PEEK(&endpoint->engine->host_is_busy))
-        help_host(endpoint->engine);
+    if (MEP_LOAD_RELAXED(&endpoint->engine->host_is_busy))
+        progress_host(endpoint->engine);
 }

@@ -16,17 +16,17 @@ typedef struct {
     uint64_t idle_since;
     bool ready_to_sleep;
     const mep_request_t *request; /* if it waits for just one */
-    bool restless;                /* it also waits for something that will not wake this endpoint */
+    bool needs_polling;           /* it also waits for something that will not wake this endpoint */
 } mep_waiter_t;
 
 void mep_wait_step(mep_waiter_t *waiter, mep_endpoint_t *endpoint);
 
-void mep_wait_slowly(mep_request_t *request);
+void mep_wait_slow(mep_request_t *request);
 
 MEP_INLINE void mep_wait(mep_request_t *request)
 {
     if (!mep_request_is_complete(request))
-        mep_wait_slowly(request);
+        mep_wait_slow(request);
 }
 
 /* A test goes on polling while that moves anything, up to this often. */

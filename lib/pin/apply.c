@@ -10,7 +10,7 @@
 #include "lib/pin/decide.h"
 #include "lib/pin/places.h"
 #include "lib/pin/rank.h"
-#include "lib/site/words.h"
+#include "lib/sys/words.h"
 
 static mep_words_t summary;
 

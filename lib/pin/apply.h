@@ -3,7 +3,7 @@
 #define MEP_PIN_APPLY_H
 
 #include "lib/base/settings.h"
-#include "lib/pin/launch.h"
+#include "lib/sys/launch.h"
 
 /* The launcher's word to the library. */
 #define MEP_PIN_SUMMARY "MULTIEP_INTERNAL_PIN"

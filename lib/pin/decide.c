@@ -7,7 +7,7 @@
 
 #include "lib/base/memory.h"
 #include "lib/pin/cores.h"
-#include "lib/pin/meeting.h"
+#include "lib/pin/mask_exchange.h"
 
 /* Ranks start within milliseconds of each other, so this is spent only when some never come. */
 enum { MEETING_MS = 1000 };

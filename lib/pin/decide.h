@@ -5,7 +5,7 @@
 
 #include "lib/pin/gpus.h"
 #include "lib/pin/plan.h"
-#include "lib/pin/starter.h"
+#include "lib/sys/daemon.h"
 
 typedef struct {
     /* Set by the caller. */

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/site/file.h"
+#include "lib/sys/file.h"
 
 #define NVIDIA_GPUS "/proc/driver/nvidia/gpus"
 #define AMD_NODES "/sys/class/kfd/kfd/topology/nodes"

@@ -5,7 +5,7 @@
 
 #include "lib/base/cpus.h"
 #include "lib/pin/apply.h"
-#include "lib/site/file.h"
+#include "lib/sys/file.h"
 
 int mep_pin_nic_distance(const char *pci_address)
 {

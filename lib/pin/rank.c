@@ -59,13 +59,13 @@ bool mep_rank_has_openmp(void)
 
 void mep_rank_free_other_threads(bool enabled)
 {
-    MEP_POKE(&frees_others, enabled && openmp_binds);
+    MEP_STORE_RELAXED(&frees_others, enabled && openmp_binds);
 }
 
 /* Without OpenMP, a narrower mask is the program's own choice, for its children too. */
 static bool is_narrowed_by_openmp(mep_cpus_t *mask)
 {
-    if (!MEP_PEEK(&frees_others))
+    if (!MEP_LOAD_RELAXED(&frees_others))
         return false;
     *mask = mep_cpus_of_thread(0);
     return !mep_cpus_equal(mask, &rank_cpus) && mep_cpus_within(mask, &rank_cpus) &&
@@ -98,7 +98,7 @@ static void after_fork_in_child(void)
 {
     if (forks_narrowed)
         mep_cpus_bind_thread(0, &rank_cpus);
-    MEP_POKE(&frees_others, false);
+    MEP_STORE_RELAXED(&frees_others, false);
     pthread_mutex_unlock(&fork_lock);
 }
 

@@ -9,7 +9,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/memory.h"
 #include "lib/pin/rank.h"
-#include "lib/site/file.h"
+#include "lib/sys/file.h"
 
 /* Any shorter, and a thread that only starts up would look busy. */
 #define SHORTEST_INTERVAL (100 * MEP_MS)
@@ -109,10 +109,10 @@ void mep_watch_tick(void)
     if (!due || now < due)
         return;
     pthread_mutex_lock(&watch.lock);
-    if (MEP_PEEK(&watch.next_look)) {
+    if (MEP_LOAD_RELAXED(&watch.next_look)) {
         look(now);
         watch.interval = MEP_MIN(watch.interval * 3 / 2, LONGEST_INTERVAL);
-        MEP_POKE(&watch.next_look, now + watch.interval);
+        MEP_STORE_RELAXED(&watch.next_look, now + watch.interval);
     }
     pthread_mutex_unlock(&watch.lock);
 }
@@ -120,9 +120,9 @@ void mep_watch_tick(void)
 mep_watched_list_t mep_watch_finish(void)
 {
     pthread_mutex_lock(&watch.lock);
-    if (MEP_PEEK(&watch.next_look))
+    if (MEP_LOAD_RELAXED(&watch.next_look))
         look(mep_clock_now());
-    MEP_POKE(&watch.next_look, 0);
+    MEP_STORE_RELAXED(&watch.next_look, 0);
     pthread_mutex_unlock(&watch.lock);
     return (mep_watched_list_t){watch.threads, watch.count};
 }

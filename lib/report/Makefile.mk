@@ -2,6 +2,8 @@ libmep_a_SOURCES += \
 	lib/report/arrival.c \
 	lib/report/arrival.h \
 	lib/report/charts.c \
+	lib/report/counters.c \
+	lib/report/counters.h \
 	lib/report/digest.c \
 	lib/report/digest.h \
 	lib/report/file.c \
@@ -21,8 +23,6 @@ libmep_a_SOURCES += \
 	lib/report/skew.h \
 	lib/report/symbols.c \
 	lib/report/symbols.h \
-	lib/report/tally.c \
-	lib/report/tally.h \
 	lib/report/text.c \
 	lib/report/ticks.c \
 	lib/report/ticks.h \

@@ -8,25 +8,25 @@
 #include "lib/report/report.h"
 
 typedef enum {
-    MEP_SHAPE_NONE, /* no collective, or one whose members wait only for some others */
-    MEP_SHAPE_BARRIER,
-    MEP_SHAPE_ALL_TO_ALL,
-    MEP_SHAPE_TO_ROOT,
-    MEP_SHAPE_FROM_ROOT
-} mep_shape_t;
+    MEP_PATTERN_NONE, /* no collective, or one whose members wait only for some others */
+    MEP_PATTERN_BARRIER,
+    MEP_PATTERN_ALL_TO_ALL,
+    MEP_PATTERN_TO_ROOT,
+    MEP_PATTERN_FROM_ROOT
+} mep_coll_pattern_t;
 
 /* In nanoseconds of the job's clock. */
 typedef struct {
-    mep_shape_t shape;
+    mep_coll_pattern_t shape;
     bool is_root;
     int rank;
     int64_t entry, duration;
     int64_t slack; /* the doubt about the clocks */
-} mep_stay_t;
+} mep_interval_t;
 
 typedef struct {
     int64_t anyone, root;
-} mep_marks_t;
+} mep_arrivals_t;
 
 typedef struct {
     mep_wait_kind_t kind;
@@ -40,7 +40,7 @@ typedef struct {
     uint64_t unsplit;
 } mep_split_t;
 
-mep_marks_t mep_arrival_mark(const mep_stay_t *stay, int job_size);
-mep_split_t mep_arrival_split(const mep_stay_t *stay, mep_marks_t greatest, int job_size);
+mep_arrivals_t mep_arrival_times(const mep_interval_t *stay, int job_size);
+mep_split_t mep_arrival_split(const mep_interval_t *stay, mep_arrivals_t greatest, int job_size);
 
 #endif

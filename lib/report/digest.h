@@ -2,15 +2,15 @@
 #ifndef MEP_REPORT_DIGEST_H
 #define MEP_REPORT_DIGEST_H
 
-#include "lib/report/tally.h"
+#include "lib/report/counters.h"
 
 typedef struct {
     const char *const *calls;
     const char *reasons[MEP_PASS_REASONS];
-} mep_tally_names_t;
+} mep_profile_names_t;
 
 /* The rank must have its `elapsed_s`, and the rows of its endpoints. */
-void mep_digest_tallies(mep_rank_row_t *rank, mep_tallies_t *tallies,
-                        const mep_tally_names_t *names);
+void mep_digest_profile(mep_rank_row_t *rank, mep_profile_t *tallies,
+                        const mep_profile_names_t *names);
 
 #endif

@@ -2,17 +2,17 @@
 
 #include <stdlib.h>
 
-mep_fix_t mep_fix_from_echo(int64_t sent, int64_t remote, int64_t returned)
+mep_clock_sample_t mep_clock_sample_of_ping(int64_t sent, int64_t remote, int64_t returned)
 {
     int64_t half = (returned - sent) / 2;
 
     /* One and the same clock always passes this, and is then matched exactly. */
     if (sent <= remote && remote <= returned)
-        return (mep_fix_t){sent + half, 0, half};
-    return (mep_fix_t){sent + half, remote - (sent + half), half};
+        return (mep_clock_sample_t){sent + half, 0, half};
+    return (mep_clock_sample_t){sent + half, remote - (sent + half), half};
 }
 
-void mep_skew_add(mep_skew_t *skew, mep_fix_t fix)
+void mep_skew_add(mep_skew_t *skew, mep_clock_sample_t fix)
 {
     if (!skew->fixed)
         *skew = (mep_skew_t){.first = fix, .latest = fix, .fixed = true};

@@ -7,19 +7,19 @@
 /* At `local` time, the job's clock was `offset` ahead, give or take `error`. */
 typedef struct {
     int64_t local, offset, error;
-} mep_fix_t;
+} mep_clock_sample_t;
 
 /* A question sent to another rank, the time on its clock, and the answer's arrival. */
-mep_fix_t mep_fix_from_echo(int64_t sent, int64_t remote, int64_t returned);
+mep_clock_sample_t mep_clock_sample_of_ping(int64_t sent, int64_t remote, int64_t returned);
 
 /* All zeros has no fix yet. */
 typedef struct {
-    mep_fix_t first, latest;
+    mep_clock_sample_t first, latest;
     mep_ratio_t drift; /* of the offset, per nanosecond */
     bool fixed;
 } mep_skew_t;
 
-void mep_skew_add(mep_skew_t *skew, mep_fix_t fix);
+void mep_skew_add(mep_skew_t *skew, mep_clock_sample_t fix);
 
 /* The job's time at a local one. */
 int64_t mep_skew_apply(const mep_skew_t *skew, int64_t local);

@@ -1,10 +1,8 @@
 libmep_a_SOURCES += \
 	lib/transport/frame.h \
 	lib/transport/net.h \
-	lib/transport/shm/fill.c \
-	lib/transport/shm/fill.h \
-	lib/transport/shm/handover.c \
-	lib/transport/shm/handover.h \
+	lib/transport/shm/fd_passing.c \
+	lib/transport/shm/fd_passing.h \
 	lib/transport/shm/port.c \
 	lib/transport/shm/port.h \
 	lib/transport/shm/ring.h \

@@ -53,7 +53,7 @@ once_verbs_spares_the_memory_hooks_of_ucx() {
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include "lib/transport/ofi/provider.h"
+#include "lib/transport/ofi/select/provider.h"
 static void tune(const char *step, const char *provider)
 {
     mep_provider_tune(provider, 2);

@@ -1,9 +1,9 @@
 /* The lock, the handle table, thread records, arenas and copies. */
+#include "lib/base/adaptive_copy.h"
 #include "lib/base/arena.h"
 #include "lib/base/copy.h"
 #include "lib/base/lock.h"
 #include "lib/base/table.h"
-#include "lib/transport/shm/fill.h"
 #include "tests/unit/unit.h"
 
 #include <sched.h>
@@ -19,10 +19,8 @@ static atomic_long entries, biased_entries;
 
 static void enter(mep_lock_t *lock, mep_thread_t *self, bool guest)
 {
-    if (guest)
-        while (!mep_lock_try_shared(lock, self, false))
-            sched_yield();
-    else if (mep_lock_try_biased(lock, self))
+    self->is_guest = guest;
+    if (mep_lock_try_biased(lock, self))
         atomic_fetch_add_explicit(&biased_entries, 1, memory_order_relaxed);
     else
         mep_lock_enter_shared(lock, self);
@@ -82,11 +80,13 @@ static void guests_never_earn_the_bias(void)
     mep_lock_t lock = {0};
 
     mep_lock_enable_bias();
+    self->is_guest = true;
     for (int turn = 0; turn < 100; turn++) {
-        CHECK(mep_lock_try_shared(&lock, self, false));
+        CHECK(mep_lock_try_shared(&lock, self));
         mep_lock_leave(&lock, self);
         CHECK(!mep_lock_try_biased(&lock, self));
     }
+    self->is_guest = false;
 }
 
 static void enrol(const mep_bootstrap_t *boot)

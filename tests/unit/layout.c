@@ -1,5 +1,5 @@
 /* Random nested layouts against a plain list of the place of every byte. */
-#include "lib/endpoint/layout.h"
+#include "lib/datatype/layout.h"
 #include "tests/unit/unit.h"
 
 enum { MOST_BYTES = 1 << 15, REACH = 1 << 17 };

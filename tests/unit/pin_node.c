@@ -1,6 +1,6 @@
 /* What placement reads from its surroundings: launchers' variables, GPU drivers and other ranks. */
 #include "lib/pin/gpus.h"
-#include "lib/pin/meeting.h"
+#include "lib/pin/mask_exchange.h"
 #include "tests/unit/unit.h"
 
 /* Makes the words, each VARIABLE=VALUE, the whole environment. */

@@ -155,7 +155,7 @@ static void threads_share_endpoints_and_requests(void)
     unit_ranks(RANKS, run_threads);
 }
 
-enum { HANDED = 3 * MEP_REQUEST_MOST_SPARES };
+enum { HANDED = 3 * MEP_REQUEST_CACHE_LIMIT };
 
 static void take_or_return(const mep_bootstrap_t *boot)
 {

@@ -17,23 +17,23 @@
 enum { T = 1 << 20, RANKS = 3 };
 
 /* Rank i enters at entries[i], and all leave at `exit`, except rank 2 if it `leaves_at_once`. */
-static void meet(mep_shape_t shape, const int entries[RANKS], int exit, bool leaves_at_once,
+static void meet(mep_coll_pattern_t shape, const int entries[RANKS], int exit, bool leaves_at_once,
                  mep_split_t splits[RANKS])
 {
-    mep_stay_t stays[RANKS];
-    mep_marks_t most = {0};
+    mep_interval_t stays[RANKS];
+    mep_arrivals_t most = {0};
 
     for (int rank = 0; rank < RANKS; rank++) {
         stays[rank] =
-            (mep_stay_t){shape,
-                         rank == 0 && shape >= MEP_SHAPE_TO_ROOT,
-                         rank,
-                         (int64_t)entries[rank] * T,
-                         rank == 2 && leaves_at_once ? T : (int64_t)(exit - entries[rank]) * T,
-                         0};
+            (mep_interval_t){shape,
+                             rank == 0 && shape >= MEP_PATTERN_TO_ROOT,
+                             rank,
+                             (int64_t)entries[rank] * T,
+                             rank == 2 && leaves_at_once ? T : (int64_t)(exit - entries[rank]) * T,
+                             0};
 
-        mep_marks_t marks = mep_arrival_mark(&stays[rank], RANKS);
-        most = (mep_marks_t){MEP_MAX(most.anyone, marks.anyone), MEP_MAX(most.root, marks.root)};
+        mep_arrivals_t marks = mep_arrival_times(&stays[rank], RANKS);
+        most = (mep_arrivals_t){MEP_MAX(most.anyone, marks.anyone), MEP_MAX(most.root, marks.root)};
     }
     for (int rank = 0; rank < RANKS; rank++)
         splits[rank] = mep_arrival_split(&stays[rank], most, RANKS);
@@ -47,20 +47,20 @@ static void collectives_are_split(void)
 {
     mep_split_t of[RANKS];
 
-    meet(MEP_SHAPE_BARRIER, (int[]){10, 60, 25}, 61, false, of);
+    meet(MEP_PATTERN_BARRIER, (int[]){10, 60, 25}, 61, false, of);
     CHECK_WAIT(of[0].waits[1], MEP_AT_BARRIER, 1, 50);
     CHECK_WAIT(of[2].waits[1], MEP_AT_BARRIER, 1, 35);
     CHECK_EQ(of[1].waits[1].time + of[0].unsplit + of[1].unsplit, 0);
 
-    meet(MEP_SHAPE_TO_ROOT, (int[]){10, 60, 25}, 62, true, of);
+    meet(MEP_PATTERN_TO_ROOT, (int[]){10, 60, 25}, 62, true, of);
     CHECK_WAIT(of[0].waits[1], MEP_EARLY_REDUCE, 1, 50);
     CHECK_EQ(of[2].waits[1].time, 0);
     CHECK_EQ(of[2].unsplit, T);
 
-    meet(MEP_SHAPE_TO_ROOT, (int[]){40, 10, 10}, 41, false, of);
+    meet(MEP_PATTERN_TO_ROOT, (int[]){40, 10, 10}, 41, false, of);
     CHECK_WAIT(of[1].waits[1], MEP_LATE_RECEIVER, 0, 30);
 
-    meet(MEP_SHAPE_FROM_ROOT, (int[]){30, 10, 70}, 71, false, of);
+    meet(MEP_PATTERN_FROM_ROOT, (int[]){30, 10, 70}, 71, false, of);
     CHECK_WAIT(of[1].waits[0], MEP_LATE_BROADCAST, 0, 20);
     CHECK_WAIT(of[1].waits[1], MEP_LATE_RECEIVER, 2, 40);
     CHECK_WAIT(of[0].waits[1], MEP_LATE_RECEIVER, 2, 40);
@@ -69,16 +69,16 @@ static void collectives_are_split(void)
 
 static void doubtful_times_are_not_split(void)
 {
-    mep_stay_t stay = {MEP_SHAPE_ALL_TO_ALL, false, 0, 0, 10 * T, T}, late = stay;
+    mep_interval_t stay = {MEP_PATTERN_ALL_TO_ALL, false, 0, 0, 10 * T, T}, late = stay;
 
     late.rank = 1;
     late.entry = 11 * T;
-    CHECK_WAIT(mep_arrival_split(&stay, mep_arrival_mark(&late, 2), 2).waits[1], MEP_AT_ALL_TO_ALL,
+    CHECK_WAIT(mep_arrival_split(&stay, mep_arrival_times(&late, 2), 2).waits[1], MEP_AT_ALL_TO_ALL,
                1, 10);
     late.entry = 12 * T;
-    CHECK_EQ(mep_arrival_split(&stay, mep_arrival_mark(&late, 2), 2).unsplit, 10 * T);
+    CHECK_EQ(mep_arrival_split(&stay, mep_arrival_times(&late, 2), 2).unsplit, 10 * T);
     stay.entry = late.entry = INT64_MAX / 2;
-    CHECK_EQ(mep_arrival_split(&stay, mep_arrival_mark(&late, 1 << 20), 1 << 20).unsplit, 10 * T);
+    CHECK_EQ(mep_arrival_split(&stay, mep_arrival_times(&late, 1 << 20), 1 << 20).unsplit, 10 * T);
 }
 
 #define SECOND INT64_C(1000000000)
@@ -94,8 +94,9 @@ static void clocks_are_matched(void)
     mep_skew_t skew = {0}, same = {0};
 
     for (int64_t time = 0; time <= 100 * SECOND; time += 50 * SECOND) {
-        mep_skew_add(&skew, mep_fix_from_echo(skewed(time - 3000), time, skewed(time + 9000)));
-        mep_skew_add(&same, mep_fix_from_echo(time - 3000, time, time + 900000));
+        mep_skew_add(&skew,
+                     mep_clock_sample_of_ping(skewed(time - 3000), time, skewed(time + 9000)));
+        mep_skew_add(&same, mep_clock_sample_of_ping(time - 3000, time, time + 900000));
     }
     for (int64_t time = 0; time <= 400 * SECOND; time += 25 * SECOND) {
         CHECK(llabs(mep_skew_apply(&skew, skewed(time)) - time) <= 6001);
@@ -104,8 +105,8 @@ static void clocks_are_matched(void)
 
     /* Two fixes that differ by less than their errors are no sign of drift. */
     skew = (mep_skew_t){0};
-    mep_skew_add(&skew, (mep_fix_t){0, 5000, 100});
-    mep_skew_add(&skew, (mep_fix_t){1000, 5150, 100});
+    mep_skew_add(&skew, (mep_clock_sample_t){0, 5000, 100});
+    mep_skew_add(&skew, (mep_clock_sample_t){1000, 5150, 100});
     CHECK_EQ(mep_skew_apply(&skew, SECOND), SECOND + 5150);
 }
 
@@ -113,15 +114,15 @@ static void tallies_add_up(void)
 {
     static const char *const calls[] = {"", "MPI_Recv"};
     static const char places[1000];
-    mep_tallies_t tallies;
+    mep_profile_t tallies;
     mep_rank_row_t rank = {.elapsed_s = 5000};
 
-    mep_tallies_init(&tallies, 20000, 0, 2);
+    mep_profile_init(&tallies, 20000, 0, 2);
 
-    mep_tally_t *tally = mep_tally_new(&tallies, 1);
+    mep_counters_t *tally = mep_counters_new(&tallies, 1);
     /* More places and more culprits than there is room for. */
     for (int i = 0; i < 1000; i++) {
-        mep_site_t *site = mep_tally_site(tally, 1, &places[i]);
+        mep_site_t *site = mep_counters_site(tally, 1, &places[i]);
 
         mep_counter_add(&site->calls, 1);
         mep_counter_add(&site->time, 4 * SECOND);
@@ -130,7 +131,7 @@ static void tallies_add_up(void)
             &tallies, site, 4 * SECOND,
             (mep_split_t){{{MEP_LATE_SENDER, i % 3 == 2 ? 7777 : i, 2 * SECOND}}, SECOND / 2});
     }
-    mep_digest_tallies(&rank, &tallies, &(mep_tally_names_t){.calls = calls});
+    mep_digest_profile(&rank, &tallies, &(mep_profile_names_t){.calls = calls});
     CHECK_EQ(rank.threads.of->calls, 1000);
     CHECK_EQ(llround(rank.times.wait_s), 2000);
     CHECK_EQ(llround(rank.times.unsplit_s), 500);

@@ -4,7 +4,7 @@
 VPATH = $(SRCDIR)
 SANITIZE_thread = -fsanitize=thread
 SANITIZE_address = -fsanitize=address,undefined -fno-sanitize-recover=all
-FLAGS = -std=c11 -D_GNU_SOURCE -pthread -I$(SRCDIR) -I$(SRCDIR)/include -I$(BUILDDIR) -MMD -MP \
+FLAGS = -std=c11 -D_GNU_SOURCE -DMEP_DEBUG=1 -pthread -I$(SRCDIR) -I$(SRCDIR)/include -I$(BUILDDIR) -MMD -MP \
 	$(CPPFLAGS) $(CFLAGS) $(SANITIZE_$(SANITIZER))
 
 # gcc warns that ThreadSanitizer ignores fences. Those in lib/ order no plain access, and

@@ -1,8 +1,8 @@
 /* The choices that are made before any traffic: provider, network and budget. */
-#include "lib/transport/ofi/selector.h"
-#include "lib/site/interfaces.h"
-#include "lib/transport/ofi/budget.h"
-#include "lib/transport/ofi/subnet.h"
+#include "lib/transport/ofi/select/selector.h"
+#include "lib/sys/interfaces.h"
+#include "lib/transport/ofi/select/budget.h"
+#include "lib/transport/ofi/select/subnet.h"
 #include "tests/unit/unit.h"
 
 enum { EFA = 1 << MEP_NIC_EFA, IB = 1 << MEP_NIC_INFINIBAND, OPA = 1 << MEP_NIC_OMNI_PATH };
@@ -23,7 +23,7 @@ static void wishes(void)
     };
 
     for (size_t i = 0; i < MEP_COUNT_OF(cases); i++) {
-        mep_wish_t wish = mep_wish_parse(cases[i][0], "FI_PROVIDER");
+        mep_provider_filter_t wish = mep_provider_filter_parse(cases[i][0], "FI_PROVIDER");
         mep_words_t names = {""};
 
         for (int n = 0; n < wish.count; n++)
@@ -31,11 +31,11 @@ static void wishes(void)
         CHECK_TEXT(names.text, cases[i][1]);
         CHECK(!wish.insisted);
     }
-    CHECK(mep_wish_parse("efa", "MULTIEP_PROVIDER").insisted);
-    CHECK(!mep_wish_parse("auto", "MULTIEP_PROVIDER").insisted);
+    CHECK(mep_provider_filter_parse("efa", "MULTIEP_PROVIDER").insisted);
+    CHECK(!mep_provider_filter_parse("auto", "MULTIEP_PROVIDER").insisted);
 }
 
-static uint8_t set_of(const mep_wish_t *wish, const char *names)
+static uint8_t set_of(const mep_provider_filter_t *wish, const char *names)
 {
     unsigned set = 0;
 
@@ -50,30 +50,30 @@ static void verdicts(void)
     static const struct {
         const char *wish, *usable, *present, *name;
         uint8_t nics, flags;
-        mep_verdict_t verdict;
+        mep_selection_outcome_t verdict;
     } cases[] = {
-        {"auto", "tcp", "", "tcp", 0, 0, MEP_VERDICT_CARRY},
-        {"auto", "efa,verbs,tcp", "", "efa", EFA, THREADS, MEP_VERDICT_CARRY},
-        {"auto", "verbs,tcp", "", "verbs", IB, THREADS, MEP_VERDICT_CARRY},
-        {"auto", "verbs,tcp", "", "verbs", IB, 0, MEP_VERDICT_NO_GAIN},
-        {"auto", "tcp", "", "efa", EFA, 0, MEP_VERDICT_WARNING},
-        {"auto", "tcp", "", "verbs", IB, THREADS, MEP_VERDICT_WARNING},
-        {"auto", "verbs,tcp", "", "", OPA, THREADS, MEP_VERDICT_WARNING},
-        {"auto", "verbs,tcp", "", "", OPA, 0, MEP_VERDICT_NO_GAIN},
-        {"auto", "", "", "tcp", 0, 0, MEP_VERDICT_WARNING},
-        {"efa", "efa", "", "efa", EFA, 0, MEP_VERDICT_NO_GAIN},
-        {"efa", "efa", "", "efa", EFA, INSISTED, MEP_VERDICT_CARRY},
-        {"efa", "", "efa", "efa", EFA, INSISTED, MEP_VERDICT_ERROR},
-        {"efa,tcp", "tcp", "tcp", "efa", EFA, THREADS, MEP_VERDICT_WARNING},
-        {"tcp", "tcp", "", "tcp", EFA, 0, MEP_VERDICT_CARRY},
-        {"psm2", "", "", "psm2", 0, 0, MEP_VERDICT_ERROR},
-        {"psm2", "", "psm2", "psm2", OPA, 0, MEP_VERDICT_NOTE},
-        {"mlx", "mlx", "mlx", "mlx", IB, THREADS, MEP_VERDICT_NOTE},
-        {"^tcp", "", "", "", 0, 0, MEP_VERDICT_NOTE},
+        {"auto", "tcp", "", "tcp", 0, 0, MEP_OUTCOME_CARRY},
+        {"auto", "efa,verbs,tcp", "", "efa", EFA, THREADS, MEP_OUTCOME_CARRY},
+        {"auto", "verbs,tcp", "", "verbs", IB, THREADS, MEP_OUTCOME_CARRY},
+        {"auto", "verbs,tcp", "", "verbs", IB, 0, MEP_OUTCOME_NO_GAIN},
+        {"auto", "tcp", "", "efa", EFA, 0, MEP_OUTCOME_WARNING},
+        {"auto", "tcp", "", "verbs", IB, THREADS, MEP_OUTCOME_WARNING},
+        {"auto", "verbs,tcp", "", "", OPA, THREADS, MEP_OUTCOME_WARNING},
+        {"auto", "verbs,tcp", "", "", OPA, 0, MEP_OUTCOME_NO_GAIN},
+        {"auto", "", "", "tcp", 0, 0, MEP_OUTCOME_WARNING},
+        {"efa", "efa", "", "efa", EFA, 0, MEP_OUTCOME_NO_GAIN},
+        {"efa", "efa", "", "efa", EFA, INSISTED, MEP_OUTCOME_CARRY},
+        {"efa", "", "efa", "efa", EFA, INSISTED, MEP_OUTCOME_ERROR},
+        {"efa,tcp", "tcp", "tcp", "efa", EFA, THREADS, MEP_OUTCOME_WARNING},
+        {"tcp", "tcp", "", "tcp", EFA, 0, MEP_OUTCOME_CARRY},
+        {"psm2", "", "", "psm2", 0, 0, MEP_OUTCOME_ERROR},
+        {"psm2", "", "psm2", "psm2", OPA, 0, MEP_OUTCOME_NOTE},
+        {"mlx", "mlx", "mlx", "mlx", IB, THREADS, MEP_OUTCOME_NOTE},
+        {"^tcp", "", "", "", 0, 0, MEP_OUTCOME_NOTE},
     };
 
     for (size_t i = 0; i < MEP_COUNT_OF(cases); i++) {
-        mep_wish_t wish = mep_wish_parse(cases[i].wish, NULL);
+        mep_provider_filter_t wish = mep_provider_filter_parse(cases[i].wish, NULL);
         mep_findings_t job = {set_of(&wish, cases[i].usable), set_of(&wish, cases[i].present),
                               cases[i].nics, cases[i].flags & THREADS, cases[i].flags & INSISTED};
         mep_selection_t selection = mep_select(&wish, &job);
@@ -90,11 +90,11 @@ static void never_tcp_beside_a_fast_nic(void)
 
     for (size_t i = 0; i < MEP_COUNT_OF(texts); i++)
         for (unsigned bits = 0; bits < 1U << (MEP_NIC_KINDS + 5); bits++) {
-            mep_wish_t wish = mep_wish_parse(texts[i], NULL);
+            mep_provider_filter_t wish = mep_provider_filter_parse(texts[i], NULL);
             mep_findings_t job = {bits & 7, bits & 7, (uint8_t)(bits >> 5), bits & 8, bits & 16};
             mep_selection_t selection = mep_select(&wish, &job);
 
-            if (job.nics && selection.verdict == MEP_VERDICT_CARRY)
+            if (job.nics && selection.verdict == MEP_OUTCOME_CARRY)
                 CHECK(strcmp(wish.names[selection.name], "tcp") != 0);
         }
 }
@@ -109,7 +109,7 @@ static void shared_subnets(void)
 {
     enum { RANKS = 10000, PER_HOST = 8 };
     mep_candidates_t *all = mep_calloc(RANKS, sizeof *all);
-    mep_route_t routes[MEP_MAX_ROUTES];
+    mep_subnet_route_t routes[MEP_MAX_ROUTES];
 
     for (int rank = 0; rank < RANKS; rank++) {
         int host = rank / PER_HOST;
@@ -134,7 +134,7 @@ static void routed_and_hopeless_hosts(void)
 {
     mep_candidates_t all[2] = {{.host = 1}, {.host = 2}};
     mep_address_t outward = mep_address_parse("10.0.1.5");
-    mep_route_t routes[MEP_MAX_ROUTES];
+    mep_subnet_route_t routes[MEP_MAX_ROUTES];
 
     give(&all[0], "172.17.0.1/16", MEP_TRUST_PLAIN, 0);
     give(&all[1], "172.17.0.1/16", MEP_TRUST_PLAIN, 0);
@@ -154,13 +154,13 @@ static void interfaces(void)
                               {.name = "eth0", .kind = MEP_INTERFACE_HARDWARE}};
     mep_address_t address = mep_address_parse("fd00::7/64");
 
-    CHECK(!mep_interface_doubt(&(mep_interfaces_t){list, 1}, &list[0]));
-    CHECK(mep_interface_doubt(&(mep_interfaces_t){list, 3}, &list[0]));
-    CHECK(!mep_interface_doubt(&(mep_interfaces_t){list, 3}, &list[1]));
+    CHECK(!mep_interface_objection(&(mep_interfaces_t){list, 1}, &list[0]));
+    CHECK(mep_interface_objection(&(mep_interfaces_t){list, 3}, &list[0]));
+    CHECK(!mep_interface_objection(&(mep_interfaces_t){list, 3}, &list[1]));
     list[0].to_launcher = true;
-    CHECK(!mep_interface_doubt(&(mep_interfaces_t){list, 3}, &list[0]));
-    CHECK(mep_interface_doubt(&(mep_interfaces_t){list, 3}, &list[1]));
-    CHECK(!mep_interface_doubt(&(mep_interfaces_t){list, 3}, &list[2]));
+    CHECK(!mep_interface_objection(&(mep_interfaces_t){list, 3}, &list[0]));
+    CHECK(mep_interface_objection(&(mep_interfaces_t){list, 3}, &list[1]));
+    CHECK(!mep_interface_objection(&(mep_interfaces_t){list, 3}, &list[2]));
 
     CHECK(mep_interface_is_named("ib0, ETH0", "eth0", &address));
     CHECK(mep_interface_is_named("fd00::/8", "eth0", &address));

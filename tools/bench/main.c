@@ -8,7 +8,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
-#include "lib/pin/launch.h"
+#include "lib/sys/launch.h"
 #include "tools/bench/command.h"
 #include "tools/bench/job.h"
 #include "tools/bench/options.h"

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "config.h"
-#include "lib/site/words.h"
+#include "lib/sys/words.h"
 
 static bool find(const char *way, const char *name, char path[PATH_MAX])
 {

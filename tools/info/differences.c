@@ -6,7 +6,7 @@
 
 #include "config.h"
 #include "lib/base/memory.h"
-#include "lib/site/limits.h"
+#include "lib/sys/limits.h"
 #include "tools/info/preflight.h"
 
 enum {
@@ -48,7 +48,7 @@ static void describe_network(const mep_survey_t *survey, mep_words_t facts[FACTS
     for (const mep_interface_t *one = all->of; one < all->of + all->count; one++) {
         mep_address_t subnet = mep_address_subnet(one->address);
 
-        if (!mep_interface_doubt(all, one))
+        if (!mep_interface_objection(all, one))
             mep_words_add(&facts[INTERFACES], ", ", "%s on %s with MTU %u", one->name,
                           mep_address_words(&subnet).text, one->mtu);
     }

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/site/file.h"
-#include "lib/transport/ofi/steer.h"
+#include "lib/hostmpi/steer.h"
+#include "lib/sys/file.h"
 
 /* Open MPI's handles are addresses and MPICH's are ints. Either is passed in one register. */
 typedef uintptr_t handle_t;

@@ -5,8 +5,8 @@
 
 #include "lib/base/bootstrap.h"
 #include "lib/base/settings.h"
-#include "lib/pin/launch.h"
-#include "lib/site/words.h"
+#include "lib/sys/launch.h"
+#include "lib/sys/words.h"
 
 /* Steers the MPI as multiep would, and starts it. Returns why not, or nothing. */
 mep_words_t mep_host_mpi_start(const mep_launch_t *job, const mep_settings_t *settings,

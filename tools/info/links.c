@@ -9,7 +9,7 @@
 #include "lib/endpoint/network.h"
 #include "lib/endpoint/post.h"
 #include "lib/endpoint/wait.h"
-#include "lib/site/environment.h"
+#include "lib/sys/environment.h"
 #include "tools/info/preflight.h"
 
 enum { SMALL_BYTES = 8, SMALL_TRIPS = 1000, LARGE_BYTES = 1 << 20, LARGE_TRIPS = 16 };
@@ -153,7 +153,7 @@ void mep_info_show_links(mep_sheet_t *sheet, const mep_bootstrap_t *job,
     job->gather(job, &mine, all, sizeof mine);
     mep_sheet_section(sheet, "links",
                       needed ? "Links between hosts" : "No links: this is one node");
-    if (job->rank == 0 && (network.ofi || network.verdict != MEP_VERDICT_NOTE))
+    if (job->rank == 0 && (network.ofi || network.verdict != MEP_OUTCOME_NOTE))
         show_outcomes(sheet, all, job->size, network.ofi);
     free(all);
 

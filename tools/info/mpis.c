@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/site/file.h"
+#include "lib/sys/file.h"
 #include "tools/common/command.h"
 #include "tools/common/installed.h"
 #include "tools/info/preflight.h"

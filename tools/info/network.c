@@ -14,7 +14,7 @@ static void show_nics(mep_sheet_t *sheet, const mep_survey_t *survey)
         mep_sheet_text(sheet, "pci", "%s", nic->pci);
         mep_sheet_text(sheet, "status", nic->state == MEP_NIC_READY ? "ready" : "refused");
         mep_sheet_text(sheet, "reason", "%s", mep_nic_fault(nic).text);
-        if (nic->state != MEP_NIC_READY && !mep_wish_is_only(&survey->wish, "tcp"))
+        if (nic->state != MEP_NIC_READY && !mep_provider_filter_is_only(&survey->wish, "tcp"))
             mep_sheet_problem(sheet, false, mep_nic_fault(nic).text, mep_nic_cure(nic));
     }
 }
@@ -26,7 +26,7 @@ static void show_interfaces(mep_sheet_t *sheet, const mep_survey_t *survey)
 
     mep_sheet_section(sheet, "interfaces", "Interfaces");
     for (const mep_interface_t *one = all->of; one < all->of + all->count; one++) {
-        const char *doubt = mep_interface_doubt(all, one);
+        const char *doubt = mep_interface_objection(all, one);
         const char *merit = one->to_launcher     ? "it is the route to the launcher"
                             : one->default_route ? "it has the default route"
                                                  : "";
@@ -68,7 +68,7 @@ static void show_provider(mep_sheet_t *sheet, const char *name, const mep_provid
 static void show_providers(mep_sheet_t *sheet, const mep_survey_t *survey,
                            mep_selection_t selection)
 {
-    const mep_wish_t *wish = &survey->wish;
+    const mep_provider_filter_t *wish = &survey->wish;
     mep_words_t others = survey->no_libfabric ? (mep_words_t){""} : mep_provider_names();
     mep_words_t shown = {""};
     const char *rest = others.text;
@@ -78,7 +78,7 @@ static void show_providers(mep_sheet_t *sheet, const mep_survey_t *survey,
         const char *objection = mep_select_objection(wish, survey->findings.nics, wish->names[i]);
 
         mep_words_add(&shown, ",", "%s", wish->names[i]);
-        if (selection.verdict == MEP_VERDICT_CARRY && selection.name == i)
+        if (selection.verdict == MEP_OUTCOME_CARRY && selection.name == i)
             show_provider(sheet, wish->names[i], &survey->providers[i], "chosen",
                           wish->named ? "it is named" : "the first usable of efa, verbs and tcp");
         else
@@ -97,7 +97,7 @@ static void show_providers(mep_sheet_t *sheet, const mep_survey_t *survey,
 
 static void show_verdict(mep_sheet_t *sheet, const mep_survey_t *survey, mep_selection_t selection)
 {
-    bool carried = selection.verdict == MEP_VERDICT_CARRY;
+    bool carried = selection.verdict == MEP_OUTCOME_CARRY;
     const mep_settings_t *settings = survey->settings;
     mep_words_t bad_interface = mep_survey_bad_interface(survey);
 
@@ -113,7 +113,7 @@ static void show_verdict(mep_sheet_t *sheet, const mep_survey_t *survey, mep_sel
         mep_sheet_problem(sheet, true, bad_interface.text, "name one of those, or unset it");
     else if (!carried)
         mep_sheet_problem(sheet,
-                          selection.verdict == MEP_VERDICT_ERROR ||
+                          selection.verdict == MEP_OUTCOME_ERROR ||
                               settings->of[MEP_SET_STRICT].number ||
                               settings->of[MEP_SET_TRANSPORT].number == MEP_TRANSPORT_OFI,
                           mep_survey_explain(survey, selection, survey->findings.nics).text,

@@ -10,8 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "lib/site/file.h"
-#include "lib/site/limits.h"
+#include "lib/sys/file.h"
+#include "lib/sys/limits.h"
 #include "tools/info/preflight.h"
 
 /* What containers get by default, and too little for a host MPI with many ranks. */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "lib/coll/offload.h"
+#include "lib/hostmpi/offload.h"
 #include "tools/common/command.h"
 #include "tools/info/preflight.h"
 

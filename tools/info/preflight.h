@@ -3,7 +3,7 @@
 #define MEP_INFO_PREFLIGHT_H
 
 #include "lib/base/bootstrap.h"
-#include "lib/transport/ofi/survey.h"
+#include "lib/transport/ofi/select/survey.h"
 #include "tools/info/sheet.h"
 
 void mep_info_show_mpis(mep_sheet_t *sheet);

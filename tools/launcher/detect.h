@@ -2,7 +2,7 @@
 #ifndef MEP_LAUNCHER_DETECT_H
 #define MEP_LAUNCHER_DETECT_H
 
-#include "lib/pin/launch.h"
+#include "lib/sys/launch.h"
 #include "tools/launcher/linkage.h"
 
 /* `program` is the file that command[0] names. */

@@ -9,7 +9,7 @@
 #include "lib/base/log.h"
 #include "lib/base/settings.h"
 #include "lib/pin/apply.h"
-#include "lib/pin/starter.h"
+#include "lib/sys/daemon.h"
 #include "tools/common/command.h"
 #include "tools/launcher/detect.h"
 #include "tools/launcher/options.h"

@@ -7,21 +7,21 @@
 
 enum { COMPLETIONS = 16 };
 
-static void enqueue(mep_operation_queue_t *queue, mep_operation_t *operation)
+static void enqueue(mep_ofi_operation_queue_t *queue, mep_ofi_operation_t *operation)
 {
     operation->next = NULL;
     *(queue->first ? &queue->last->next : &queue->first) = operation;
     queue->last = operation;
 }
 
-static void give_back(mep_channel_t *channel, mep_operation_t *send)
+static void give_back(mep_channel_t *channel, mep_ofi_operation_t *send)
 {
     send->next = channel->spare;
     channel->spare = send;
     channel->unfinished--;
 }
 
-static void fail(mep_channel_t *channel, mep_operation_t *operation, int error)
+static void fail(mep_channel_t *channel, mep_ofi_operation_t *operation, int error)
 {
     int rank = operation->rank;
 
@@ -30,7 +30,7 @@ static void fail(mep_channel_t *channel, mep_operation_t *operation, int error)
     channel->config.events->failed(channel->config.owner, rank, mep_libfabric.strerror(error));
 }
 
-static ssize_t post_send(mep_channel_t *channel, mep_operation_t *send)
+static ssize_t post_send(mep_channel_t *channel, mep_ofi_operation_t *send)
 {
     if (send->bytes > channel->inject_bytes)
         return fi_send(channel->endpoint, send->data, send->bytes, send->descriptor, send->peer,
@@ -42,7 +42,7 @@ static ssize_t post_send(mep_channel_t *channel, mep_operation_t *send)
     return result;
 }
 
-static ssize_t post(mep_channel_t *channel, mep_operation_t *operation)
+static ssize_t post(mep_channel_t *channel, mep_ofi_operation_t *operation)
 {
     switch (operation->kind) {
     case MEP_OPERATION_SEND:
@@ -60,7 +60,7 @@ static ssize_t post(mep_channel_t *channel, mep_operation_t *operation)
 }
 
 /* False if it must be tried again. */
-static bool attempt(mep_channel_t *channel, mep_operation_t *operation)
+static bool attempt(mep_channel_t *channel, mep_ofi_operation_t *operation)
 {
     ssize_t result = post(channel, operation);
 
@@ -74,20 +74,20 @@ static bool attempt(mep_channel_t *channel, mep_operation_t *operation)
     return true;
 }
 
-void mep_operation_start(mep_channel_t *channel, mep_operation_t *operation)
+void mep_ofi_operation_start(mep_channel_t *channel, mep_ofi_operation_t *operation)
 {
     bool sends =
         operation->kind == MEP_OPERATION_SEND || operation->kind == MEP_OPERATION_TRANSFER_OUT;
-    mep_operation_queue_t *late = sends ? &channel->late_sends : &channel->late_receives;
+    mep_ofi_operation_queue_t *late = sends ? &channel->late_sends : &channel->late_receives;
 
     if (late->first || !attempt(channel, operation))
         enqueue(late, operation);
 }
 
-static void retry(mep_channel_t *channel, mep_operation_queue_t *late)
+static void retry(mep_channel_t *channel, mep_ofi_operation_queue_t *late)
 {
     while (late->first) {
-        mep_operation_t *next = late->first->next;
+        mep_ofi_operation_t *next = late->first->next;
 
         if (!attempt(channel, late->first))
             return;
@@ -101,11 +101,11 @@ static MEP_NOINLINE void read_error(mep_channel_t *channel)
 
     if (fi_cq_readerr(channel->queue, &error, 0) != 1 || !error.op_context)
         return;
-    mep_operation_t *operation = error.op_context;
+    mep_ofi_operation_t *operation = error.op_context;
 
     /* A stranger can cause this, by sending too much or by leaving halfway. */
     if (operation->kind == MEP_OPERATION_RECEIVE)
-        mep_operation_start(channel, operation);
+        mep_ofi_operation_start(channel, operation);
     else
         fail(channel, operation, error.err);
 }
@@ -118,7 +118,7 @@ static size_t collect(mep_channel_t *channel)
     size_t sends = 0;
 
     for (ssize_t i = 0; i < count; i++) {
-        mep_operation_t *operation = done[i].op_context;
+        mep_ofi_operation_t *operation = done[i].op_context;
 
         operation->received = done[i].len;
         sends += operation->kind == MEP_OPERATION_SEND;
@@ -140,7 +140,7 @@ void *mep_channel_take(mep_channel_t *channel)
     if (!channel->spare && !channel->starved)
         channel->starved = collect(channel) == 0;
 
-    mep_operation_t *send = channel->spare;
+    mep_ofi_operation_t *send = channel->spare;
 
     if (!send)
         return NULL;
@@ -149,10 +149,10 @@ void *mep_channel_take(mep_channel_t *channel)
     return send->data;
 }
 
-static mep_operation_t *address(mep_channel_t *channel, const char *packet, size_t bytes,
-                                mep_channel_peer_t peer, int rank)
+static mep_ofi_operation_t *address(mep_channel_t *channel, const char *packet, size_t bytes,
+                                    mep_channel_peer_t peer, int rank)
 {
-    mep_operation_t *send =
+    mep_ofi_operation_t *send =
         &channel->operations[(size_t)(packet - channel->buffers) / channel->config.packet_bytes];
 
     send->bytes = bytes;
@@ -164,7 +164,7 @@ static mep_operation_t *address(mep_channel_t *channel, const char *packet, size
 void mep_channel_send(mep_channel_t *channel, void *packet, size_t bytes, mep_channel_peer_t peer,
                       int rank)
 {
-    mep_operation_start(channel, address(channel, packet, bytes, peer, rank));
+    mep_ofi_operation_start(channel, address(channel, packet, bytes, peer, rank));
 
     /* The provider's queue may be full of sends that have long been complete. */
     if (MEP_UNLIKELY(channel->late_sends.first) && collect(channel) > 0)
@@ -178,14 +178,14 @@ bool mep_channel_try(mep_channel_t *channel, const void *packet, size_t bytes,
 
     if (!copy)
         return false;
-    mep_operation_t *send = address(channel, memcpy(copy, packet, bytes), bytes, peer, rank);
+    mep_ofi_operation_t *send = address(channel, memcpy(copy, packet, bytes), bytes, peer, rank);
     if (post(channel, send) == 0)
         return true;
     give_back(channel, send);
     return false;
 }
 
-static void report(mep_channel_t *channel, mep_operation_t *operation)
+static void report(mep_channel_t *channel, mep_ofi_operation_t *operation)
 {
     if (operation->kind != MEP_OPERATION_RECEIVE) {
         mep_transfer_advance(channel, operation, operation->received);
@@ -194,7 +194,7 @@ static void report(mep_channel_t *channel, mep_operation_t *operation)
     if (operation->received <= operation->bytes)
         channel->config.events->received(channel->config.owner, operation->data,
                                          operation->received);
-    mep_operation_start(channel, operation);
+    mep_ofi_operation_start(channel, operation);
 }
 
 size_t mep_channel_poll(mep_channel_t *channel)
@@ -204,9 +204,9 @@ size_t mep_channel_poll(mep_channel_t *channel)
     channel->starved = false;
 
     /* What the reports add waits for the next poll, so that a flood cannot keep us here. */
-    mep_operation_t *operation = channel->completed.first;
+    mep_ofi_operation_t *operation = channel->completed.first;
     channel->completed.first = NULL;
-    for (mep_operation_t *next; operation; operation = next, events++) {
+    for (mep_ofi_operation_t *next; operation; operation = next, events++) {
         next = operation->next;
         report(channel, operation);
     }

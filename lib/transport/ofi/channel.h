@@ -3,7 +3,7 @@
 #ifndef MEP_OFI_CHANNEL_H
 #define MEP_OFI_CHANNEL_H
 
-#include "lib/transport/ofi/provider.h"
+#include "lib/transport/ofi/select/provider.h"
 
 typedef struct mep_channel mep_channel_t;
 
@@ -67,14 +67,14 @@ typedef struct {
     uint64_t ticket; /* names the transfer: 48 bits that the receiver chooses */
     int rank;
     void *cookie;
-} mep_transfer_t;
+} mep_ofi_transfer_t;
 
 /* The receiver goes first. Both return false if the memory cannot be registered now; a sender must
  * then decline. A registration ends before `transferred`, so none outlives the caller's buffer. */
-bool mep_channel_expect(mep_channel_t *channel, const mep_transfer_t *transfer);
-bool mep_channel_transfer(mep_channel_t *channel, const mep_transfer_t *transfer,
+bool mep_channel_expect(mep_channel_t *channel, const mep_ofi_transfer_t *transfer);
+bool mep_channel_transfer(mep_channel_t *channel, const mep_ofi_transfer_t *transfer,
                           mep_channel_peer_t peer);
-void mep_channel_decline(mep_channel_t *channel, const mep_transfer_t *transfer,
+void mep_channel_decline(mep_channel_t *channel, const mep_ofi_transfer_t *transfer,
                          mep_channel_peer_t peer);
 
 #endif

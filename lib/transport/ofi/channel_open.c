@@ -81,9 +81,9 @@ static int open_buffers(mep_channel_t *channel, struct fi_info *info)
     /* Half of the receive queue is for transfers. */
     size_t receives = MEP_MIN(packets, MEP_MAX(info->rx_attr->size / 2, 1));
     channel->max_expected = MEP_MIN(info->rx_attr->size / 2, MAX_EXPECTED);
-    channel->operations = mep_calloc_isolated(2 * packets * sizeof(mep_operation_t));
+    channel->operations = mep_calloc_isolated(2 * packets * sizeof(mep_ofi_operation_t));
     for (size_t i = 0; i < packets + receives; i++) {
-        mep_operation_t *operation = &channel->operations[i];
+        mep_ofi_operation_t *operation = &channel->operations[i];
 
         operation->kind = i < packets ? MEP_OPERATION_SEND : MEP_OPERATION_RECEIVE;
         operation->data = channel->buffers + i * channel->config.packet_bytes;
@@ -91,7 +91,7 @@ static int open_buffers(mep_channel_t *channel, struct fi_info *info)
         operation->descriptor =
             channel->buffers_region ? fi_mr_desc(channel->buffers_region) : NULL;
         if (operation->kind == MEP_OPERATION_RECEIVE) {
-            mep_operation_start(channel, operation);
+            mep_ofi_operation_start(channel, operation);
         } else {
             operation->next = channel->spare;
             channel->spare = operation;

@@ -6,20 +6,20 @@
 #include <rdma/fi_endpoint.h>
 
 #include "lib/transport/ofi/channel.h"
-#include "lib/transport/ofi/library.h"
+#include "lib/transport/ofi/select/library.h"
 
 typedef enum {
     MEP_OPERATION_SEND,
     MEP_OPERATION_RECEIVE,
     MEP_OPERATION_TRANSFER_OUT,
     MEP_OPERATION_TRANSFER_IN
-} mep_operation_kind_t;
+} mep_ofi_operation_kind_t;
 
 /* What is posted to the provider. */
-typedef struct mep_operation {
+typedef struct mep_ofi_operation {
     struct fi_context2 context; /* first, and the provider's until the operation completes */
-    struct mep_operation *next;
-    mep_operation_kind_t kind;
+    struct mep_ofi_operation *next;
+    mep_ofi_operation_kind_t kind;
     int rank;
     char *data;
     size_t bytes;
@@ -27,25 +27,25 @@ typedef struct mep_operation {
     fi_addr_t peer;
     uint64_t tag;
     size_t received;
-} mep_operation_t;
+} mep_ofi_operation_t;
 
 typedef struct {
-    mep_operation_t *first, *last;
-} mep_operation_queue_t;
+    mep_ofi_operation_t *first, *last;
+} mep_ofi_operation_queue_t;
 
 struct mep_channel {
     struct fid_ep *endpoint;
     struct fid_cq *queue;
     mep_channel_config_t config;
     size_t inject_bytes;
-    size_t unfinished;      /* sends and transfers */
-    mep_operation_t *spare; /* the sends that are not in use */
-    bool starved;           /* none has come back when asked for, since the last poll */
+    size_t unfinished;          /* sends and transfers */
+    mep_ofi_operation_t *spare; /* the sends that are not in use */
+    bool starved;               /* none has come back when asked for, since the last poll */
     /* What the provider told us to try again. Apart, so that a send never holds up a receive. */
-    mep_operation_queue_t late_sends, late_receives;
-    mep_operation_queue_t completed; /* and not yet reported */
-    mep_operation_t *operations;     /* the sends, then the receives */
-    char *buffers;                   /* in the same order */
+    mep_ofi_operation_queue_t late_sends, late_receives;
+    mep_ofi_operation_queue_t completed; /* and not yet reported */
+    mep_ofi_operation_t *operations;     /* the sends, then the receives */
+    char *buffers;                       /* in the same order */
 
     struct mep_open_transfer *transfers;
     size_t expected; /* how many of them are receives */
@@ -62,14 +62,14 @@ struct mep_channel {
 };
 
 /* Posts now, or in a later poll. */
-void mep_operation_start(mep_channel_t *channel, mep_operation_t *operation);
+void mep_ofi_operation_start(mep_channel_t *channel, mep_ofi_operation_t *operation);
 
 /* `*region` is NULL if the provider needs no registration. Returns a libfabric error. */
 int mep_channel_register(mep_channel_t *channel, void *memory, size_t bytes, uint64_t access,
                          struct fid_mr **region);
 
 /* A piece of a transfer has completed, with `received` bytes if it was a receive. */
-void mep_transfer_advance(mep_channel_t *channel, mep_operation_t *piece, size_t received);
+void mep_transfer_advance(mep_channel_t *channel, mep_ofi_operation_t *piece, size_t received);
 
 /* After the endpoint is closed. */
 void mep_transfer_drop_all(mep_channel_t *channel);

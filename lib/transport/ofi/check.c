@@ -6,7 +6,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/hash.h"
 #include "lib/base/memory.h"
-#include "lib/transport/ofi/directory_parts.h"
+#include "lib/transport/ofi/wireup_parts.h"
 
 enum {
     /* Large enough that efa and rxm fetch it by RDMA. Sockets treat all sizes alike. */
@@ -37,13 +37,13 @@ mep_words_t mep_directory_silence(const mep_roster_t *roster, const mep_offer_t 
                      (double)waited / (double)MEP_SECOND, likely_causes(offer));
 }
 
-static mep_transfer_t large_payload(mep_directory_t *directory, void *buffer, int rank)
+static mep_ofi_transfer_t large_payload(mep_directory_t *directory, void *buffer, int rank)
 {
-    return (mep_transfer_t){.buffer = buffer,
-                            .bytes = directory->check.bytes,
-                            .ticket = mep_hash_mix(directory->config.key, 0) >> TICKET_SHIFT,
-                            .rank = rank,
-                            .cookie = &directory->check};
+    return (mep_ofi_transfer_t){.buffer = buffer,
+                                .bytes = directory->check.bytes,
+                                .ticket = mep_hash_mix(directory->config.key, 0) >> TICKET_SHIFT,
+                                .rank = rank,
+                                .cookie = &directory->check};
 }
 
 static mep_words_t cannot_register(const mep_directory_t *directory)
@@ -64,7 +64,7 @@ static mep_directory_t *open_expecting(const mep_directory_config_t *config, mep
     for (size_t i = 0; i < check->bytes / sizeof *check->out; i++)
         check->out[i] = config->key + i * MEP_HASH_FACTOR;
 
-    mep_transfer_t transfer = large_payload(directory, check->in, 0);
+    mep_ofi_transfer_t transfer = large_payload(directory, check->in, 0);
     if (mep_channel_expect(directory->channel, &transfer))
         return directory;
     *failure = cannot_register(directory);
@@ -115,7 +115,7 @@ static mep_words_t exchange(mep_directory_t *directory, int next, int previous, 
 {
     const mep_roster_t *roster = &directory->roster;
     mep_check_t *check = &directory->check;
-    mep_transfer_t transfer = large_payload(directory, check->out, next);
+    mep_ofi_transfer_t transfer = large_payload(directory, check->out, next);
 
     if (!await(directory, has_echo, timeout))
         return silence(directory, next, timeout);

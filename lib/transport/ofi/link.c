@@ -107,13 +107,13 @@ static uint64_t expect(mep_net_link_t *link, void *data, size_t bytes, void *coo
 
     port->last_ticket = MEP_MAX((port->last_ticket + 1) & TICKET_MASK, 1);
 
-    mep_transfer_t transfer = {data, bytes, port->last_ticket, link->rank, cookie};
+    mep_ofi_transfer_t transfer = {data, bytes, port->last_ticket, link->rank, cookie};
     return mep_channel_expect(port->channel, &transfer) ? transfer.ticket : 0;
 }
 
 static bool transfer(mep_net_link_t *link, uint64_t ticket, void *data, size_t bytes, void *cookie)
 {
-    mep_transfer_t transfer = {data, bytes, ticket & TICKET_MASK, link->rank, cookie};
+    mep_ofi_transfer_t transfer = {data, bytes, ticket & TICKET_MASK, link->rank, cookie};
 
     if (data && mep_channel_transfer(link->port->channel, &transfer, link->peer))
         return true;

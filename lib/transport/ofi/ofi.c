@@ -7,7 +7,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/memory.h"
 #include "lib/base/random.h"
-#include "lib/site/limits.h"
+#include "lib/sys/limits.h"
 #include "lib/transport/ofi/start.h"
 
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
     bool bad_interface;
 } report_t;
 
-static uint64_t fingerprint(const mep_wish_t *wish)
+static uint64_t fingerprint(const mep_provider_filter_t *wish)
 {
     uint64_t hash = wish->named;
 
@@ -57,7 +57,7 @@ static bool meet(mep_start_t *start, mep_ofi_result_t *result)
     }
     start->one_host = start->local_ranks == request->bootstrap->size;
     free(all);
-    result->verdict = insisted ? MEP_VERDICT_ERROR : MEP_VERDICT_WARNING;
+    result->verdict = insisted ? MEP_OUTCOME_ERROR : MEP_OUTCOME_WARNING;
     if (dissenter == request->bootstrap->rank)
         result->reason =
             mep_words("rank %d asks for the provider \"%.100s\" and rank 0 for another; "
@@ -99,8 +99,8 @@ static mep_selection_t agree(mep_start_t *start, mep_findings_t *job, mep_words_
     mep_selection_t selection = mep_select(&survey->wish, job);
     int witness = choose_witness(all, bootstrap->size, selection);
     if (all[witness].bad_interface)
-        selection.verdict = MEP_VERDICT_ERROR;
-    if (selection.verdict != MEP_VERDICT_CARRY && witness == bootstrap->rank)
+        selection.verdict = MEP_OUTCOME_ERROR;
+    if (selection.verdict != MEP_OUTCOME_CARRY && witness == bootstrap->rank)
         *reason =
             mine.bad_interface ? bad_interface : mep_survey_explain(survey, selection, job->nics);
     free(all);
@@ -171,7 +171,7 @@ static void select_and_start(mep_start_t *start, mep_ofi_result_t *result)
 
     mep_selection_t selection = agree(start, &job, &result->reason);
     result->verdict = selection.verdict;
-    if (result->verdict != MEP_VERDICT_CARRY)
+    if (result->verdict != MEP_OUTCOME_CARRY)
         return;
     start->name = survey->wish.names[selection.name];
     start->provider = &survey->providers[selection.name];
@@ -196,7 +196,7 @@ mep_ofi_result_t mep_ofi_start(const mep_ofi_request_t *request)
 
 void mep_ofi_leave(mep_ofi_t *ofi)
 {
-    MEP_POKE(&ofi->ports.leaving, true);
+    MEP_STORE_RELAXED(&ofi->ports.leaving, true);
 }
 
 void mep_ofi_close(mep_ofi_t *ofi)

@@ -5,7 +5,7 @@
 
 #include "lib/base/bootstrap.h"
 #include "lib/transport/net.h"
-#include "lib/transport/ofi/selector.h"
+#include "lib/transport/ofi/select/selector.h"
 
 typedef struct mep_ofi mep_ofi_t;
 
@@ -19,10 +19,10 @@ typedef struct {
 } mep_ofi_request_t;
 
 typedef struct {
-    mep_verdict_t verdict; /* the same on all ranks */
-    mep_words_t reason;    /* unless it is to carry: on the one rank that should tell the user */
+    mep_selection_outcome_t verdict; /* the same on all ranks */
+    mep_words_t reason; /* unless it is to carry: on the one rank that should tell the user */
 
-    /* The rest is for MEP_VERDICT_CARRY. */
+    /* The rest is for MEP_OUTCOME_CARRY. */
     mep_ofi_t *ofi;
     mep_net_t *net;
     char provider[MEP_PROVIDER_NAME_BYTES];

@@ -33,7 +33,7 @@ static void lost(void *owner, int rank, const char *reason)
     const mep_net_port_t *port = owner;
     const mep_roster_t *roster = port->all->roster;
 
-    if (MEP_PEEK(&port->all->leaving))
+    if (MEP_LOAD_RELAXED(&port->all->leaving))
         return;
     if (!port->links[rank]->ready)
         mep_fatal("%s. libfabric says: %s",
@@ -90,7 +90,7 @@ void mep_ports_introduce(void *owner, int index, int rank, const mep_channel_nam
     mep_net_port_t *port = port_at(all, index);
     introduction_t *introduction = mep_malloc(sizeof *introduction);
 
-    *introduction = (introduction_t){MEP_PEEK(&port->introductions), rank, *theirs};
+    *introduction = (introduction_t){MEP_LOAD_RELAXED(&port->introductions), rank, *theirs};
     while (!atomic_compare_exchange_weak(&port->introductions, &introduction->next, introduction))
         continue;
     if (ours)
@@ -174,7 +174,7 @@ static void give_up(mep_net_link_t *link)
 
     if (link->ready)
         lost(port, link->rank, "a packet never arrived");
-    else if (!MEP_PEEK(&all->leaving))
+    else if (!MEP_LOAD_RELAXED(&all->leaving))
         mep_fatal("%s",
                   mep_directory_silence(all->roster, port->offer, link->rank, all->timeout).text);
 }
@@ -205,7 +205,7 @@ static bool poll_port(mep_net_port_t *port)
     mep_link_push_all(port);
 
     size_t events = mep_channel_poll(port->channel);
-    if (MEP_UNLIKELY(MEP_PEEK(&port->introductions)))
+    if (MEP_UNLIKELY(MEP_LOAD_RELAXED(&port->introductions)))
         take_introductions(port);
     if (MEP_UNLIKELY(port->waiting))
         attend_waiting(port);
@@ -214,7 +214,8 @@ static bool poll_port(mep_net_port_t *port)
 
 static bool is_busy(const mep_net_port_t *port)
 {
-    return mep_channel_is_busy(port->channel) || port->waiting || MEP_PEEK(&port->introductions);
+    return mep_channel_is_busy(port->channel) || port->waiting ||
+           MEP_LOAD_RELAXED(&port->introductions);
 }
 
 void mep_ports_init(mep_ports_t *ports, int count)
@@ -233,7 +234,7 @@ void mep_ports_init(mep_ports_t *ports, int count)
 static void close_port(mep_net_port_t *port, int ranks)
 {
     mep_channel_close(port->channel);
-    for (introduction_t *one = MEP_PEEK(&port->introductions), *next; one; one = next) {
+    for (introduction_t *one = MEP_LOAD_RELAXED(&port->introductions), *next; one; one = next) {
         next = one->next;
         free(one);
     }

@@ -5,9 +5,9 @@
 #include <pthread.h>
 
 #include "lib/transport/net.h"
-#include "lib/transport/ofi/directory.h"
 #include "lib/transport/ofi/packet.h"
-#include "lib/transport/ofi/subnet.h"
+#include "lib/transport/ofi/select/subnet.h"
+#include "lib/transport/ofi/wireup.h"
 
 /* The NICs of one network that has passed the start-up check. */
 typedef struct {

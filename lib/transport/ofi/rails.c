@@ -5,7 +5,7 @@
 #include "lib/base/hash.h"
 #include "lib/base/memory.h"
 #include "lib/pin/nic.h"
-#include "lib/site/limits.h"
+#include "lib/sys/limits.h"
 #include "lib/transport/ofi/start.h"
 
 /* A second rail is only a gain, and not worth a long wait. */
@@ -13,7 +13,7 @@
 
 static mep_candidate_t judge(const mep_survey_t *survey, const mep_interface_t *interface)
 {
-    mep_trust_t trust = mep_interface_doubt(&survey->interfaces, interface) ? MEP_TRUST_DOUBTED
+    mep_trust_t trust = mep_interface_objection(&survey->interfaces, interface) ? MEP_TRUST_DOUBTED
                         : interface->to_launcher   ? MEP_TRUST_LAUNCHER_ROUTE
                         : interface->default_route ? MEP_TRUST_DEFAULT_ROUTE
                                                    : MEP_TRUST_PLAIN;
@@ -50,7 +50,7 @@ static int distance_to(const mep_start_t *start, const mep_offer_t *offer)
 }
 
 /* The NICs on `route`, or all if there is none. Ranks that share a node keep to their nearest. */
-static mep_rail_t gather_rail(const mep_start_t *start, const mep_route_t *route,
+static mep_rail_t gather_rail(const mep_start_t *start, const mep_subnet_route_t *route,
                               const mep_candidates_t *mine)
 {
     const mep_provider_t *provider = start->provider;
@@ -126,9 +126,9 @@ static mep_words_t explain_no_route(const mep_start_t *start, const mep_candidat
 static void try_routes(mep_start_t *start, mep_candidates_t *all, mep_words_t *failure)
 {
     const mep_bootstrap_t *bootstrap = start->request->bootstrap;
-    mep_route_t routes[MEP_MAX_ROUTES];
+    mep_subnet_route_t routes[MEP_MAX_ROUTES];
     size_t count = mep_routes_plan(all, (size_t)bootstrap->size, routes);
-    const mep_route_t *best = NULL;
+    const mep_subnet_route_t *best = NULL;
     mep_words_t later_failure;
 
     if (!count)

@@ -5,7 +5,7 @@
 #include "lib/base/memory.h"
 #include "lib/transport/ofi/ofi.h"
 #include "lib/transport/ofi/port.h"
-#include "lib/transport/ofi/survey.h"
+#include "lib/transport/ofi/select/survey.h"
 
 struct mep_ofi {
     mep_ports_t ports;

@@ -6,7 +6,7 @@
 #include "lib/transport/ofi/channel_parts.h"
 
 typedef struct mep_open_transfer {
-    mep_operation_t piece; /* first */
+    mep_ofi_operation_t piece; /* first */
     struct mep_open_transfer *next, **link;
     struct fid_mr *region;
     size_t bytes, left;
@@ -16,11 +16,11 @@ typedef struct mep_open_transfer {
 static void start_piece(mep_channel_t *channel, open_transfer_t *open)
 {
     open->piece.bytes = MEP_MIN(open->left, channel->config.max_piece);
-    mep_operation_start(channel, &open->piece);
+    mep_ofi_operation_start(channel, &open->piece);
 }
 
-static open_transfer_t *add(mep_channel_t *channel, const mep_transfer_t *transfer,
-                            mep_operation_kind_t kind, mep_channel_peer_t peer)
+static open_transfer_t *add(mep_channel_t *channel, const mep_ofi_transfer_t *transfer,
+                            mep_ofi_operation_kind_t kind, mep_channel_peer_t peer)
 {
     open_transfer_t *open = mep_malloc(sizeof *open);
 
@@ -56,8 +56,8 @@ static void drop(mep_channel_t *channel, open_transfer_t *open)
     free(open);
 }
 
-static bool begin(mep_channel_t *channel, const mep_transfer_t *transfer, mep_operation_kind_t kind,
-                  mep_channel_peer_t peer)
+static bool begin(mep_channel_t *channel, const mep_ofi_transfer_t *transfer,
+                  mep_ofi_operation_kind_t kind, mep_channel_peer_t peer)
 {
     uint64_t access = kind == MEP_OPERATION_TRANSFER_IN ? FI_RECV : FI_SEND;
     struct fid_mr *region;
@@ -77,19 +77,19 @@ static bool begin(mep_channel_t *channel, const mep_transfer_t *transfer, mep_op
     return true;
 }
 
-bool mep_channel_expect(mep_channel_t *channel, const mep_transfer_t *transfer)
+bool mep_channel_expect(mep_channel_t *channel, const mep_ofi_transfer_t *transfer)
 {
     return channel->expected < channel->max_expected &&
            begin(channel, transfer, MEP_OPERATION_TRANSFER_IN, FI_ADDR_UNSPEC);
 }
 
-bool mep_channel_transfer(mep_channel_t *channel, const mep_transfer_t *transfer,
+bool mep_channel_transfer(mep_channel_t *channel, const mep_ofi_transfer_t *transfer,
                           mep_channel_peer_t peer)
 {
     return begin(channel, transfer, MEP_OPERATION_TRANSFER_OUT, peer);
 }
 
-void mep_channel_decline(mep_channel_t *channel, const mep_transfer_t *transfer,
+void mep_channel_decline(mep_channel_t *channel, const mep_ofi_transfer_t *transfer,
                          mep_channel_peer_t peer)
 {
     open_transfer_t *open = add(channel, transfer, MEP_OPERATION_TRANSFER_OUT, peer);
@@ -99,7 +99,7 @@ void mep_channel_decline(mep_channel_t *channel, const mep_transfer_t *transfer,
     start_piece(channel, open);
 }
 
-void mep_transfer_advance(mep_channel_t *channel, mep_operation_t *piece, size_t received)
+void mep_transfer_advance(mep_channel_t *channel, mep_ofi_operation_t *piece, size_t received)
 {
     open_transfer_t *open = (open_transfer_t *)piece;
     bool sending = piece->kind == MEP_OPERATION_TRANSFER_OUT;

@@ -100,7 +100,7 @@ mep_frame_t *mep_shm_reserve(mep_shm_port_t *port, mep_shm_link_t *link, size_t 
 void mep_shm_set_stalled(mep_shm_link_t *link, bool stalled)
 {
     if (link->stalled != stalled)
-        MEP_POKE(&link->out.ring->stalled, stalled);
+        MEP_STORE_RELAXED(&link->out.ring->stalled, stalled);
     link->stalled = stalled;
 }
 
@@ -122,7 +122,7 @@ int mep_shm_next_caller(const mep_shm_port_t *port)
 void mep_shm_adopt(mep_shm_port_t *port, mep_shm_link_t *link)
 {
     link->slot = port->adopted++;
-    link->in = cursor_at(port, MEP_PEEK(&port->inbox->rings[link->slot]));
+    link->in = cursor_at(port, MEP_LOAD_RELAXED(&port->inbox->rings[link->slot]));
 }
 
 void mep_shm_follow(mep_shm_port_t *port, mep_shm_link_t *link, const mep_frame_t *frame)
@@ -136,7 +136,7 @@ void mep_shm_follow(mep_shm_port_t *port, mep_shm_link_t *link, const mep_frame_
 
 bool mep_shm_looks_idle(const mep_shm_port_t *port)
 {
-    uint32_t count = MEP_PEEK(&port->inbox->count);
+    uint32_t count = MEP_LOAD_RELAXED(&port->inbox->count);
 
     for (uint32_t slot = 0; slot < count; slot++) {
         const mep_ring_t *ring = inbox_ring(port, slot);

@@ -2,7 +2,7 @@
 #ifndef MEP_SHM_PORT_H
 #define MEP_SHM_PORT_H
 
-#include "lib/transport/shm/fill.h"
+#include "lib/base/adaptive_copy.h"
 #include "lib/transport/shm/segment.h"
 
 typedef struct {
@@ -63,13 +63,13 @@ void mep_inbox_wake_sleepers(mep_inbox_t *inbox);
  * that falls asleep in the same instant is missed, and so every sleep has a time limit. */
 MEP_INLINE void mep_inbox_wake(mep_inbox_t *inbox)
 {
-    if (MEP_UNLIKELY(MEP_PEEK(&inbox->asleep)))
+    if (MEP_UNLIKELY(MEP_LOAD_RELAXED(&inbox->asleep)))
         mep_inbox_wake_sleepers(inbox);
 }
 
 MEP_INLINE bool mep_shm_has_caller(const mep_shm_port_t *port)
 {
-    return MEP_PEEK(&port->inbox->count) != port->adopted;
+    return MEP_LOAD_RELAXED(&port->inbox->count) != port->adopted;
 }
 
 MEP_INLINE void mep_shm_commit(mep_shm_link_t *link, mep_frame_t *frame, size_t bytes)
@@ -81,7 +81,8 @@ MEP_INLINE void mep_shm_commit(mep_shm_link_t *link, mep_frame_t *frame, size_t 
 MEP_INLINE void mep_shm_free_consumed(mep_shm_link_t *link)
 {
     mep_ring_free_consumed(&link->in);
-    if (MEP_UNLIKELY(MEP_PEEK(&link->remote_inbox->asleep)) && MEP_PEEK(&link->in.ring->stalled))
+    if (MEP_UNLIKELY(MEP_LOAD_RELAXED(&link->remote_inbox->asleep)) &&
+        MEP_LOAD_RELAXED(&link->in.ring->stalled))
         mep_inbox_wake_sleepers(link->remote_inbox);
 }
 

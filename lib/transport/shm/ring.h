@@ -69,13 +69,13 @@ MEP_INLINE void mep_ring_publish(mep_ring_cursor_t *writer, mep_frame_t *frame, 
 
     /* Old payload could pass for the next stamp. Looking is cheaper than always clearing it,
      * which would take a second line away from the reader. */
-    if (MEP_UNLIKELY(MEP_PEEK(&following->stamp) == mep_ring_stamp(end)))
-        MEP_POKE(&following->stamp, 0);
+    if (MEP_UNLIKELY(MEP_LOAD_RELAXED(&following->stamp) == mep_ring_stamp(end)))
+        MEP_STORE_RELAXED(&following->stamp, 0);
     writer->position = end;
     writer->room -= span;
     /* Pairs with the acquire in mep_ring_peek(). */
     MEP_RELEASE(&frame->stamp, mep_ring_stamp(start));
-    MEP_POKE(&ring->head, end);
+    MEP_STORE_RELAXED(&ring->head, end);
     /* The reader has had these lines since the last lap. The spare room covers the overshoot. */
     mep_cpu_will_write((const char *)following + MEP_RING_LOOKAHEAD);
 }
@@ -95,7 +95,7 @@ MEP_INLINE void mep_ring_free_consumed(const mep_ring_cursor_t *reader)
 /* Anyone may ask; the answer may be out of date. */
 MEP_INLINE bool mep_ring_looks_empty(const mep_ring_t *ring)
 {
-    return MEP_PEEK(&ring->head) == MEP_PEEK(&ring->tail);
+    return MEP_LOAD_RELAXED(&ring->head) == MEP_LOAD_RELAXED(&ring->tail);
 }
 
 #endif

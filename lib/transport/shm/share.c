@@ -13,9 +13,9 @@
 #include "lib/base/log.h"
 #include "lib/base/memory.h"
 #include "lib/base/random.h"
-#include "lib/site/file.h"
-#include "lib/site/limits.h"
-#include "lib/transport/shm/handover.h"
+#include "lib/sys/file.h"
+#include "lib/sys/limits.h"
+#include "lib/transport/shm/fd_passing.h"
 
 /* What each rank tells all others. */
 typedef struct mep_share_card {

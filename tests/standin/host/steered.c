@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "lib/site/environment.h"
-#include "lib/transport/ofi/steer.h"
+#include "lib/hostmpi/steer.h"
+#include "lib/sys/environment.h"
 
 int main(int argc, char **argv)
 {

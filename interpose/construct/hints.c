@@ -1,0 +1,203 @@
+#include "interpose/construct/hints.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#include "interpose/comm/route.h"
+#include "interpose/comm/shadow.h"
+#include "interpose/process/exchange.h"
+#include "lib/base/log.h"
+
+#define NO_ANY_TAG_KEY "mpi_assert_no_any_tag"
+
+static const mep_hints_t no_hints = {.thread_id = -1};
+
+static pthread_mutex_t load_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+/* The communicators at home on each endpoint. The two predefined ones do not count, or a program
+ * with as many endpoints as threads would leave endpoint 0 idle and share another. */
+static int loads[MEP_MAX_ENDPOINTS] = {-2};
+
+static void move_load(int from, int to)
+{
+    pthread_mutex_lock(&load_mutex);
+    if (from >= 0)
+        loads[from]--;
+    if (to >= 0)
+        loads[to]++;
+    pthread_mutex_unlock(&load_mutex);
+}
+
+/* Takes it at once, so that threads which create communicators together get different ones. */
+static int take_least_used(void)
+{
+    int best = 0;
+
+    pthread_mutex_lock(&load_mutex);
+    /* Among equals the lowest wins, except that MPI_COMM_WORLD's comes last. */
+    for (int index = mep_job.engine.endpoint_count - 1; index > 0; index--)
+        if (loads[index] <= loads[best])
+            best = index;
+    loads[best]++;
+    pthread_mutex_unlock(&load_mutex);
+    return best;
+}
+
+/* Unique in the job. The first two are MPI_COMM_WORLD's and MPI_COMM_SELF's. */
+static uint64_t new_context(void)
+{
+    static _Atomic uint64_t made;
+    uint64_t serial = atomic_fetch_add(&made, 1) * (uint64_t)mep_job.size + (uint64_t)mep_job.rank;
+
+    return (serial + 2) * MEP_CONTEXTS_PER_COMM;
+}
+
+static bool get_value(MPI_Info info, const char *key, char *value, int size)
+{
+    int found = 0;
+
+    if (info != MPI_INFO_NULL)
+        HOST(Info_get)(info, key, size - 1, value, &found);
+    return found;
+}
+
+/* A key that the info lacks keeps its value. */
+static void read_hints(mep_hints_t *hints, MPI_Info info)
+{
+    char value[32], *end;
+
+    if (get_value(info, mep_job.settings.of[MEP_SET_ID_KEY].text, value, sizeof value)) {
+        long id = strtol(value, &end, 10);
+        bool is_number = end != value && !end[strspn(end, " ")];
+
+        hints->thread_id = is_number && id >= 0 && id <= INT_MAX ? (int)id : -1;
+    }
+    if (get_value(info, NO_ANY_TAG_KEY, value, sizeof value))
+        hints->no_any_tag = strcasecmp(value, "true") == 0;
+}
+
+/* Each field is replaced by its maximum over the members. */
+typedef struct {
+    int64_t highest_id, lowest_id_negated, may_use_any_tag;
+    int64_t context, home; /* from rank 0 */
+} ballot_t;
+
+/* A hint counts only if all members give it alike. */
+static mep_hints_t vote(ballot_t *ballot, mep_hints_t mine, MPI_Comm over)
+{
+    ballot->highest_id = mine.thread_id;
+    ballot->lowest_id_negated = -mine.thread_id;
+    ballot->may_use_any_tag = !mine.no_any_tag;
+    mep_exchange_reduce(ballot, sizeof *ballot / sizeof(int64_t), MPI_INT64_T, MPI_MAX, over);
+    return (mep_hints_t){ballot->highest_id == -ballot->lowest_id_negated ? mine.thread_id : -1,
+                         !ballot->may_use_any_tag};
+}
+
+static mep_binding_t binding_for(const mep_comm_t *comm, mep_hints_t hints)
+{
+    int count = mep_job.engine.endpoint_count;
+
+    if (mep_job.map == MEP_MAP_TAG)
+        return (mep_binding_t){MEP_BIND_TAG, comm->own_home};
+    if (hints.thread_id >= 0)
+        return (mep_binding_t){MEP_BIND_HOME, hints.thread_id % count};
+    if (mep_job.map == MEP_MAP_THREAD)
+        return (mep_binding_t){MEP_BIND_THREAD, comm->own_home};
+    if (hints.no_any_tag && count > 1 && comm->carried)
+        return (mep_binding_t){MEP_BIND_TAG_HINTED, comm->own_home};
+    return (mep_binding_t){MEP_BIND_HOME, comm->own_home};
+}
+
+/* `old_home` is where its load is counted now, or -1. */
+static void set_binding(mep_comm_t *comm, mep_binding_t binding, int old_home)
+{
+    if (binding.kind == MEP_BIND_TAG_HINTED)
+        mep_ledger_create(comm);
+    move_load(old_home, binding.home);
+    MEP_RELEASE(&comm->binding, binding);
+}
+
+void mep_hints_assign(mep_comm_t *comm, uint64_t context, int home)
+{
+    comm->hints = no_hints;
+    comm->context = context;
+    comm->own_home = home;
+    set_binding(comm, binding_for(comm, no_hints), -1);
+}
+
+void mep_hints_agree(mep_comm_t *comm, MPI_Info info)
+{
+    /* Loads differ between ranks, so one of them decides. */
+    int taken = comm->rank == 0 ? take_least_used() : -1;
+    ballot_t ballot = {.context = comm->rank == 0 ? (int64_t)new_context() : 0, .home = taken};
+
+    comm->hints = no_hints;
+    read_hints(&comm->hints, info);
+    mep_hints_t agreed = vote(&ballot, comm->hints, comm->handle);
+    comm->context = (uint64_t)ballot.context;
+    comm->own_home = (int)ballot.home;
+    set_binding(comm, binding_for(comm, agreed), taken);
+}
+
+void mep_hints_release(const mep_comm_t *comm)
+{
+    move_load(MEP_ACQUIRE(&comm->binding).home, -1);
+}
+
+/* Collective. A binding changes if nobody has used it, or if it was a hint's and is at rest. */
+static bool rebind(mep_comm_t *comm, mep_binding_t from, mep_binding_t to, MPI_Comm over)
+{
+    bool hinted = from.kind == MEP_BIND_TAG_HINTED;
+    mep_comm_use_t use = hinted ? atomic_load(&comm->use) : MEP_COMM_UNUSED;
+    bool held = use != MEP_COMM_REBINDING &&
+                atomic_compare_exchange_strong(&comm->use, &use, MEP_COMM_REBINDING);
+    uint64_t objections[2] = {!held, hinted ? mep_ledger_balance(comm) : 0};
+
+    mep_exchange_reduce(objections, 2, MPI_UINT64_T, MPI_SUM, over);
+    bool agreed = !objections[0] && !objections[1];
+    if (agreed)
+        set_binding(comm, to, from.home);
+    if (held)
+        MEP_RELEASE(&comm->use, use);
+    return agreed;
+}
+
+void mep_hints_show(MPI_Comm handle, MPI_Info info)
+{
+    const mep_comm_t *comm = mep_comm_find_carried(handle);
+
+    if (comm && MEP_ACQUIRE(&comm->binding).kind == MEP_BIND_TAG_HINTED)
+        HOST(Info_set)(info, NO_ANY_TAG_KEY, "true");
+}
+
+/* The standard lets a library keep a hint, if MPI_Comm_get_info tells so. */
+static void keep_no_any_tag(const mep_comm_t *comm)
+{
+    static atomic_bool explained;
+
+    if (comm->rank == 0 && !atomic_exchange(&explained, true))
+        mep_log_warning("MPI_Comm_set_info: " NO_ANY_TAG_KEY " stays true, since messages may be "
+                        "in flight on several endpoints. For MPI_ANY_TAG, duplicate the "
+                        "communicator, or set MULTIEP_ENDPOINTS=1");
+}
+
+int mep_comm_set_info(MPI_Comm handle, MPI_Info info)
+{
+    mep_comm_t *comm = mep_comm_find(handle);
+    int error = HOST(Comm_set_info)(handle, info);
+
+    if (error != MPI_SUCCESS || !comm || !comm->members || !(comm->carried || comm->lanes))
+        return error;
+
+    MPI_Comm over = comm->lanes ? comm->lanes[mep_lane_number(comm)].comm : handle;
+    ballot_t ballot = {0};
+    read_hints(&comm->hints, info);
+
+    mep_hints_t agreed = vote(&ballot, comm->hints, over);
+    mep_binding_t from = MEP_ACQUIRE(&comm->binding), to = binding_for(comm, agreed);
+    if (from.kind == to.kind && from.home == to.home)
+        return MPI_SUCCESS;
+    if (!rebind(comm, from, to, over) && from.kind == MEP_BIND_TAG_HINTED && !agreed.no_any_tag)
+        keep_no_any_tag(comm);
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,220 @@
+#include "interpose/init/init.h"
+
+#include <fenv.h>
+#include <stdlib.h>
+
+#include "interpose/coll/offloads.h"
+#include "interpose/coll/policy.h"
+#include "interpose/construct/create.h"
+#include "interpose/init/agree.h"
+#include "interpose/init/network.h"
+#include "interpose/init/notes.h"
+#include "interpose/init/pinning.h"
+#include "interpose/init/report.h"
+#include "interpose/init/room.h"
+#include "interpose/init/summary.h"
+#include "interpose/process/exchange.h"
+#include "interpose/process/thread_id.h"
+#include "interpose/profile/activity.h"
+#include "interpose/request/composite.h"
+#include "interpose/type/type.h"
+#include "lib/base/log.h"
+#include "lib/endpoint/background.h"
+#include "lib/pin/apply.h"
+
+static enum { UNSEEN, IN_HOST_INIT, STARTED } phase;
+static mep_setting_message_t bad_setting;
+static bool settings_are_good;
+static int shutdown_key;
+
+static void abort_job(void)
+{
+    HOST(Abort)(MPI_COMM_WORLD, EXIT_FAILURE);
+}
+
+/* The background thread moves our messages while this one waits in the host. */
+static void settle_all_ranks(void)
+{
+    mep_exchange_barrier();
+    /* Freed requests may still be under way, and a frame may be the cause of another. Ranks look at
+     * different moments, so one quiet round could have missed a frame and its answer. */
+    for (int quiet_rounds = 0; quiet_rounds < 2;) {
+        mep_unsettled_t unsettled = mep_engine_settle(&mep_job.engine);
+
+        mep_exchange_reduce(&unsettled, 2, MPI_INT64_T, MPI_SUM, mep_job.world);
+        quiet_rounds = unsettled.busy || unsettled.frames_owed ? 0 : quiet_rounds + 1;
+    }
+}
+
+static void shut_down(void)
+{
+    mep_report_enter_finalize();
+    if (mep_job.carrying)
+        settle_all_ranks();
+    mep_report_close();
+    if (mep_job.carrying) {
+        mep_background_stop(&mep_job.engine);
+        mep_job_network_stop();
+    }
+    mep_pinning_at_exit();
+    mep_notes_at_exit();
+    if (mep_job.tracking) {
+        mep_job.tracking = false;
+        mep_comms_close();
+        mep_types_close();
+        /* Callbacks of datatypes are still to come, and may end requests. */
+        mep_requests_cancel_all();
+        mep_engine_close(&mep_job.engine);
+    }
+    HOST(Comm_free)(&mep_job.world);
+}
+
+/* Start-up and shutdown do all of our floating-point arithmetic, and start our threads. Neither
+ * may raise the program's traps or flags. */
+static void with_quiet_arithmetic(void (*step)(void))
+{
+    fenv_t programs;
+
+    feholdexcept(&programs);
+    step();
+    fesetenv(&programs);
+}
+
+/* The host deletes this attribute after all of the program's, whose callbacks may communicate. */
+static int on_finalize(MPI_Comm comm, int key, void *value, void *extra)
+{
+    (void)comm, (void)key, (void)value, (void)extra;
+    with_quiet_arithmetic(shut_down);
+    return MPI_SUCCESS;
+}
+
+static int copy_nothing(MPI_Comm comm, int key, void *extra, void *value, void *copy, int *flag)
+{
+    (void)comm, (void)key, (void)extra, (void)value, (void)copy;
+    *flag = 0;
+    return MPI_SUCCESS;
+}
+
+static void learn_about_world(void)
+{
+    MPI_Comm parent;
+    int *tag_limit, found;
+
+    HOST(Comm_rank)(MPI_COMM_WORLD, &mep_job.rank);
+    HOST(Comm_size)(MPI_COMM_WORLD, &mep_job.size);
+    HOST(Comm_get_attr)(MPI_COMM_WORLD, MPI_TAG_UB, &tag_limit, &found);
+    HOST(Comm_get_parent)(&parent);
+    mep_job.tag_limit = found ? *tag_limit : INT_MAX;
+    mep_job.spawned = parent != MPI_COMM_NULL;
+}
+
+static void open_endpoints(int count)
+{
+    mep_engine_t *engine = &mep_job.engine;
+    const mep_share_t *share = &engine->fabric.segment.share;
+
+    mep_engine_open(engine, &mep_job.bootstrap, count);
+    mep_room_check_addresses(count);
+    engine->progress_host = mep_job_progress_host;
+    engine->waits_in_host = mep_activity_waits_in_host;
+    /* A send has no status, so this request can stand for receives from nobody too. */
+    mep_request_sent()->envelope = (mep_envelope_t){0, MPI_PROC_NULL, MPI_ANY_TAG};
+    if (mep_job.carrying && share->troubled >= 0)
+        mep_job_fall_back(share->troubled,
+                          "this rank cannot share memory with the others on its machine, so their "
+                          "messages take a slower way: %s",
+                          share->trouble);
+    if (mep_job.carrying) {
+        mep_job_network_start();
+        mep_background_start(engine);
+    }
+    mep_job.tracking = true;
+    mep_compounds_init();
+    mep_types_open();
+    mep_comms_open();
+}
+
+static void start(void)
+{
+    phase = STARTED;
+    learn_about_world();
+    mep_log_init(mep_job.rank, mep_job.settings.of[MEP_SET_VERBOSE].number, abort_job);
+    if (mep_job.rank == 0 && !mep_job.spawned)
+        mep_settings_warn_unknown();
+    mep_thread_id_init();
+    mep_agree_on_presence();
+    mep_job_connect();
+
+    int endpoints = mep_agree_on_job(settings_are_good ? NULL : &bad_setting);
+    mep_room_check_threads_and_files();
+    if (mep_job.carrying || mep_job.lanes)
+        open_endpoints(endpoints);
+    mep_summary_at_start();
+    mep_pinning_at_start();
+    mep_coll_policy_agree();
+    mep_report_open();
+    HOST(Comm_create_keyval)(copy_nothing, on_finalize, &shutdown_key, NULL);
+    HOST(Comm_set_attr)(MEP_ABI_LAST_COMM, shutdown_key, NULL);
+}
+
+/* A bad setting is reported later, when the ranks can agree on who says so. */
+static void prepare(void)
+{
+    phase = IN_HOST_INIT;
+    mep_host_find();
+    settings_are_good = mep_settings_load(&mep_job.settings, &bad_setting) &&
+                        mep_pin_in_process(&mep_job.settings, &bad_setting);
+    /* On Intel MPI this removes the host's locks, which the calls that we pass still need. */
+    if (mep_job.settings.of[MEP_SET_MAP].number != MEP_MAP_OFF) {
+        unsetenv("I_MPI_THREAD_SPLIT");
+        mep_job_network_prepare();
+    }
+    mep_offloads_steer();
+}
+
+/* False if this is no first start: the host's MPI_Init calls its MPI_Init_thread, or the program
+ * errs. */
+static bool prepare_if_first(void)
+{
+    if (phase != UNSEEN)
+        return false;
+    with_quiet_arithmetic(prepare);
+    return true;
+}
+
+int mep_init(int *argc, char ***argv)
+{
+    bool first = prepare_if_first();
+    int error = HOST(Init)(argc, argv);
+
+    if (first && error == MPI_SUCCESS)
+        with_quiet_arithmetic(start);
+    return error;
+}
+
+int mep_init_thread(int *argc, char ***argv, int required, int *provided)
+{
+    bool first = prepare_if_first();
+    int error = HOST(Init_thread)(argc, argv, required, provided);
+
+    if (first && error == MPI_SUCCESS)
+        with_quiet_arithmetic(start);
+    return error;
+}
+
+__attribute__((destructor)) static void tell_if_unused(void)
+{
+    if (phase != UNSEEN || mep_launch_find().rank != 0)
+        return;
+    if (MEP_LOAD_RELAXED(&mep_host.found)) {
+        mep_log_note("nothing was carried: the program never called MPI_Init, and the "
+                     "communicators of an MPI_Session are left to the host");
+        return;
+    }
+
+    const char *host = mep_host_ran_without_us();
+    if (host)
+        mep_log_warning("MPI ran, but multiep saw none of its calls, because %s was found first. "
+                        "Link %s before it, or use the multiep launcher",
+                        host, MEP_ABI_LIBRARY);
+}

@@ -1,0 +1,8 @@
+/* Start-up, and the shutdown that it arranges inside the host's MPI_Finalize. */
+#ifndef MEP_INTERPOSE_INIT_INIT_H
+#define MEP_INTERPOSE_INIT_INIT_H
+
+int mep_init(int *argc, char ***argv);
+int mep_init_thread(int *argc, char ***argv, int required, int *provided);
+
+#endif

@@ -1,0 +1,117 @@
+#include "interpose/init/network.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "interpose/process/exchange.h"
+#include "interpose/process/job.h"
+#include "interpose/process/thread_id.h"
+#include "lib/base/log.h"
+#include "lib/endpoint/network.h"
+#include "lib/hostmpi/steer.h"
+#include "lib/sys/environment.h"
+#include "lib/sys/launch.h"
+
+/* The launcher ends the other ranks in this time, so that rank 0 alone says what is wrong. */
+enum { GRACE_SECONDS = 3 };
+
+static mep_ofi_result_t network;
+static bool is_short, has_noted;
+
+void mep_job_network_prepare(void)
+{
+    mep_words_t error = mep_steer_host(&mep_job.settings, mep_host_symbol("PMPI_Init"));
+
+    if (!*error.text)
+        return;
+    if (mep_launch_find().rank > 0)
+        sleep(GRACE_SECONDS);
+    mep_log_error("%s", error.text);
+    exit(EXIT_FAILURE);
+}
+
+static int highest(int mine)
+{
+    mep_exchange_reduce(&mine, 1, MPI_INT, MPI_MAX, mep_job.world);
+    return mine;
+}
+
+static void explain_host(void)
+{
+    int speaker = highest(*network.reason.text ? mep_job.rank : 0);
+    const char *outcome = "The host MPI carries the traffic between nodes";
+
+    if (network.verdict == MEP_OUTCOME_ERROR) {
+        if (mep_job.rank == speaker)
+            mep_log_error("%s", network.reason.text);
+        mep_job_fail();
+    } else if (network.verdict == MEP_OUTCOME_NO_GAIN) {
+        if (mep_job.rank == speaker)
+            mep_log_info("%s, since %s", outcome, network.reason.text);
+    } else if (mep_job.strict) {
+        mep_job_fall_back(speaker, "%s", network.reason.text);
+    } else if (mep_job.rank == speaker) {
+        (network.verdict == MEP_OUTCOME_NOTE ? mep_log_note : mep_log_warning)(
+            "%s. %s", network.reason.text, outcome);
+    }
+}
+
+/* The default number of endpoints is generous, so a lower one is news only if it is felt. */
+static void explain_budget(int wanted)
+{
+    int asked = mep_job.settings.of[MEP_SET_ENDPOINTS].number;
+
+    is_short = true;
+    has_noted = highest(asked != MEP_AUTO ? asked : mep_thread_id_limit()) > network.endpoints;
+    if (*network.limit.text)
+        (has_noted ? mep_log_note : mep_log_info)(
+            "threads share %d endpoint%s per rank, not %d, since on this node %s",
+            network.endpoints, network.endpoints == 1 ? "" : "s", wanted, network.limit.text);
+}
+
+void mep_job_network_start(void)
+{
+    int wanted = mep_job.engine.endpoint_count;
+
+    if (!mep_network_is_needed(&mep_job.engine, &mep_job.settings))
+        return;
+    network =
+        mep_network_join(&mep_job.engine, &mep_job.bootstrap, &mep_job.settings, mep_job.threaded);
+    if (network.verdict != MEP_OUTCOME_CARRY)
+        explain_host();
+    else if (network.endpoints < wanted)
+        explain_budget(wanted);
+}
+
+void mep_job_network_stop(void)
+{
+    if (!network.ofi)
+        return;
+    mep_ofi_leave(network.ofi);
+    mep_exchange_barrier();
+    mep_ofi_close(network.ofi);
+}
+
+void mep_job_network_describe(void)
+{
+    if (network.ofi)
+        mep_log_info("transport between nodes: ofi, provider %s (%s)", network.provider,
+                     network.summary.text);
+    if (*mep_environment_changes())
+        mep_log_info("variables that multiep set for the network: %s", mep_environment_changes());
+}
+
+const char *mep_job_network_provider(void)
+{
+    return network.ofi ? network.provider : "none";
+}
+
+bool mep_job_network_is_short(void)
+{
+    return is_short;
+}
+
+bool mep_job_network_has_noted(void)
+{
+    return has_noted;
+}

@@ -1,7 +1,0 @@
-/* Shows that multiep is at work, or says why it is not. */
-#ifndef MEP_INTERPOSE_SUMMARY_H
-#define MEP_INTERPOSE_SUMMARY_H
-
-void mep_summary_at_start(void);
-
-#endif

@@ -1,0 +1,73 @@
+#include "interpose/process/job.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "interpose/process/exchange.h"
+#include "lib/base/log.h"
+
+mep_mpi_job_t mep_job;
+
+static void allgather(const mep_bootstrap_t *self, const void *mine, void *all, size_t bytes)
+{
+    (void)self;
+    mep_exchange_allgather(mine, all, (int)bytes, mep_job.world);
+}
+
+static void gather(const mep_bootstrap_t *self, const void *mine, void *all, size_t bytes)
+{
+    (void)self;
+    HOST(Gather)(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, 0, mep_job.world);
+}
+
+void mep_job_connect(void)
+{
+    HOST(Comm_dup)(MPI_COMM_WORLD, &mep_job.world);
+    HOST(Comm_set_errhandler)(mep_job.world, MPI_ERRORS_ARE_FATAL);
+    mep_job.bootstrap = (mep_bootstrap_t){mep_job.rank, mep_job.size, allgather, gather, NULL};
+}
+
+void mep_job_progress_host(void)
+{
+    /* One thread is enough, and more would only queue at the host's lock. */
+    static struct {
+        _Alignas(MEP_CACHE_PAIR) atomic_bool taken;
+    } turn;
+    int found;
+
+    if (MEP_LOAD_RELAXED(&turn.taken) || atomic_exchange(&turn.taken, true))
+        return;
+    /* A probe that finds a message returns without progress, and nobody sends on this one. */
+    HOST(Iprobe)(MPI_ANY_SOURCE, MPI_ANY_TAG, mep_job.world, &found, MPI_STATUS_IGNORE);
+    MEP_RELEASE(&turn.taken, false);
+}
+
+void mep_job_fail(void)
+{
+    mep_exchange_barrier();
+    HOST(Finalize)();
+    exit(EXIT_FAILURE);
+}
+
+void mep_job_fall_back(int speaker, const char *format, ...)
+{
+    char text[2 * MEP_SETTING_MESSAGE_BYTES];
+    va_list values;
+
+    va_start(values, format);
+    vsnprintf(text, sizeof text, format, values);
+    va_end(values);
+    if (mep_job.rank == speaker && mep_job.strict)
+        mep_log_error("MULTIEP_STRICT=1 forbids this fallback: %s", text);
+    else if (mep_job.rank == speaker)
+        mep_log_warning("%s", text);
+    if (mep_job.strict)
+        mep_job_fail();
+}
+
+int mep_raise(MPI_Comm comm, int error)
+{
+    HOST(Comm_call_errhandler)(comm, error);
+    return error;
+}

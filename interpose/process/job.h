@@ -1,0 +1,57 @@
+/* What this rank knows about the job. Fixed at start-up. */
+#ifndef MEP_INTERPOSE_PROCESS_JOB_H
+#define MEP_INTERPOSE_PROCESS_JOB_H
+
+#include "interpose/abi/host.h"
+#include "lib/endpoint/engine.h"
+
+typedef struct {
+    mep_map_t map; /* the one in force: never auto */
+    bool carrying; /* else the host gets every message, for `why_not_carrying` */
+    bool tracking; /* new communicators are adopted */
+    int lanes;     /* hidden communicators behind each one: 0 except under the thread mapping */
+    int tag_limit;
+    int rank, size;
+    bool threaded;          /* some rank has MPI_THREAD_MULTIPLE */
+    bool mixed_levels;      /* and some other has not */
+    bool has_threads;       /* every rank can start ours */
+    bool has_stepped_aside; /* for want of room, and has said so */
+    bool strict;
+    bool reporting;
+    bool spawned; /* by another job, whose report and notes it must not mix with */
+    const char *why_not_carrying;
+    MPI_Comm world; /* a private duplicate */
+    mep_bootstrap_t bootstrap;
+    mep_engine_t engine; /* open unless the map is off */
+    mep_settings_t settings;
+} mep_mpi_job_t;
+
+extern MEP_HIDDEN mep_mpi_job_t mep_job;
+
+MEP_INLINE void mep_job_note_host_busy(void)
+{
+    if (MEP_UNLIKELY(!MEP_LOAD_RELAXED(&mep_job.engine.host_is_busy)))
+        MEP_STORE_RELAXED(&mep_job.engine.host_is_busy, true);
+}
+
+static inline bool mep_job_reaches_all_ranks(void)
+{
+    return mep_job.engine.fabric.net || mep_job.engine.fabric.segment.share.nodes == 1;
+}
+
+/* Makes `world` and `bootstrap`. Collective. */
+void mep_job_connect(void);
+
+/* For the engine's waiters. */
+void mep_job_progress_host(void);
+
+/* Ends the job with a failure status. Collective, so that no rank's last words are cut off. */
+_Noreturn void mep_job_fail(void);
+
+/* Collective. Rank `speaker` warns; under MULTIEP_STRICT=1 that is an error, and the job ends. */
+void mep_job_fall_back(int speaker, const char *format, ...) MEP_PRINTF(2, 3);
+
+/* Calls the communicator's error handler, and returns `error`. */
+int mep_raise(MPI_Comm comm, int error);
+
+#endif

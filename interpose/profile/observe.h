@@ -1,0 +1,58 @@
+/* Times and counts the calls while a report is being made. */
+#ifndef MEP_INTERPOSE_PROFILE_OBSERVE_H
+#define MEP_INTERPOSE_PROFILE_OBSERVE_H
+
+#include "interpose/process/job.h"
+#include "interpose/profile/activity.h"
+#include "interpose/profile/traffic.h"
+
+/* How a thread's calls are handled. It leaves the first manner once it has its activity, and it is
+ * known that no report is wanted. */
+typedef enum {
+    MEP_MANNER_OBSERVED,
+    MEP_MANNER_USUAL,
+    MEP_MANNER_BARE /* nothing is carried, so the stall watch is all that needs us */
+} mep_manner_t;
+
+extern MEP_HIDDEN MEP_THREAD_LOCAL mep_manner_t mep_manner;
+
+/* Where the program made the call that is about to be observed. */
+extern MEP_HIDDEN MEP_THREAD_LOCAL const void *mep_observed_caller;
+
+extern MEP_HIDDEN mep_profile_t mep_profile;
+
+/* A call under way. It lives in the wrapper's frame. */
+typedef struct mep_visit {
+    const mep_call_t *call;  /* NULL if no report is being made */
+    bool nested;             /* in another call, by MPI-IO or a callback */
+    struct mep_visit *outer; /* of a nested one; only handed back, since it may be dead */
+    const void *caller;
+    mep_site_t *site; /* once it is needed */
+    uint64_t started; /* in ticks; 0 while it is not being timed */
+    uint64_t entry;   /* of a collective, by the system's clock */
+    bool has_host_request;
+    mep_traffic_t traffic;
+
+    uint64_t waited;
+    uint64_t counted_to; /* by the system's clock */
+    int next_request;    /* the first that may be pending */
+    mep_wait_t wait;     /* yet to be charged */
+    const mep_request_t *awaited;
+    uint64_t context;
+    bool awaiting; /* it had not ended at the last rest */
+} mep_visit_t;
+
+/* The end of start-up, and of observing. */
+void mep_observe_open(bool reporting);
+void mep_observe_close(void);
+
+void mep_observe_begin(mep_visit_t *visit, const mep_call_t *call);
+void mep_observe_end(mep_visit_t *visit, int error);
+
+/* For the engine: the calling thread has been idle on this endpoint since `idle_since`. */
+void mep_observe_idle(mep_endpoint_t *endpoint, const mep_request_t *awaited, uint64_t idle_since);
+
+/* For a job that is cut short: counts the time of the calls that are under way. */
+void mep_observe_interrupt(void);
+
+#endif

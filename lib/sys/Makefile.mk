@@ -1,0 +1,23 @@
+libmep_a_SOURCES += \
+	lib/sys/address.c \
+	lib/sys/address.h \
+	lib/sys/daemon.c \
+	lib/sys/daemon.h \
+	lib/sys/environment.c \
+	lib/sys/environment.h \
+	lib/sys/file.c \
+	lib/sys/file.h \
+	lib/sys/interfaces.c \
+	lib/sys/interfaces.h \
+	lib/sys/launch.c \
+	lib/sys/launch.h \
+	lib/sys/launcher.c \
+	lib/sys/launcher.h \
+	lib/sys/limits.c \
+	lib/sys/limits.h \
+	lib/sys/netlink.c \
+	lib/sys/netlink.h \
+	lib/sys/nics.c \
+	lib/sys/nics.h \
+	lib/sys/words.c \
+	lib/sys/words.h

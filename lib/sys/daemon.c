@@ -1,0 +1,181 @@
+#include "lib/sys/daemon.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "lib/base/memory.h"
+#include "lib/sys/file.h"
+
+enum { TEXT_BYTES = 1 << 20 };
+
+static const char *const binders[] = {"taskset", "numactl", "hwloc-bind", "likwid-pin", NULL};
+
+static const char *const mpiruns[] = {"mpirun", "mpiexec", "orterun", "prterun", "prun", NULL};
+
+/* Parts of the options with which a user chooses Open MPI's binding, or hides such a choice. */
+static const char *const binding_options[] = {
+    "bind-to",        "map-by",         "cpu-set",  "cpu-list", "cpus-per", "rankfile",
+    "binding_policy", "mapping_policy", "cpu_list", "--app",    "--tune",   NULL};
+
+/* Open MPI 4 passes those options on in these, and Open MPI 5 reads them. */
+static const char *const binding_parameters[] = {"hwloc_base_binding_policy",
+                                                 "hwloc_default_binding_policy",
+                                                 "hwloc_base_bind_to_core",
+                                                 "hwloc_base_bind_to_socket",
+                                                 "hwloc_base_cpu_set",
+                                                 "hwloc_base_cpu_list",
+                                                 "hwloc_default_cpu_list",
+                                                 "rmaps_base_mapping_policy",
+                                                 "rmaps_default_mapping_policy",
+                                                 "rmaps_base_cpus_per_proc",
+                                                 "rmaps_base_cpus_per_rank",
+                                                 "rmaps_rank_file_path",
+                                                 "orte_rankfile",
+                                                 NULL};
+
+/* What has been learnt of the user's wishes. */
+typedef struct {
+    bool chose_binding, chose_none;
+    bool saw_command_line;
+} wishes_t;
+
+static bool contains_any(const char *text, const char *const parts[])
+{
+    while (*parts && !strstr(text, *parts))
+        parts++;
+    return *parts;
+}
+
+bool mep_starter_is_binder(const char *command)
+{
+    const char *const *binder = binders;
+
+    while (*binder && strcmp(basename(command), *binder) != 0)
+        binder++;
+    return *binder;
+}
+
+static bool has_variable(pid_t pid, const char *variable, char *text)
+{
+    size_t length = mep_file_read(text, TEXT_BYTES, "/proc/%d/environ", pid);
+
+    for (const char *entry = text; entry < text + length; entry += strlen(entry) + 1)
+        if (strncmp(entry, variable, strlen(variable)) == 0 && entry[strlen(variable)] == '=')
+            return true;
+    return false;
+}
+
+static bool runs_binder(const char *word)
+{
+    char script[16384];
+
+    return mep_starter_is_binder(word) ||
+           (mep_file_read(script, sizeof script, "%s", word) && strncmp(script, "#!", 2) == 0 &&
+            contains_any(script, binders));
+}
+
+static void note_choice(wishes_t *wishes, const char *option, const char *value)
+{
+    wishes->chose_binding = true;
+    wishes->chose_none |= strstr(option, "bind") && strncasecmp(value, "none", 4) == 0;
+}
+
+static void read_command_line(pid_t pid, wishes_t *wishes, char *text)
+{
+    const char *end = text + mep_file_read(text, TEXT_BYTES, "/proc/%d/cmdline", pid);
+
+    if (!contains_any(basename(text), mpiruns))
+        return;
+    wishes->saw_command_line = true;
+    for (const char *word = text, *next; word < end && strcmp(basename(word), "multiep") != 0;
+         word = next) {
+        next = word + strlen(word) + 1;
+        if (contains_any(word, binding_options) || strcmp(word, "-binding") == 0)
+            note_choice(wishes, word,
+                        strchr(word, '=') ? strchr(word, '=') + 1 : MEP_MIN(next, end));
+        wishes->chose_binding |= word > text && runs_binder(word);
+    }
+}
+
+static void read_parameters(wishes_t *wishes, char *text)
+{
+    static const char *const folders[] = {".openmpi", ".prte"};
+    const char *home = getenv("HOME");
+
+    for (char **entry = environ; *entry; entry++)
+        if (strstr(*entry, "_MCA_") == *entry + strlen("OMPI") && strchr(*entry, '=') &&
+            contains_any(*entry, binding_parameters))
+            note_choice(wishes, *entry, strchr(*entry, '=') + 1);
+    for (size_t i = 0; home && i < MEP_COUNT_OF(folders); i++) {
+        mep_file_read(text, TEXT_BYTES, "%s/%s/mca-params.conf", home, folders[i]);
+        for (const char *const *name = binding_parameters; *name; name++)
+            if (*mep_file_field(text, *name))
+                note_choice(wishes, *name, mep_file_field(text, *name));
+    }
+}
+
+/* Away from mpirun's node, only Open MPI 4 leaves word of its options, and of the command only
+ * its name: a wrapper there may have set the mask itself. */
+static bool environment_tells_all(void)
+{
+    const char *command = getenv("OMPI_COMMAND");
+
+    return getenv("OMPI_MCA_orte_bound_at_launch") && command &&
+           (strcmp(command, "multiep") == 0 || strcmp(command, program_invocation_short_name) == 0);
+}
+
+static mep_binding_t binding_of_openmpi(const mep_starter_t *starter, const mep_cpus_t *own,
+                                        char *text)
+{
+    wishes_t wishes = {false};
+
+    read_parameters(&wishes, text);
+    read_command_line(starter->pid, &wishes, text);
+    if (wishes.chose_none)
+        return MEP_BINDING_NONE;
+    if (wishes.chose_binding || !starter->pid || mep_cpus_equal(own, &starter->cpus))
+        return MEP_BINDING_KEPT;
+    return wishes.saw_command_line || environment_tells_all() ? MEP_BINDING_DEFAULT
+                                                              : MEP_BINDING_UNCLEAR;
+}
+
+static bool says_none(const char *variable)
+{
+    return getenv(variable) && strcasecmp(getenv(variable), "none") == 0;
+}
+
+static mep_binding_t binding_of_hydra(const mep_starter_t *starter, char *text)
+{
+    wishes_t wishes = {.chose_none = says_none("HYDRA_BINDING")};
+
+    read_command_line(mep_file_parent_of(starter->pid), &wishes, text);
+    return wishes.chose_none ? MEP_BINDING_NONE : MEP_BINDING_KEPT;
+}
+
+mep_starter_t mep_starter_find(const mep_launch_t *job, const mep_cpus_t *own)
+{
+    mep_starter_t starter = {.binding = MEP_BINDING_KEPT};
+
+    if (job->launcher == MEP_LAUNCHER_NONE)
+        return starter;
+
+    char *text = mep_malloc(TEXT_BYTES);
+    /* Wrapper scripts stand in between, and have the rank's variables and its mask. */
+    for (starter.pid = getppid();
+         starter.pid && has_variable(starter.pid, job->rank_variable, text);)
+        starter.pid = mep_file_parent_of(starter.pid);
+    if (starter.pid)
+        starter.cpus = mep_cpus_of_thread(starter.pid);
+
+    if (job->launcher == MEP_LAUNCHER_OPENMPI)
+        starter.binding = binding_of_openmpi(&starter, own, text);
+    else if (job->launcher == MEP_LAUNCHER_HYDRA)
+        starter.binding = binding_of_hydra(&starter, text);
+    else if (job->launcher == MEP_LAUNCHER_SLURM && says_none("SLURM_CPU_BIND_TYPE"))
+        starter.binding = MEP_BINDING_NONE;
+    free(text);
+    return starter;
+}

@@ -1,0 +1,30 @@
+/* What a rank keeps about every other: the name of its host and the address of its directory. The
+ * addresses of endpoints are asked for on first use, so this does not grow with their number. */
+#ifndef MEP_OFI_ADDRESS_TABLE_H
+#define MEP_OFI_ADDRESS_TABLE_H
+
+#include "lib/base/bootstrap.h"
+#include "lib/transport/ofi/channel.h"
+
+typedef struct {
+    int rank, size;
+    uint64_t key; /* random; every packet of the job starts with it */
+    size_t name_bytes;
+    uint8_t *names;
+    uint32_t *host_offsets;
+    char *hosts;
+} mep_roster_t;
+
+/* Collective. An empty `name` tells the others that this rank has failed. Returns the lowest rank
+ * that has, or -1. */
+int mep_roster_exchange(mep_roster_t *roster, const mep_bootstrap_t *bootstrap, uint64_t key,
+                        const mep_channel_name_t *name);
+void mep_roster_free(mep_roster_t *roster);
+
+mep_channel_name_t mep_roster_name(const mep_roster_t *roster, int rank);
+const char *mep_roster_host(const mep_roster_t *roster, int rank);
+
+/* Each rank checks and watches the one this far ahead, which is on another host if there is any. */
+int mep_roster_stride(const mep_roster_t *roster);
+
+#endif

@@ -1,0 +1,103 @@
+#include "lib/transport/shm/fd_passing.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+typedef struct {
+    struct msghdr header;
+    struct iovec vector;
+    char byte;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+} parcel_t;
+
+static void parcel_init(parcel_t *parcel)
+{
+    memset(parcel, 0, sizeof *parcel);
+    parcel->vector = (struct iovec){&parcel->byte, 1};
+    parcel->header.msg_iov = &parcel->vector;
+    parcel->header.msg_iovlen = 1;
+    parcel->header.msg_control = parcel->control;
+    parcel->header.msg_controllen = CMSG_LEN(sizeof(int));
+}
+
+static socklen_t address_of(uint64_t name, struct sockaddr_un *address)
+{
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    int length =
+        snprintf(address->sun_path + 1, sizeof address->sun_path - 1, "multiep-%016" PRIx64, name);
+
+    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
+}
+
+static int open_socket(void)
+{
+    return socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+}
+
+static void close_keeping_errno(int file)
+{
+    int saved = errno;
+
+    close(file);
+    errno = saved;
+}
+
+int mep_handover_listen(uint64_t name)
+{
+    struct sockaddr_un address;
+    socklen_t length = address_of(name, &address);
+    int listener = open_socket();
+
+    if (listener >= 0 && bind(listener, (struct sockaddr *)&address, length) != 0) {
+        close_keeping_errno(listener);
+        return -1;
+    }
+    return listener;
+}
+
+bool mep_handover_send(uint64_t name, int file)
+{
+    /* A socket each time: one socket's buffer would hold too few parcels for a large node. */
+    int sender = open_socket();
+    struct sockaddr_un address;
+    parcel_t parcel;
+
+    if (sender < 0)
+        return false;
+    parcel_init(&parcel);
+    parcel.header.msg_name = &address;
+    parcel.header.msg_namelen = address_of(name, &address);
+
+    struct cmsghdr control = {
+        .cmsg_len = CMSG_LEN(sizeof file), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(parcel.control, &control, sizeof control);
+    memcpy(parcel.control + CMSG_LEN(0), &file, sizeof file);
+
+    bool sent = sendmsg(sender, &parcel.header, MSG_NOSIGNAL) == 1;
+    close_keeping_errno(sender);
+    return sent;
+}
+
+int mep_handover_receive(int listener)
+{
+    parcel_t parcel;
+    int file;
+
+    parcel_init(&parcel);
+    if (recvmsg(listener, &parcel.header, MSG_CMSG_CLOEXEC) < 0)
+        return -1;
+
+    const struct cmsghdr *control = CMSG_FIRSTHDR(&parcel.header);
+    if (!control || control->cmsg_type != SCM_RIGHTS) {
+        errno = EBADMSG;
+        return -1;
+    }
+    memcpy(&file, parcel.control + CMSG_LEN(0), sizeof file);
+    return file;
+}

@@ -1,0 +1,13 @@
+/* Passes a file descriptor to another process through an abstract Unix socket. */
+#ifndef MEP_SHM_FD_PASSING_H
+#define MEP_SHM_FD_PASSING_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* None of these blocks. On failure they set errno, and return -1 or false. */
+int mep_handover_listen(uint64_t name);
+bool mep_handover_send(uint64_t name, int file);
+int mep_handover_receive(int listener);
+
+#endif
