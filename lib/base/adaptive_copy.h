@@ -11,7 +11,7 @@
 #include "lib/base/copy.h"
 
 /* Smaller payloads are always copied the ordinary way. */
-enum { MEP_FILL_FROM = 2048 };
+enum { MEP_ADAPTIVE_MIN_BYTES = 2048 };
 
 /* All zeros is a fresh one. */
 typedef struct {
@@ -19,27 +19,28 @@ typedef struct {
     uint32_t interval;    /* bytes between trials */
     int votes;            /* above 0, it streams */
     uint64_t cached_cost; /* per byte, from the first half of a trial under way; else 0 */
-} mep_filler_t;
+} mep_copy_tuner_t;
 
-void mep_fill(mep_filler_t *filler, void *to, const void *from, size_t bytes);
+void mep_adaptive_copy(mep_copy_tuner_t *filler, void *to, const void *from, size_t bytes);
 
-/* The same in steps, with other work between them. A trial must be left to mep_fill(). */
-typedef enum { MEP_FILL_CACHED, MEP_FILL_STREAMING, MEP_FILL_TRIAL } mep_fill_way_t;
+/* The same in steps, with other work between them. A trial must be left to mep_adaptive_copy(). */
+typedef enum { MEP_COPY_CACHED, MEP_COPY_NONTEMPORAL, MEP_COPY_TRIAL } mep_copy_mode_t;
 
-mep_fill_way_t mep_fill_begin(mep_filler_t *filler, size_t bytes);
+mep_copy_mode_t mep_adaptive_copy_begin(mep_copy_tuner_t *filler, size_t bytes);
 
-MEP_INLINE void mep_fill_step(mep_fill_way_t way, void *to, const void *from, size_t bytes)
+MEP_INLINE void mep_adaptive_copy_step(mep_copy_mode_t way, void *to, const void *from,
+                                       size_t bytes)
 {
-    if (way == MEP_FILL_STREAMING)
-        mep_copy_streaming(to, from, bytes);
+    if (way == MEP_COPY_NONTEMPORAL)
+        mep_copy_nontemporal_unfenced(to, from, bytes);
     else
         mep_copy_long(to, from, bytes);
 }
 
-MEP_INLINE void mep_fill_end(mep_fill_way_t way)
+MEP_INLINE void mep_adaptive_copy_end(mep_copy_mode_t way)
 {
-    if (way == MEP_FILL_STREAMING)
-        mep_copy_end_streaming();
+    if (way == MEP_COPY_NONTEMPORAL)
+        mep_copy_fence();
 }
 
 #endif

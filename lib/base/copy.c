@@ -38,17 +38,18 @@ __attribute__((target("avx2"))) static void copy_cached(void *to, const void *fr
     copy_lines(to, from, bytes, false);
 }
 
-__attribute__((target("avx2"))) void mep_copy_streaming(void *to, const void *from, size_t bytes)
+__attribute__((target("avx2"))) void mep_copy_nontemporal_unfenced(void *to, const void *from,
+                                                                   size_t bytes)
 {
     copy_lines(to, from, bytes, true);
 }
 
-void mep_copy_end_streaming(void)
+void mep_copy_fence(void)
 {
     _mm_sfence();
 }
 
-bool mep_copy_can_stream(void)
+bool mep_copy_has_nontemporal(void)
 {
     return __builtin_cpu_supports("avx2");
 }
@@ -58,24 +59,24 @@ void mep_copy_long(void *to, const void *from, size_t bytes)
     if (bytes >= LOOP_FROM && bytes <= LOOP_UP_TO && __builtin_cpu_supports("avx2"))
         copy_cached(to, from, bytes);
     else if (mep_copy_is_huge(bytes))
-        mep_copy_past_caches(to, from, bytes);
+        mep_copy_nontemporal(to, from, bytes);
     else
         memcpy(to, from, bytes);
 }
 
 #else
 
-bool mep_copy_can_stream(void)
+bool mep_copy_has_nontemporal(void)
 {
     return false;
 }
 
-void mep_copy_streaming(void *to, const void *from, size_t bytes)
+void mep_copy_nontemporal_unfenced(void *to, const void *from, size_t bytes)
 {
     memcpy(to, from, bytes);
 }
 
-void mep_copy_end_streaming(void)
+void mep_copy_fence(void)
 {
 }
 
@@ -86,12 +87,12 @@ void mep_copy_long(void *to, const void *from, size_t bytes)
 
 #endif
 
-void mep_copy_past_caches(void *to, const void *from, size_t bytes)
+void mep_copy_nontemporal(void *to, const void *from, size_t bytes)
 {
     if (bytes < MEP_CACHE_LINE) {
         mep_copy(to, from, bytes);
         return;
     }
-    mep_copy_streaming(to, from, bytes);
-    mep_copy_end_streaming();
+    mep_copy_nontemporal_unfenced(to, from, bytes);
+    mep_copy_fence();
 }

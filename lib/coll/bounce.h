@@ -27,11 +27,11 @@ typedef struct {
     _Alignas(MEP_CACHE_PAIR) atomic_bool claimed;
     uint32_t serial;  /* the last one given */
     uint64_t context; /* of the last flow */
-    mep_filler_t filler;
+    mep_copy_tuner_t filler;
     mep_slot_t slots[MEP_STAGE_SLOTS];
 } mep_stage_t;
 
-_Static_assert(sizeof(mep_stage_t) <= MEP_SEGMENT_STAGE_BYTES, "the segment has room for it");
+_Static_assert(sizeof(mep_stage_t) <= MEP_SEGMENT_BOUNCE_BYTES, "the segment has room for it");
 
 MEP_INLINE uint32_t mep_stage_next(uint32_t serial)
 {

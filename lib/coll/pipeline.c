@@ -18,7 +18,7 @@ static const mep_segment_t *segment_of(const mep_coll_t *coll)
 
 static mep_stage_t *stage_of(const mep_coll_t *coll, int rank)
 {
-    return mep_segment_stage(segment_of(coll), rank, coll->endpoint->index);
+    return mep_segment_bounce(segment_of(coll), rank, coll->endpoint->index);
 }
 
 static void wake(const mep_coll_t *coll, int rank)
@@ -59,7 +59,7 @@ static void write_slot(mep_coll_t *coll, mep_outflow_t *outflow, mep_slot_t *slo
     size_t bytes = MEP_MIN(outflow->buffer.bytes - outflow->written, MEP_SLOT_BYTES);
 
     __builtin_prefetch(mep_stage_slot(stage, stage->serial + 2), 1);
-    mep_buffer_share(&outflow->buffer, outflow->written, slot->data, bytes, &stage->filler);
+    mep_buffer_read_adaptive(&outflow->buffer, outflow->written, slot->data, bytes, &stage->filler);
     publish(coll, outflow, slot, bytes);
 }
 
@@ -175,7 +175,7 @@ MEP_INLINE bool is_huge(const mep_sink_t *sink)
 MEP_INLINE void pour(const mep_sink_t *sink, size_t offset, const char *data, size_t bytes)
 {
     if (MEP_UNLIKELY(is_huge(sink)))
-        mep_copy_past_caches(sink->buffer.base + offset, data, bytes);
+        mep_copy_nontemporal(sink->buffer.base + offset, data, bytes);
     else if (!sink->kernel)
         mep_buffer_write(&sink->buffer, offset, data, bytes);
     else if (sink->operand_first)
@@ -195,22 +195,23 @@ static bool pour_while_writing(mep_coll_t *coll, const mep_sink_t *sink, size_t 
         outflow->buffer.bytes - outflow->written < MEP_SLOT_BYTES)
         return false;
 
-    mep_fill_way_t way = mep_fill_begin(&outflow->stage->filler, MEP_SLOT_BYTES);
+    mep_copy_mode_t way = mep_adaptive_copy_begin(&outflow->stage->filler, MEP_SLOT_BYTES);
     const char *leaving = outflow->buffer.base + outflow->written;
     bool huge = is_huge(sink);
-    if (way == MEP_FILL_TRIAL)
+    if (way == MEP_COPY_TRIAL)
         return false;
     for (size_t done = 0; done < MEP_SLOT_BYTES; done += STEP_BYTES) {
         for (size_t line = 0; done + PREFETCH_BYTES < MEP_SLOT_BYTES && line < STEP_BYTES;
              line += MEP_CACHE_LINE)
             __builtin_prefetch(data + done + PREFETCH_BYTES + line);
-        mep_fill_step(way, slot->data + done, leaving + done, STEP_BYTES);
+        mep_adaptive_copy_step(way, slot->data + done, leaving + done, STEP_BYTES);
         if (huge)
-            mep_copy_streaming(sink->buffer.base + offset + done, data + done, STEP_BYTES);
+            mep_copy_nontemporal_unfenced(sink->buffer.base + offset + done, data + done,
+                                          STEP_BYTES);
         else
             pour(sink, offset + done, data + done, STEP_BYTES);
     }
-    mep_fill_end(huge ? MEP_FILL_STREAMING : way);
+    mep_adaptive_copy_end(huge ? MEP_COPY_NONTEMPORAL : way);
     publish(coll, outflow, slot, MEP_SLOT_BYTES);
     return true;
 }

@@ -63,19 +63,19 @@ MEP_INLINE void mep_buffer_read(const mep_buffer_t *from, size_t offset, void *t
         mep_copy(to, from->base + offset, bytes);
 }
 
-void mep_layout_fill(const mep_buffer_t *from, size_t offset, void *to, size_t bytes,
-                     mep_filler_t *filler);
+void mep_layout_pack_adaptive(const mep_buffer_t *from, size_t offset, void *to, size_t bytes,
+                              mep_copy_tuner_t *filler);
 
 /* As mep_buffer_read(), into memory that another core is about to read. */
-MEP_INLINE void mep_buffer_share(const mep_buffer_t *from, size_t offset, void *to, size_t bytes,
-                                 mep_filler_t *filler)
+MEP_INLINE void mep_buffer_read_adaptive(const mep_buffer_t *from, size_t offset, void *to,
+                                         size_t bytes, mep_copy_tuner_t *filler)
 {
-    if (bytes < MEP_FILL_FROM)
+    if (bytes < MEP_ADAPTIVE_MIN_BYTES)
         mep_buffer_read(from, offset, to, bytes);
     else if (from->layout)
-        mep_layout_fill(from, offset, to, bytes, filler);
+        mep_layout_pack_adaptive(from, offset, to, bytes, filler);
     else
-        mep_fill(filler, to, from->base + offset, bytes);
+        mep_adaptive_copy(filler, to, from->base + offset, bytes);
 }
 
 MEP_INLINE void mep_buffer_write(const mep_buffer_t *to, size_t offset, const void *from,

@@ -150,23 +150,24 @@ void mep_layout_pack(const mep_buffer_t *from, size_t offset, void *to, size_t b
 }
 
 /* Only whole lines can be streamed, so they are put together first. */
-void mep_layout_fill(const mep_buffer_t *from, size_t offset, void *to, size_t bytes,
-                     mep_filler_t *filler)
+void mep_layout_pack_adaptive(const mep_buffer_t *from, size_t offset, void *to, size_t bytes,
+                              mep_copy_tuner_t *filler)
 {
     char bounce[BOUNCE_BYTES];
-    mep_fill_way_t way = mep_fill_begin(filler, bytes);
+    mep_copy_mode_t way = mep_adaptive_copy_begin(filler, bytes);
     size_t done = 0;
 
-    for (size_t part; way != MEP_FILL_CACHED && bytes - done >= MEP_FILL_FROM; done += part) {
+    for (size_t part; way != MEP_COPY_CACHED && bytes - done >= MEP_ADAPTIVE_MIN_BYTES;
+         done += part) {
         part = MEP_MIN(bytes - done, sizeof bounce - ((uintptr_t)to + done) % MEP_CACHE_LINE);
         mep_layout_pack(from, offset + done, bounce, part);
-        if (way == MEP_FILL_TRIAL)
-            mep_fill(filler, (char *)to + done, bounce, part);
+        if (way == MEP_COPY_TRIAL)
+            mep_adaptive_copy(filler, (char *)to + done, bounce, part);
         else
-            mep_fill_step(way, (char *)to + done, bounce, part);
+            mep_adaptive_copy_step(way, (char *)to + done, bounce, part);
     }
     mep_layout_pack(from, offset + done, (char *)to + done, bytes - done);
-    mep_fill_end(way);
+    mep_adaptive_copy_end(way);
 }
 
 void mep_layout_unpack(const mep_buffer_t *to, size_t offset, const void *from, size_t bytes)

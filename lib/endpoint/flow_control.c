@@ -105,7 +105,7 @@ static void set_throttled(mep_endpoint_t *endpoint, mep_peer_t *peer, bool throt
         mep_outbound_set_throttled(peer, throttled);
     else
         mep_outbound_notify(endpoint, peer, throttled ? MEP_FRAME_THROTTLE : MEP_FRAME_RESUME,
-                            (mep_notice_t){0});
+                            (mep_control_t){0});
 }
 
 static void lift_throttle_if_due(mep_endpoint_t *endpoint, mep_peer_t *peer)

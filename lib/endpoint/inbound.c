@@ -22,7 +22,7 @@ static void store(mep_request_t *receive, const void *data, size_t bytes)
     size_t kept = MEP_MIN(bytes, receive->total - receive->moved);
 
     if (MEP_UNLIKELY(mep_copy_is_huge(receive->total)) && !receive->buffer.layout)
-        mep_copy_past_caches(receive->buffer.base + receive->moved, data, kept);
+        mep_copy_nontemporal(receive->buffer.base + receive->moved, data, kept);
     else
         mep_buffer_write(&receive->buffer, receive->moved, data, kept);
     receive->moved += kept;
@@ -56,7 +56,7 @@ MEP_INLINE void discard(mep_endpoint_t *endpoint, mep_message_t *message)
 void mep_inbound_accept(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *receive,
                         uint64_t ticket)
 {
-    mep_outbound_notify(endpoint, peer, MEP_FRAME_ACCEPT, (mep_notice_t){receive->total, ticket});
+    mep_outbound_notify(endpoint, peer, MEP_FRAME_CTS, (mep_control_t){receive->total, ticket});
     if (receive->total)
         mep_queue_push(&peer->accepted, receive);
     else
@@ -162,7 +162,7 @@ static void on_more(mep_peer_t *peer, const void *data, size_t bytes)
 }
 
 static void on_offer(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_envelope_t envelope,
-                     mep_notice_t offer)
+                     mep_control_t offer)
 {
     mep_request_t *receive = match(endpoint, envelope, offer.bytes);
 
@@ -201,17 +201,17 @@ static mep_request_t *answered_offer(mep_peer_t *peer, uint64_t ticket)
 static void on_notice(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_frame_t *frame)
 {
     mep_frame_kind_t kind = mep_frame_kind(frame);
-    mep_notice_t notice;
+    mep_control_t notice;
 
     memcpy(&notice, frame->payload, sizeof notice);
     switch (kind) {
-    case MEP_FRAME_BEGIN:
+    case MEP_FRAME_EAGER_FIRST:
         on_begin(endpoint, peer, frame->envelope, notice.bytes);
         break;
-    case MEP_FRAME_OFFER:
+    case MEP_FRAME_RTS:
         on_offer(endpoint, peer, frame->envelope, notice);
         break;
-    case MEP_FRAME_ACCEPT:
+    case MEP_FRAME_CTS:
         mep_outbound_stream(endpoint, peer, answered_offer(peer, notice.ticket), notice.bytes);
         break;
     case MEP_FRAME_CANCEL:
@@ -240,7 +240,7 @@ void mep_inbound_frame(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_fra
 
     if (kind == MEP_FRAME_EAGER)
         on_eager(endpoint, peer, frame);
-    else if (kind == MEP_FRAME_MORE)
+    else if (kind == MEP_FRAME_EAGER_MIDDLE)
         on_more(peer, frame->payload, mep_frame_bytes(frame));
     else if (kind == MEP_FRAME_DATA)
         on_data(peer, frame->payload, mep_frame_bytes(frame));
@@ -266,7 +266,7 @@ mep_request_t *mep_inbound_from_self(mep_endpoint_t *endpoint, mep_envelope_t en
     } else {
         send = mep_request_new(endpoint, envelope, *buffer, MEP_REQUEST_AWAITING_CTS);
         send->peer = self;
-        send->frame_kind = MEP_FRAME_OFFER;
+        send->frame_kind = MEP_FRAME_RTS;
         keep(endpoint, self, envelope, bytes, true)->ticket = mep_request_index(send);
     }
     mep_inbox_wake(endpoint->shm.inbox);

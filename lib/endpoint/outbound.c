@@ -35,10 +35,10 @@ static bool write_frame(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_ki
     if (!frame)
         return false;
     if (peer->path == MEP_PATH_SHM)
-        mep_buffer_share(from, offset, frame->payload, bytes, &peer->shm.filler);
+        mep_buffer_read_adaptive(from, offset, frame->payload, bytes, &peer->shm.filler);
     else
         mep_buffer_read(from, offset, frame->payload, bytes);
-    frame->shape = mep_frame_shape(kind, bytes);
+    frame->kind_and_bytes = mep_frame_kind_and_bytes(kind, bytes);
     frame->envelope = envelope;
     if (peer->path == MEP_PATH_NET) {
         endpoint->fabric->net->commit(peer->net, frame);
@@ -51,7 +51,7 @@ static bool write_frame(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_ki
 }
 
 static bool write_notice(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_kind_t kind,
-                         mep_envelope_t envelope, mep_notice_t notice)
+                         mep_envelope_t envelope, mep_control_t notice)
 {
     mep_buffer_t from = {(char *)&notice, sizeof notice, NULL};
 
@@ -85,21 +85,21 @@ static bool write_backlog(mep_endpoint_t *endpoint, mep_peer_t *peer)
 {
     mep_request_t *request = peer->backlog.first;
 
-    if (request->frame_kind <= MEP_FRAME_BEGIN && request->total > peer->eager_limit &&
+    if (request->frame_kind <= MEP_FRAME_EAGER_FIRST && request->total > peer->eager_limit &&
         !(request->flags & MEP_REQUEST_STAYS_EAGER)) {
-        request->frame_kind = MEP_FRAME_OFFER;
+        request->frame_kind = MEP_FRAME_RTS;
         peer->offers++;
     }
 
     mep_frame_kind_t kind = request->frame_kind;
-    if (kind == MEP_FRAME_EAGER || kind == MEP_FRAME_MORE)
+    if (kind == MEP_FRAME_EAGER || kind == MEP_FRAME_EAGER_MIDDLE)
         return write_part(endpoint, peer, &peer->backlog, kind);
     if (!write_notice(endpoint, peer, kind, request->envelope,
-                      (mep_notice_t){request->total, request->ticket}))
+                      (mep_control_t){request->total, request->ticket}))
         return false;
-    if (kind == MEP_FRAME_BEGIN)
-        request->frame_kind = MEP_FRAME_MORE;
-    else if (kind == MEP_FRAME_OFFER)
+    if (kind == MEP_FRAME_EAGER_FIRST)
+        request->frame_kind = MEP_FRAME_EAGER_MIDDLE;
+    else if (kind == MEP_FRAME_RTS)
         mep_request_set_state(mep_queue_pop(&peer->backlog), MEP_REQUEST_AWAITING_CTS);
     else
         mep_request_complete(mep_queue_pop(&peer->backlog), MEP_REQUEST_DONE);
@@ -116,7 +116,7 @@ static void update_fast_limit(mep_peer_t *peer)
     size_t largest = MEP_MIN(mep_shm_max_payload(&peer->shm), peer->eager_limit);
 
     if (peer->path == MEP_PATH_SHM && !peer->backlog.first)
-        peer->fast_limit = MEP_MIN(largest + 1, MEP_FILL_FROM);
+        peer->fast_limit = MEP_MIN(largest + 1, MEP_ADAPTIVE_MIN_BYTES);
     else
         peer->fast_limit = 0;
 }
@@ -129,7 +129,7 @@ static bool flush(mep_endpoint_t *endpoint, mep_peer_t *peer)
     /* Ahead of the backlog, which may be waiting for the peer's credit in turn. */
     if (MEP_UNLIKELY(peer->credit_unsent) &&
         write_notice(endpoint, peer, MEP_FRAME_CREDIT, (mep_envelope_t){0},
-                     (mep_notice_t){peer->credit_unsent, 0}))
+                     (mep_control_t){peer->credit_unsent, 0}))
         peer->credit_unsent = 0;
     while (peer->backlog.first && write_backlog(endpoint, peer))
         moved = true;
@@ -180,9 +180,9 @@ void mep_outbound_start(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_
     send->total = send->buffer.bytes;
     send->ticket = mep_request_index(send);
     if (offered)
-        send->frame_kind = MEP_FRAME_OFFER;
+        send->frame_kind = MEP_FRAME_RTS;
     else if (send->total > max_payload(endpoint, peer, send->total))
-        send->frame_kind = MEP_FRAME_BEGIN;
+        send->frame_kind = MEP_FRAME_EAGER_FIRST;
     else
         send->frame_kind = MEP_FRAME_EAGER;
     peer->offers += offered;
@@ -202,7 +202,7 @@ void mep_outbound_stream(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request
 }
 
 void mep_outbound_notify_with(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_kind_t kind,
-                              mep_envelope_t envelope, mep_notice_t notice)
+                              mep_envelope_t envelope, mep_control_t notice)
 {
     if (!peer->backlog.first && write_notice(endpoint, peer, kind, envelope, notice)) {
         if (peer->path == MEP_PATH_NET)

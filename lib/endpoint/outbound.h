@@ -17,10 +17,10 @@ void mep_outbound_stream(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request
                          size_t bytes);
 
 void mep_outbound_notify_with(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_kind_t kind,
-                              mep_envelope_t envelope, mep_notice_t notice);
+                              mep_envelope_t envelope, mep_control_t notice);
 
 static inline void mep_outbound_notify(mep_endpoint_t *endpoint, mep_peer_t *peer,
-                                       mep_frame_kind_t kind, mep_notice_t notice)
+                                       mep_frame_kind_t kind, mep_control_t notice)
 {
     mep_outbound_notify_with(endpoint, peer, kind, (mep_envelope_t){0}, notice);
 }

@@ -25,7 +25,7 @@ MEP_INLINE const mep_frame_t *drain_tiny(mep_posted_t *posted, mep_ring_cursor_t
     if (!receive)
         return frame;
     do {
-        size_t bytes = frame->shape;
+        size_t bytes = frame->kind_and_bytes;
         mep_request_t *next = receive->next;
 
         if (MEP_UNLIKELY(bytes > MEP_RING_UNIT - sizeof *frame || bytes > receive->buffer.bytes ||
@@ -52,7 +52,7 @@ MEP_NOINLINE static void drain_any(mep_endpoint_t *endpoint, mep_peer_t *peer,
     uint32_t start = reader.position, turn = BYTES_PER_TURN;
 
     do {
-        uint32_t shape = frame->shape;
+        uint32_t shape = frame->kind_and_bytes;
 
         if (MEP_UNLIKELY(shape > MEP_FRAME_MAX_PAYLOAD ||
                          !mep_posted_try_deliver(posted, frame->envelope, frame->payload, shape))) {

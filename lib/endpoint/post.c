@@ -101,7 +101,7 @@ static void cancel_offer(mep_endpoint_t *endpoint, mep_request_t *send)
     uint64_t ticket = mep_request_index(send);
 
     if (send->peer->path != MEP_PATH_SELF)
-        mep_outbound_notify(endpoint, send->peer, MEP_FRAME_CANCEL, (mep_notice_t){0, ticket});
+        mep_outbound_notify(endpoint, send->peer, MEP_FRAME_CANCEL, (mep_control_t){0, ticket});
     else if (mep_inbound_withdraw(endpoint, send->peer, ticket))
         mep_request_complete(send, MEP_REQUEST_CANCELLED);
 }
@@ -120,7 +120,7 @@ uint64_t mep_post_cancel(mep_request_t *request)
         mep_posted_remove(&endpoint->posted, request);
         mep_request_complete(request, MEP_REQUEST_CANCELLED);
     } else if ((state == MEP_REQUEST_QUEUED || state == MEP_REQUEST_AWAITING_CTS) &&
-               request->frame_kind == MEP_FRAME_OFFER) {
+               request->frame_kind == MEP_FRAME_RTS) {
         cancel_offer(endpoint, request);
     } else if (state == MEP_REQUEST_QUEUED) {
         request->flags |= MEP_REQUEST_STAYS_EAGER;

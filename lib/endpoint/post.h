@@ -61,7 +61,7 @@ MEP_INLINE bool mep_fast_send_locked(mep_endpoint_t *endpoint, int rank, mep_env
     mep_frame_t *frame = mep_ring_next_frame(&peer->shm.out);
     peer->sent++;
     mep_copy(frame->payload, data, bytes);
-    frame->shape = mep_frame_shape(MEP_FRAME_EAGER, bytes);
+    frame->kind_and_bytes = mep_frame_kind_and_bytes(MEP_FRAME_EAGER, bytes);
     frame->envelope = envelope;
     mep_shm_commit(&peer->shm, frame, bytes);
     return true;

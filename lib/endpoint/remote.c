@@ -83,14 +83,15 @@ bool mep_remote_fetch(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t 
         return false;
     receive->peer = peer;
     receive->ticket = ticket;
-    mep_outbound_notify_with(endpoint, peer, MEP_FRAME_FETCH, (mep_envelope_t){.context = transfer},
-                             (mep_notice_t){receive->total, ticket});
+    mep_outbound_notify_with(endpoint, peer, MEP_FRAME_CTS_DIRECT,
+                             (mep_envelope_t){.context = transfer},
+                             (mep_control_t){receive->total, ticket});
     return true;
 }
 
 /* A send whose transfer is declined stays offered, and is then accepted in the usual way. */
 static void on_fetch(mep_endpoint_t *endpoint, mep_peer_t *peer, uint64_t transfer,
-                     mep_notice_t notice)
+                     mep_control_t notice)
 {
     mep_request_t *send = mep_request_at(notice.ticket);
     void *data = send->buffer.layout ? NULL : send->buffer.base;
@@ -114,7 +115,7 @@ static void transferred(void *endpoint, void *cookie, bool sending, bool decline
 }
 
 static bool answers_an_offer(const mep_endpoint_t *endpoint, const mep_peer_t *peer,
-                             mep_notice_t notice)
+                             mep_control_t notice)
 {
     const mep_request_t *send = mep_request_find(notice.ticket);
 
@@ -134,18 +135,18 @@ static bool is_expected(const mep_endpoint_t *endpoint, const mep_peer_t *peer,
                         const mep_frame_t *frame)
 {
     const mep_request_t *accepted = peer->accepted.first;
-    const mep_notice_t *notice = (const void *)frame->payload;
+    const mep_control_t *notice = (const void *)frame->payload;
 
     switch (mep_frame_kind(frame)) {
-    case MEP_FRAME_BEGIN:
+    case MEP_FRAME_EAGER_FIRST:
         return notice->bytes > 0 && notice->bytes <= MEP_EAGER_BYTES && !still_arriving(peer);
-    case MEP_FRAME_MORE:
+    case MEP_FRAME_EAGER_MIDDLE:
         return mep_frame_bytes(frame) <= still_arriving(peer);
     case MEP_FRAME_DATA:
         return accepted && mep_frame_bytes(frame) <= accepted->total - accepted->moved;
-    case MEP_FRAME_FETCH:
+    case MEP_FRAME_CTS_DIRECT:
         return notice->bytes > 0 && answers_an_offer(endpoint, peer, *notice);
-    case MEP_FRAME_ACCEPT:
+    case MEP_FRAME_CTS:
     case MEP_FRAME_CANCELLED:
         return answers_an_offer(endpoint, peer, *notice);
     default:
@@ -155,14 +156,15 @@ static bool is_expected(const mep_endpoint_t *endpoint, const mep_peer_t *peer,
 
 MEP_INLINE void act_on(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_frame_t *frame)
 {
-    if (frame->shape <= MEP_FRAME_MAX_PAYLOAD &&
-        mep_posted_try_deliver(&endpoint->posted, frame->envelope, frame->payload, frame->shape))
+    if (frame->kind_and_bytes <= MEP_FRAME_MAX_PAYLOAD &&
+        mep_posted_try_deliver(&endpoint->posted, frame->envelope, frame->payload,
+                               frame->kind_and_bytes))
         return;
     if (!is_expected(endpoint, peer, frame))
         return;
-    if (mep_frame_kind(frame) == MEP_FRAME_FETCH)
+    if (mep_frame_kind(frame) == MEP_FRAME_CTS_DIRECT)
         on_fetch(endpoint, peer, frame->envelope.context,
-                 *(const mep_notice_t *)(const void *)frame->payload);
+                 *(const mep_control_t *)(const void *)frame->payload);
     else
         mep_inbound_frame(endpoint, peer, frame);
 }

@@ -15,7 +15,7 @@ enum { MEP_NET_WINDOW = 2 << 20, MEP_NET_FRAME_OVERHEAD = 176 };
 
 MEP_INLINE size_t mep_frame_credit(mep_frame_kind_t kind, size_t bytes)
 {
-    return kind <= MEP_FRAME_OFFER ? bytes + MEP_NET_FRAME_OVERHEAD : 0;
+    return kind <= MEP_FRAME_RTS ? bytes + MEP_NET_FRAME_OVERHEAD : 0;
 }
 
 typedef struct mep_net_port mep_net_port_t;
@@ -36,8 +36,8 @@ typedef struct {
 
 typedef enum {
     MEP_NET_SENT,
-    MEP_NET_HELD,     /* until the next poll, which a waiting sender should make at once */
-    MEP_NET_STREAMING /* held too, but in so long a stream that the sender need not wait */
+    MEP_NET_COALESCING, /* until the next poll, which a waiting sender should make at once */
+    MEP_NET_STREAMING   /* held too, but in so long a stream that the sender need not wait */
 } mep_net_pace_t;
 
 typedef struct mep_net {

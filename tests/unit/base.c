@@ -185,24 +185,25 @@ static void copies_are_exact(void)
 /* Each way of copying has its own code for the ends that do not fill a cache line. */
 static void long_copies_are_exact(void)
 {
-    enum { LINE = 64, ROOM = MEP_FILL_FROM + 4 * LINE };
+    enum { LINE = 64, ROOM = MEP_ADAPTIVE_MIN_BYTES + 4 * LINE };
     static char from[ROOM], to[ROOM], wanted[ROOM];
-    mep_filler_t filler = {0};
+    mep_copy_tuner_t filler = {0};
     dice_t dice = {.seed = 1};
 
     for (size_t i = 0; i < ROOM; i++)
         from[i] = (char)dice_next(&dice);
     for (int round = 0; round < 6000; round++) {
-        size_t bytes = (size_t)dice_between(&dice, MEP_FILL_FROM, MEP_FILL_FROM + 2 * LINE);
+        size_t bytes =
+            (size_t)dice_between(&dice, MEP_ADAPTIVE_MIN_BYTES, MEP_ADAPTIVE_MIN_BYTES + 2 * LINE);
         const char *source = from + dice_below(&dice, LINE);
         int offset = dice_below(&dice, LINE);
 
         if (round % 3 == 0)
             mep_copy_long(to + offset, source, bytes);
-        else if (round % 3 == 1 && mep_copy_can_stream())
-            mep_copy_streaming(to + offset, source, bytes);
+        else if (round % 3 == 1 && mep_copy_has_nontemporal())
+            mep_copy_nontemporal_unfenced(to + offset, source, bytes);
         else
-            mep_fill(&filler, to + offset, source, bytes);
+            mep_adaptive_copy(&filler, to + offset, source, bytes);
         memcpy(wanted + offset, source, bytes);
         CHECK(memcmp(to, wanted, ROOM) == 0);
     }

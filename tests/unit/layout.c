@@ -192,13 +192,13 @@ static void every_kind_of_store_shares_a_face(void)
 
     fill_source(&dice);
     for (int round = 0; round < 300; round++) {
-        mep_filler_t filler = {.until_trial = dice_between(&dice, 0, 40000),
-                               .votes = dice_between(&dice, 0, 1)};
+        mep_copy_tuner_t filler = {.until_trial = dice_between(&dice, 0, 40000),
+                                   .votes = dice_between(&dice, 0, 1)};
         shape_t face = random_face(&dice, 30, (size_t)dice_between(&dice, 1, 40), 24);
         mep_buffer_t from = mep_layout_buffer(face.layout, source + REACH, 1);
         size_t offset = (size_t)dice_below(&dice, 100), place = (size_t)dice_below(&dice, 100);
 
-        mep_buffer_share(&from, offset, got + place, from.bytes - offset, &filler);
+        mep_buffer_read_adaptive(&from, offset, got + place, from.bytes - offset, &filler);
         for (size_t i = offset; i < from.bytes; i++)
             wanted[place + i - offset] = source[place_of(&face, i)];
         CHECK(memcmp(got, wanted, sizeof got) == 0);

@@ -23,13 +23,14 @@ static size_t make_packet(dice_t *dice, uint64_t *words, mep_packet_t header)
     memcpy(words, &header, sizeof header);
     for (int frames = dice_between(dice, 1, 5); frames > 0; frames--) {
         mep_frame_kind_t kind = (mep_frame_kind_t)dice_below(dice, MEP_FRAME_PRIVATE);
-        bool notice = kind != MEP_FRAME_EAGER && kind != MEP_FRAME_MORE && kind != MEP_FRAME_DATA;
-        size_t payload = notice ? sizeof(mep_notice_t) : (size_t)dice_between(dice, 1, 100);
+        bool notice =
+            kind != MEP_FRAME_EAGER && kind != MEP_FRAME_EAGER_MIDDLE && kind != MEP_FRAME_DATA;
+        size_t payload = notice ? sizeof(mep_control_t) : (size_t)dice_between(dice, 1, 100);
         mep_frame_t *frame = (mep_frame_t *)&words[bytes / 8];
 
         for (size_t i = 0; i < mep_packet_span(payload) / 8; i++)
             words[bytes / 8 + i] = dice_next(dice) >> (dice_one_in(dice, 4) ? 0 : 56);
-        frame->shape = mep_frame_shape(kind, payload);
+        frame->kind_and_bytes = mep_frame_kind_and_bytes(kind, payload);
         frame->envelope.context = 99;
         frame->envelope.source = frame->envelope.tag = 0;
         bytes += mep_packet_span(payload);

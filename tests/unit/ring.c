@@ -35,7 +35,7 @@ static bool try_write(mep_ring_cursor_t *writer, int number, size_t words)
     mep_frame_t *frame = mep_ring_next_frame(writer);
     for (size_t word = 0; word < words; word++)
         memcpy(frame->payload + 4 * word, &(uint32_t){forgery(writer->position, word)}, 4);
-    frame->shape = mep_frame_shape(MEP_FRAME_EAGER, 4 * words);
+    frame->kind_and_bytes = mep_frame_kind_and_bytes(MEP_FRAME_EAGER, 4 * words);
     frame->envelope.tag = number;
     mep_ring_publish(writer, frame, span);
     return true;

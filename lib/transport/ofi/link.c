@@ -98,7 +98,8 @@ static mep_net_pace_t pace(mep_net_link_t *link)
         send_packet(link);
         return MEP_NET_SENT;
     }
-    return link->pushed_at > link->stream_began + LONG_STREAM ? MEP_NET_STREAMING : MEP_NET_HELD;
+    return link->pushed_at > link->stream_began + LONG_STREAM ? MEP_NET_STREAMING
+                                                              : MEP_NET_COALESCING;
 }
 
 static uint64_t expect(mep_net_link_t *link, void *data, size_t bytes, void *cookie)

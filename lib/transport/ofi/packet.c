@@ -5,12 +5,12 @@ static bool has_sound_shape(const mep_frame_t *frame)
     switch (mep_frame_kind(frame)) {
     case MEP_FRAME_EAGER:
         return true;
-    case MEP_FRAME_MORE:
+    case MEP_FRAME_EAGER_MIDDLE:
     case MEP_FRAME_DATA:
         return mep_frame_bytes(frame) > 0;
     default:
         return mep_frame_kind(frame) < MEP_FRAME_PRIVATE &&
-               mep_frame_bytes(frame) == sizeof(mep_notice_t);
+               mep_frame_bytes(frame) == sizeof(mep_control_t);
     }
 }
 

@@ -65,7 +65,7 @@ static bool grow(mep_shm_port_t *port, mep_shm_link_t *link, int size_class)
     uint64_t offset = make_ring(port, size_class);
     mep_frame_t *frame = mep_ring_next_frame(&link->out);
 
-    frame->shape = mep_frame_shape(MEP_FRAME_PRIVATE, sizeof offset);
+    frame->kind_and_bytes = mep_frame_kind_and_bytes(MEP_FRAME_PRIVATE, sizeof offset);
     memcpy(frame->payload, &offset, sizeof offset);
     mep_shm_commit(link, frame, sizeof offset);
     port->growth_spent += mep_ring_footprint(size_class);

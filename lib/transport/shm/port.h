@@ -23,7 +23,7 @@ typedef struct {
     int size_class; /* of `out` */
     int rank;
     bool stalled;
-    mep_filler_t filler;
+    mep_copy_tuner_t filler;
 } mep_shm_link_t;
 
 void mep_shm_port_init(mep_shm_port_t *port, const mep_segment_t *segment, int index);

@@ -27,7 +27,7 @@ static size_t lay_out(mep_segment_t *segment, int seat_count)
     segment->plots =
         mep_align_up(segment->inboxes + endpoints * segment->inbox_bytes, LARGEST_PAGE);
     segment->plot_bytes =
-        seats > 1 ? mep_align_up(rings + MEP_SEGMENT_STAGE_BYTES, LARGEST_PAGE) : 0;
+        seats > 1 ? mep_align_up(rings + MEP_SEGMENT_BOUNCE_BYTES, LARGEST_PAGE) : 0;
     return segment->plots + endpoints * segment->plot_bytes;
 }
 
@@ -80,10 +80,10 @@ size_t mep_segment_plot(const mep_segment_t *segment, int endpoint)
     return segment->plots + endpoint_number(segment, segment->rank, endpoint) * segment->plot_bytes;
 }
 
-void *mep_segment_stage(const mep_segment_t *segment, int rank, int endpoint)
+void *mep_segment_bounce(const mep_segment_t *segment, int rank, int endpoint)
 {
     size_t next = endpoint_number(segment, rank, endpoint) + 1;
 
     return segment->share.base + segment->plots + next * segment->plot_bytes -
-           MEP_SEGMENT_STAGE_BYTES;
+           MEP_SEGMENT_BOUNCE_BYTES;
 }

@@ -38,7 +38,7 @@ typedef struct {
 /* Every pair that talks gets the first size; busy pairs move up while their budget lasts. */
 enum { MEP_RING_SIZES = 3, MEP_RING_GROWTH_BUDGET = 4 << 20 };
 
-enum { MEP_SEGMENT_STAGE_BYTES = 576 << 10 };
+enum { MEP_SEGMENT_BOUNCE_BYTES = 576 << 10 };
 
 typedef struct {
     uint32_t size;
@@ -65,7 +65,7 @@ mep_inbox_t *mep_segment_inbox(const mep_segment_t *segment, int rank, int endpo
 size_t mep_segment_plot(const mep_segment_t *segment, int endpoint);
 
 /* Only a rank that shares its node has one. */
-void *mep_segment_stage(const mep_segment_t *segment, int rank, int endpoint);
+void *mep_segment_bounce(const mep_segment_t *segment, int rank, int endpoint);
 
 static inline mep_ring_t *mep_segment_ring(const mep_segment_t *segment, uint64_t offset)
 {
