@@ -115,19 +115,19 @@ static void steer_interfaces(const mep_survey_t *survey, const host_t *host, con
 
 static void steer_across_nodes(const mep_survey_t *survey, const host_t *host, const char *provider)
 {
-    bool fast = survey->findings.nics != 0;
-    bool tcp_asked = survey->wish.insisted && mep_provider_filter_is_only(&survey->wish, "tcp");
+    bool fast = survey->available.nics != 0;
+    bool tcp_asked = survey->filter.required && mep_provider_filter_is_only(&survey->filter, "tcp");
     const char *named = mep_survey_interfaces(survey, fast ? "" : "tcp");
 
     if (fast)
         mep_limit_raise_memlock();
     if (!fast || named || tcp_asked)
         steer_interfaces(survey, host, named);
-    if (survey->wish.insisted && *provider)
+    if (survey->filter.required && *provider)
         steer_provider(host, provider);
 
     /* The host is about to use libfabric, after which it is too late. */
-    if (host->has_libfabric && (!fast || survey->wish.insisted))
+    if (host->has_libfabric && (!fast || survey->filter.required))
         mep_provider_tune(*provider ? provider : "tcp", 0);
 }
 
@@ -136,7 +136,7 @@ static bool needs_trial(const mep_survey_t *survey, const host_t *host, bool one
     const mep_setting_t *setting = &survey->settings->of[MEP_SET_PROVIDER];
 
     /* Every libfabric has tcp; and in one node, a site's FI_PROVIDER may concern nobody. */
-    return survey->wish.named && !mep_provider_filter_is_only(&survey->wish, "tcp") &&
+    return survey->filter.named && !mep_provider_filter_is_only(&survey->filter, "tcp") &&
            (!one_node || (host->has_libfabric && host->kind != OPEN_MPI) ||
             strcmp(setting->source, "FI_PROVIDER") != 0);
 }
@@ -170,7 +170,7 @@ mep_words_t mep_steer_host(const mep_settings_t *settings, const void *mpi_symbo
         lower_intel_provider();
     if (needs_trial(survey, &host, one_node))
         trial = mep_trial_run(survey, host.kind == INTEL_MPI ? host.libdir : NULL);
-    else if (mep_provider_filter_is_only(&survey->wish, "tcp"))
+    else if (mep_provider_filter_is_only(&survey->filter, "tcp"))
         strcpy(trial.usable, "tcp"); /* NOLINT: it fits */
     if (!one_node && !*trial.error.text)
         steer_across_nodes(survey, &host, trial.usable);

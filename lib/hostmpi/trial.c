@@ -24,13 +24,13 @@ static mep_trial_t try_providers(mep_survey_t *survey, const char *intel_libdir)
     if (mep_provider_load(intel_libdir) || !*mep_provider_names().text)
         return trial;
     mep_survey_query(survey, 1, false);
-    survey->findings.threads = true;
+    survey->available.threads = true;
 
-    mep_selection_t selection = mep_select(&survey->wish, &survey->findings);
-    if (selection.verdict == MEP_OUTCOME_CARRY)
-        memcpy(trial.usable, survey->wish.names[selection.name], sizeof trial.usable);
-    else if (selection.verdict == MEP_OUTCOME_ERROR)
-        trial.error = mep_survey_explain(survey, selection, survey->findings.nics);
+    mep_selection_t selection = mep_select(&survey->filter, &survey->available);
+    if (selection.outcome == MEP_OUTCOME_CARRY)
+        memcpy(trial.usable, survey->filter.names[selection.name], sizeof trial.usable);
+    else if (selection.outcome == MEP_OUTCOME_ERROR)
+        trial.error = mep_survey_explain(survey, selection, survey->available.nics);
     return trial;
 }
 

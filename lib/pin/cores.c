@@ -36,7 +36,7 @@ mep_cores_t mep_cores_list(const mep_topology_t *topology, const mep_cpus_t *cpu
 
 static int closeness(const mep_core_t *a, const mep_core_t *b)
 {
-    return mep_path_common(&a->first->path, &b->first->path);
+    return mep_ancestry_common(&a->first->ancestry, &b->first->ancestry);
 }
 
 typedef struct {

@@ -90,7 +90,7 @@ static bool find_masks(const mep_decision_t *decision, const mep_plan_request_t 
     if (unbound || request->ranks == 1 ||
         (mep_cores_count(topology, &own) == 1 && request->gpu != MEP_GPU_NEAREST))
         return true;
-    return mep_meeting_exchange(&decision->job, starter->pid, MEETING_MS, masks);
+    return mep_mask_exchange(&decision->job, starter->pid, MEETING_MS, masks);
 }
 
 /* The job may share its node, and then cannot count on more cores than it paid for. */

@@ -47,7 +47,7 @@ static mep_device_t describe(const mep_hwloc_t *hwloc, const mep_topology_t *top
                              hwloc_obj_t pci)
 {
     const struct hwloc_pcidev_attr_s *address = &pci->attr->pcidev;
-    mep_device_t device = {.number = -1, .path = mep_hwloc_path(pci)};
+    mep_device_t device = {.number = -1, .ancestry = mep_hwloc_ancestry(pci)};
     hwloc_obj_t holder = pci;
 
     while (!holder->cpuset)

@@ -37,16 +37,16 @@ mep_cpus_t mep_hwloc_cpus(const mep_hwloc_t *hwloc, hwloc_const_bitmap_t bitmap)
     return cpus;
 }
 
-mep_path_t mep_hwloc_path(hwloc_obj_t object)
+mep_ancestry_t mep_hwloc_ancestry(hwloc_obj_t object)
 {
-    mep_path_t path = {.length = 0};
+    mep_ancestry_t ancestry = {.length = 0};
     int steps = 0;
 
     for (hwloc_obj_t holder = object; holder; holder = holder->parent)
         steps++;
-    path.length = MEP_MIN(steps, (int)MEP_COUNT_OF(path.step));
+    ancestry.length = MEP_MIN(steps, (int)MEP_COUNT_OF(ancestry.step));
     for (hwloc_obj_t holder = object; holder; holder = holder->parent)
-        if (--steps < path.length)
-            path.step[steps] = (uint32_t)holder->gp_index;
-    return path;
+        if (--steps < ancestry.length)
+            ancestry.step[steps] = (uint32_t)holder->gp_index;
+    return ancestry;
 }

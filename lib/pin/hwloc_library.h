@@ -32,7 +32,7 @@ typedef struct {
 bool mep_hwloc_open(mep_hwloc_t *hwloc, mep_setting_message_t *error);
 
 mep_cpus_t mep_hwloc_cpus(const mep_hwloc_t *hwloc, hwloc_const_bitmap_t bitmap);
-mep_path_t mep_hwloc_path(hwloc_obj_t object);
+mep_ancestry_t mep_hwloc_ancestry(hwloc_obj_t object);
 
 /* Fills in the GPUs and NICs of `topology`. */
 void mep_hwloc_list_devices(const mep_hwloc_t *hwloc, hwloc_topology_t loaded,

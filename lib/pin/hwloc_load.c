@@ -66,7 +66,7 @@ static const char *load_from(const mep_hwloc_t *hwloc, hwloc_topology_t loaded, 
 
 static mep_cpu_t describe_cpu(const mep_hwloc_t *hwloc, hwloc_topology_t loaded, hwloc_obj_t unit)
 {
-    mep_cpu_t cpu = {.number = (int)unit->os_index, .path = mep_hwloc_path(unit)};
+    mep_cpu_t cpu = {.number = (int)unit->os_index, .ancestry = mep_hwloc_ancestry(unit)};
     hwloc_obj_t core = unit;
 
     while (core && core->type != HWLOC_OBJ_CORE)

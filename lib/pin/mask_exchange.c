@@ -115,8 +115,7 @@ static void visit(int link, const mep_launch_t *job, uint64_t deadline, mep_cpus
     free(answer);
 }
 
-bool mep_meeting_exchange(const mep_launch_t *job, pid_t starter, int patience_ms,
-                          mep_cpus_t masks[])
+bool mep_mask_exchange(const mep_launch_t *job, pid_t starter, int patience_ms, mep_cpus_t masks[])
 {
     struct sockaddr_un name = address_of(job, starter);
     const struct sockaddr *address = (const struct sockaddr *)&name;

@@ -7,7 +7,6 @@
 
 /* `masks` has an entry for each rank of the node, and this rank's is filled in. Adds those of all
  * that come within `patience_ms`, the same for each of them. True if nobody stayed away. */
-bool mep_meeting_exchange(const mep_launch_t *job, pid_t starter, int patience_ms,
-                          mep_cpus_t masks[]);
+bool mep_mask_exchange(const mep_launch_t *job, pid_t starter, int patience_ms, mep_cpus_t masks[]);
 
 #endif

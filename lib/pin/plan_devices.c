@@ -33,10 +33,10 @@ static int nearness(const mep_topology_t *topology, const mep_placement_t *rank,
 {
     const mep_cpu_t *cpu = &topology->cpus[mep_topology_position(topology, &rank->share)];
     int local = mep_cpus_count_common(&rank->share, &device->near);
-    int steps = (int)MEP_COUNT_OF(cpu->path.step) + 1;
+    int steps = (int)MEP_COUNT_OF(cpu->ancestry.step) + 1;
 
     return local ? steps + 100 * local / mep_cpus_count(&rank->share)
-                 : mep_path_common(&cpu->path, &device->path);
+                 : mep_ancestry_common(&cpu->ancestry, &device->ancestry);
 }
 
 typedef struct {
@@ -93,7 +93,8 @@ void mep_plan_match_nics(mep_plan_t *plan, const mep_topology_t *topology)
         int best = -1, best_score = -1;
 
         for (int i = 0; rank->threads && i < nics->count; i++) {
-            int by_gpu = rank->gpu ? mep_path_common(&rank->gpu->path, &nics->of[i].path) : 0;
+            int by_gpu =
+                rank->gpu ? mep_ancestry_common(&rank->gpu->ancestry, &nics->of[i].ancestry) : 0;
             int score = 256 * by_gpu + nearness(topology, rank, &nics->of[i]);
 
             if (best < 0 || score > best_score || (score == best_score && load[i] < load[best])) {

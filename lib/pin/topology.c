@@ -21,7 +21,7 @@ int mep_topology_position(const mep_topology_t *topology, const mep_cpus_t *cpus
     return position;
 }
 
-int mep_path_common(const mep_path_t *a, const mep_path_t *b)
+int mep_ancestry_common(const mep_ancestry_t *a, const mep_ancestry_t *b)
 {
     int steps = 0;
 

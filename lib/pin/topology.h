@@ -9,14 +9,14 @@
 typedef struct {
     uint32_t step[24];
     int length;
-} mep_path_t;
+} mep_ancestry_t;
 
 typedef struct {
     int number; /* the operating system's */
     int core;   /* equal for the hardware threads of a core */
     int numa;
     int speed; /* higher on the performance cores of a hybrid processor */
-    mep_path_t path;
+    mep_ancestry_t ancestry;
 } mep_cpu_t;
 
 typedef enum { MEP_DEVICE_NIC, MEP_DEVICE_NVIDIA, MEP_DEVICE_AMD } mep_device_kind_t;
@@ -29,7 +29,7 @@ typedef struct {
     int number;       /* a GPU's in its runtime, or -1 where unknown */
     mep_cpus_t near;  /* the CPUs that it is attached to, which may be those of one cache */
     mep_cpus_t local; /* all CPUs of their NUMA nodes */
-    mep_path_t path;
+    mep_ancestry_t ancestry;
 } mep_device_t;
 
 typedef struct {
@@ -56,7 +56,7 @@ void mep_topology_free(mep_topology_t *topology);
 int mep_topology_position(const mep_topology_t *topology, const mep_cpus_t *cpus);
 
 /* How many steps two paths have in common: more means closer. */
-int mep_path_common(const mep_path_t *a, const mep_path_t *b);
+int mep_ancestry_common(const mep_ancestry_t *a, const mep_ancestry_t *b);
 
 void mep_devices_add(mep_devices_t *devices, const mep_device_t *device);
 

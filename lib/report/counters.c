@@ -15,7 +15,7 @@ void mep_profile_init(mep_profile_t *tallies, int ranks, int endpoints, int call
                                .waited_for = mep_calloc((size_t)ranks, sizeof(mep_counter_t))};
 }
 
-void mep_tallies_destroy(mep_profile_t *tallies)
+void mep_profile_destroy(mep_profile_t *tallies)
 {
     for (mep_counters_t *tally = MEP_LOAD_RELAXED(&tallies->first), *next; tally; tally = next) {
         next = tally->next;

@@ -79,7 +79,7 @@ typedef struct mep_profile {
 } mep_profile_t;
 
 void mep_profile_init(mep_profile_t *tallies, int ranks, int endpoints, int calls);
-void mep_tallies_destroy(mep_profile_t *tallies);
+void mep_profile_destroy(mep_profile_t *tallies);
 mep_counters_t *mep_counters_new(mep_profile_t *tallies, int tid);
 
 static inline size_t mep_tally_site_count(const mep_counters_t *tally)

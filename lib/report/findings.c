@@ -217,7 +217,7 @@ void mep_findings_draw(mep_report_t *report)
     mep_totals_clear(&totals);
 }
 
-const char *mep_findings_verdict(const mep_report_t *report)
+const char *mep_findings_no_late_rank(const mep_report_t *report)
 {
     const mep_times_t *times = &report->times;
     double notable = MEP_MAX(LEAST_SHARE * (report->compute_s + times->mpi_s), LEAST_WAIT_S);

@@ -8,6 +8,6 @@
 void mep_findings_draw(mep_report_t *report);
 
 /* What to say in place of a late rank when there is none. */
-const char *mep_findings_verdict(const mep_report_t *report);
+const char *mep_findings_no_late_rank(const mep_report_t *report);
 
 #endif

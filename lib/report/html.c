@@ -49,7 +49,7 @@ static void print_between(FILE *file, const char *before, const char *text, cons
 
 static void print_top(FILE *file, const mep_report_t *report)
 {
-    const char *verdict = mep_findings_verdict(report);
+    const char *verdict = mep_findings_no_late_rank(report);
 
     fputs("<!DOCTYPE html>\n<html lang=en><meta charset=utf-8>\n"
           "<meta name=viewport content=\"width=device-width,initial-scale=1\">\n"

@@ -10,7 +10,7 @@ enum { MOST_RANKS = 4, MOST_SITES = 4, MOST_REASONS = 2 };
 
 static void print_findings(FILE *file, const mep_report_t *report)
 {
-    const char *verdict = mep_findings_verdict(report);
+    const char *verdict = mep_findings_no_late_rank(report);
 
     fprintf(file, "multiep report: %s, %d rank%s, %s; map %s, provider %s\n", report->program,
             report->size, mep_plural((uint64_t)report->size), mep_as_time(report->elapsed_s).text,

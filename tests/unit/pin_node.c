@@ -155,8 +155,7 @@ static void meet(const mep_bootstrap_t *bootstrap)
 
     mep_cpus_add(&masks[job.local_rank], 100 + job.local_rank);
     unit_barrier(bootstrap);
-    CHECK_EQ(mep_meeting_exchange(&job, getpid(), absent_ranks ? 100 : 60000, masks),
-             !absent_ranks);
+    CHECK_EQ(mep_mask_exchange(&job, getpid(), absent_ranks ? 100 : 60000, masks), !absent_ranks);
     for (int rank = 0; !absent_ranks && rank < job.local_ranks; rank++)
         CHECK_EQ(mep_cpus_next(&masks[rank], -1), 100 + rank);
     CHECK_EQ(mep_cpus_next(&masks[job.local_rank], -1), 100 + job.local_rank);

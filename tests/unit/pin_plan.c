@@ -30,8 +30,8 @@ static void attach(mep_devices_t *devices, int numa)
     for (const mep_cpu_t *cpu = trial.cpus; cpu < trial.cpus + trial.topology.cpu_count; cpu++) {
         if (cpu->numa == numa) {
             mep_cpus_add(&device->near, cpu->number);
-            device->path = cpu->path;
-            device->path.length = 3;
+            device->ancestry = cpu->ancestry;
+            device->ancestry.length = 3;
         }
     }
     device->local = device->near;
@@ -53,7 +53,7 @@ static void make_machine(bool hybrid)
 
         for (int unit = 0; unit < (fast ? smt : 1); unit++) {
             int number = unit * cores + core;
-            mep_path_t path = {{0, (uint32_t)(numa / per_package), (uint32_t)numa,
+            mep_ancestry_t path = {{0, (uint32_t)(numa / per_package), (uint32_t)numa,
                                 (uint32_t)(core / per_cache), (uint32_t)core, (uint32_t)number},
                                6};
 
@@ -311,8 +311,8 @@ static void beside_gpu_with_nearest_nic(void)
     for (EACH_RANK(rank)) {
         CHECK(mep_cpus_within(&rank->share, &rank->gpu->near));
         for (int nic = 0; nic < trial.topology.nics.count; nic++)
-            CHECK(mep_path_common(&rank->gpu->path, &rank->nic->path) >=
-                  mep_path_common(&rank->gpu->path, &trial.nics[nic].path));
+            CHECK(mep_ancestry_common(&rank->gpu->ancestry, &rank->nic->ancestry) >=
+                  mep_ancestry_common(&rank->gpu->ancestry, &trial.nics[nic].ancestry));
     }
 }
 

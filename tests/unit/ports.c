@@ -59,13 +59,13 @@ static void parser(void)
         uint64_t words[ROOM / 8] = {0};
         size_t bytes = make_packet(&dice, words, (mep_packet_t){KEY, 1, 0});
 
-        CHECK(mep_packet_is_sound(words, bytes, KEY, 2));
-        CHECK(!mep_packet_is_sound(words, bytes, KEY + 1, 2));
-        CHECK(!mep_packet_is_sound(words, bytes, KEY, 1));
-        CHECK(!mep_packet_is_sound(words, bytes - 8, KEY, 2));
+        CHECK(mep_packet_is_valid(words, bytes, KEY, 2));
+        CHECK(!mep_packet_is_valid(words, bytes, KEY + 1, 2));
+        CHECK(!mep_packet_is_valid(words, bytes, KEY, 1));
+        CHECK(!mep_packet_is_valid(words, bytes - 8, KEY, 2));
 
         char *packet = mutate(&dice, words, &bytes);
-        bool sound = mep_packet_is_sound(packet, bytes, KEY, 2);
+        bool sound = mep_packet_is_valid(packet, bytes, KEY, 2);
         for (size_t at = sizeof(mep_packet_t); sound && at < bytes;) {
             const mep_frame_t *frame = (const void *)(packet + at);
 
@@ -217,7 +217,7 @@ static void send_as_stranger(side_t *side, const mep_channel_name_t *name, dice_
     mep_channel_config_t config = {ROOM, 4, ROOM, 0, &events, NULL};
     mep_channel_peer_t peer;
     mep_words_t failure;
-    mep_channel_t *stranger = mep_channel_open(port->offer, &config, &failure);
+    mep_channel_t *stranger = mep_channel_open(port->entry, &config, &failure);
 
     CHECK(stranger && mep_channel_insert(stranger, name, &peer));
     for (int round = 0; round < 300; round++) {
@@ -225,7 +225,7 @@ static void send_as_stranger(side_t *side, const mep_channel_name_t *name, dice_
         bool keyed = round % 2;
         size_t bytes =
             make_packet(dice, words,
-                        (mep_packet_t){port->all->roster->key + !keyed, (uint32_t)side->other,
+                        (mep_packet_t){port->all->addresses->key + !keyed, (uint32_t)side->other,
                                        port->links[side->other]->next_in});
 
         /* A directory drops the connection of one who sends more than a note. */
@@ -249,7 +249,7 @@ static void strangers_rank(const mep_bootstrap_t *boot)
     unit_barrier(boot);
 
     mep_net_port_t *port = mep_endpoint_port(side.endpoint);
-    mep_channel_name_t directory = mep_roster_name(port->all->roster, boot->rank);
+    mep_channel_name_t directory = mep_address_table_name(port->all->addresses, boot->rank);
     send_as_stranger(&side, mep_channel_name(port->channel), &dice);
     send_as_stranger(&side, &directory, &dice);
     for (int i = 0; i < 1000; i++)
@@ -280,7 +280,7 @@ static void nonsense_rank(const mep_bootstrap_t *boot)
     for (int round = 0; round < rounds(20000) && boot->rank == 0; round++) {
         uint64_t words[ROOM / 8] = {0};
         size_t bytes = make_packet(
-            &dice, words, (mep_packet_t){port->all->roster->key, 1, port->links[1]->next_in});
+            &dice, words, (mep_packet_t){port->all->addresses->key, 1, port->links[1]->next_in});
         char *packet = mutate(&dice, words, &bytes);
 
         mep_link_receive(port, packet, bytes);

@@ -142,7 +142,7 @@ static void tallies_add_up(void)
     CHECK_EQ(rank.peers.count, 32);
     CHECK_EQ(rank.peers.of[31].rank, 7777);
     mep_rank_clear(&rank);
-    mep_tallies_destroy(&tallies);
+    mep_profile_destroy(&tallies);
 }
 
 static mep_report_t job_of(int size)
@@ -189,7 +189,7 @@ static void only_the_source_of_a_delay_is_blamed(void)
     add_wait(&report, 0, 1, 3);
     add_wait(&report, 1, 0, 2);
     CHECK_EQ(count_findings(&report), 0);
-    CHECK_CONTAINS(mep_findings_verdict(&report), "no one rank");
+    CHECK_CONTAINS(mep_findings_no_late_rank(&report), "no one rank");
     mep_report_clear(&report);
 
     report = job_of(3);

@@ -23,24 +23,24 @@ static void wishes(void)
     };
 
     for (size_t i = 0; i < MEP_COUNT_OF(cases); i++) {
-        mep_provider_filter_t wish = mep_provider_filter_parse(cases[i][0], "FI_PROVIDER");
+        mep_provider_filter_t filter = mep_provider_filter_parse(cases[i][0], "FI_PROVIDER");
         mep_words_t names = {""};
 
-        for (int n = 0; n < wish.count; n++)
-            mep_words_add(&names, ",", "%s", wish.names[n]);
+        for (int n = 0; n < filter.count; n++)
+            mep_words_add(&names, ",", "%s", filter.names[n]);
         CHECK_TEXT(names.text, cases[i][1]);
-        CHECK(!wish.insisted);
+        CHECK(!filter.required);
     }
-    CHECK(mep_provider_filter_parse("efa", "MULTIEP_PROVIDER").insisted);
-    CHECK(!mep_provider_filter_parse("auto", "MULTIEP_PROVIDER").insisted);
+    CHECK(mep_provider_filter_parse("efa", "MULTIEP_PROVIDER").required);
+    CHECK(!mep_provider_filter_parse("auto", "MULTIEP_PROVIDER").required);
 }
 
-static uint8_t set_of(const mep_provider_filter_t *wish, const char *names)
+static uint8_t set_of(const mep_provider_filter_t *filter, const char *names)
 {
     unsigned set = 0;
 
-    for (int i = 0; i < wish->count; i++)
-        set |= (unsigned)mep_words_contain(names, wish->names[i]) << i;
+    for (int i = 0; i < filter->count; i++)
+        set |= (unsigned)mep_words_contain(names, filter->names[i]) << i;
     return (uint8_t)set;
 }
 
@@ -48,9 +48,9 @@ static void verdicts(void)
 {
     enum { THREADS = 1, INSISTED = 2 };
     static const struct {
-        const char *wish, *usable, *present, *name;
+        const char *filter, *usable, *present, *name;
         uint8_t nics, flags;
-        mep_selection_outcome_t verdict;
+        mep_selection_outcome_t outcome;
     } cases[] = {
         {"auto", "tcp", "", "tcp", 0, 0, MEP_OUTCOME_CARRY},
         {"auto", "efa,verbs,tcp", "", "efa", EFA, THREADS, MEP_OUTCOME_CARRY},
@@ -73,13 +73,14 @@ static void verdicts(void)
     };
 
     for (size_t i = 0; i < MEP_COUNT_OF(cases); i++) {
-        mep_provider_filter_t wish = mep_provider_filter_parse(cases[i].wish, NULL);
-        mep_findings_t job = {set_of(&wish, cases[i].usable), set_of(&wish, cases[i].present),
-                              cases[i].nics, cases[i].flags & THREADS, cases[i].flags & INSISTED};
-        mep_selection_t selection = mep_select(&wish, &job);
+        mep_provider_filter_t filter = mep_provider_filter_parse(cases[i].filter, NULL);
+        mep_availability_t job = {set_of(&filter, cases[i].usable),
+                                  set_of(&filter, cases[i].present), cases[i].nics,
+                                  cases[i].flags & THREADS, cases[i].flags & INSISTED};
+        mep_selection_t selection = mep_select(&filter, &job);
 
-        CHECK_EQ(100 * i + selection.verdict, 100 * i + cases[i].verdict);
-        CHECK_TEXT(selection.name < 0 ? "" : wish.names[selection.name], cases[i].name);
+        CHECK_EQ(100 * i + selection.outcome, 100 * i + cases[i].outcome);
+        CHECK_TEXT(selection.name < 0 ? "" : filter.names[selection.name], cases[i].name);
     }
 }
 
@@ -90,12 +91,13 @@ static void never_tcp_beside_a_fast_nic(void)
 
     for (size_t i = 0; i < MEP_COUNT_OF(texts); i++)
         for (unsigned bits = 0; bits < 1U << (MEP_NIC_KINDS + 5); bits++) {
-            mep_provider_filter_t wish = mep_provider_filter_parse(texts[i], NULL);
-            mep_findings_t job = {bits & 7, bits & 7, (uint8_t)(bits >> 5), bits & 8, bits & 16};
-            mep_selection_t selection = mep_select(&wish, &job);
+            mep_provider_filter_t filter = mep_provider_filter_parse(texts[i], NULL);
+            mep_availability_t job = {bits & 7, bits & 7, (uint8_t)(bits >> 5), bits & 8,
+                                      bits & 16};
+            mep_selection_t selection = mep_select(&filter, &job);
 
-            if (job.nics && selection.verdict == MEP_OUTCOME_CARRY)
-                CHECK(strcmp(wish.names[selection.name], "tcp") != 0);
+            if (job.nics && selection.outcome == MEP_OUTCOME_CARRY)
+                CHECK(strcmp(filter.names[selection.name], "tcp") != 0);
         }
 }
 
@@ -141,8 +143,8 @@ static void routed_and_hopeless_hosts(void)
     CHECK_EQ(mep_routes_plan(all, 2, routes), 0);
     give(&all[0], "10.0.1.5/32", MEP_TRUST_DEFAULT_ROUTE, 0);
     give(&all[1], "10.0.2.5/32", MEP_TRUST_DEFAULT_ROUTE, 0);
-    give(&all[0], "192.168.122.1/24", MEP_TRUST_DOUBTED, 10000);
-    give(&all[1], "192.168.122.2/24", MEP_TRUST_DOUBTED, 10000);
+    give(&all[0], "192.168.122.1/24", MEP_TRUST_UNLIKELY, 10000);
+    give(&all[1], "192.168.122.2/24", MEP_TRUST_UNLIKELY, 10000);
     CHECK_EQ(mep_routes_plan(all, 2, routes), 2);
     CHECK(!routes[0].subnet.family && mep_route_uses(&routes[0], &all[0], &outward));
 }

@@ -39,9 +39,9 @@ static void describe_network(const mep_survey_t *survey, mep_words_t facts[FACTS
     const mep_interfaces_t *all = &survey->interfaces;
 
     facts[LIBFABRIC] = survey->no_libfabric ? mep_words("none") : mep_provider_version();
-    for (int i = 0; i < survey->wish.count; i++)
+    for (int i = 0; i < survey->filter.count; i++)
         if (survey->providers[i].count)
-            mep_words_add(&facts[PROVIDERS], ", ", "%s", survey->wish.names[i]);
+            mep_words_add(&facts[PROVIDERS], ", ", "%s", survey->filter.names[i]);
     for (size_t i = 0; i < survey->nics.count; i++)
         mep_words_add(&facts[NICS], ", ", "%s%s", mep_nic_kind_name(survey->nics.of[i].kind),
                       survey->nics.of[i].state == MEP_NIC_READY ? "" : " (not ready)");

@@ -14,7 +14,7 @@ static void show_nics(mep_sheet_t *sheet, const mep_survey_t *survey)
         mep_sheet_text(sheet, "pci", "%s", nic->pci);
         mep_sheet_text(sheet, "status", nic->state == MEP_NIC_READY ? "ready" : "refused");
         mep_sheet_text(sheet, "reason", "%s", mep_nic_fault(nic).text);
-        if (nic->state != MEP_NIC_READY && !mep_provider_filter_is_only(&survey->wish, "tcp"))
+        if (nic->state != MEP_NIC_READY && !mep_provider_filter_is_only(&survey->filter, "tcp"))
             mep_sheet_problem(sheet, false, mep_nic_fault(nic).text, mep_nic_cure(nic));
     }
 }
@@ -51,8 +51,8 @@ static mep_words_t devices_of(const mep_provider_t *provider)
     mep_words_t devices = {""};
 
     for (size_t i = 0; i < provider->count; i++)
-        if (!mep_words_contain(devices.text, provider->offers[i].device))
-            mep_words_add(&devices, ", ", "%s", provider->offers[i].device);
+        if (!mep_words_contain(devices.text, provider->entries[i].device))
+            mep_words_add(&devices, ", ", "%s", provider->entries[i].device);
     return devices;
 }
 
@@ -68,21 +68,22 @@ static void show_provider(mep_sheet_t *sheet, const char *name, const mep_provid
 static void show_providers(mep_sheet_t *sheet, const mep_survey_t *survey,
                            mep_selection_t selection)
 {
-    const mep_provider_filter_t *wish = &survey->wish;
+    const mep_provider_filter_t *filter = &survey->filter;
     mep_words_t others = survey->no_libfabric ? (mep_words_t){""} : mep_provider_names();
     mep_words_t shown = {""};
     const char *rest = others.text;
 
     mep_sheet_section(sheet, "providers", "Providers");
-    for (int i = 0; i < wish->count; i++) {
-        const char *objection = mep_select_objection(wish, survey->findings.nics, wish->names[i]);
+    for (int i = 0; i < filter->count; i++) {
+        const char *objection =
+            mep_select_objection(filter, survey->available.nics, filter->names[i]);
 
-        mep_words_add(&shown, ",", "%s", wish->names[i]);
-        if (selection.verdict == MEP_OUTCOME_CARRY && selection.name == i)
-            show_provider(sheet, wish->names[i], &survey->providers[i], "chosen",
-                          wish->named ? "it is named" : "the first usable of efa, verbs and tcp");
+        mep_words_add(&shown, ",", "%s", filter->names[i]);
+        if (selection.outcome == MEP_OUTCOME_CARRY && selection.name == i)
+            show_provider(sheet, filter->names[i], &survey->providers[i], "chosen",
+                          filter->named ? "it is named" : "the first usable of efa, verbs and tcp");
         else
-            show_provider(sheet, wish->names[i], &survey->providers[i],
+            show_provider(sheet, filter->names[i], &survey->providers[i],
                           objection ? "refused" : "usable",
                           objection ? objection : "another comes first");
     }
@@ -97,7 +98,7 @@ static void show_providers(mep_sheet_t *sheet, const mep_survey_t *survey,
 
 static void show_verdict(mep_sheet_t *sheet, const mep_survey_t *survey, mep_selection_t selection)
 {
-    bool carried = selection.verdict == MEP_OUTCOME_CARRY;
+    bool carried = selection.outcome == MEP_OUTCOME_CARRY;
     const mep_settings_t *settings = survey->settings;
     mep_words_t bad_interface = mep_survey_bad_interface(survey);
 
@@ -106,27 +107,27 @@ static void show_verdict(mep_sheet_t *sheet, const mep_survey_t *survey, mep_sel
     mep_sheet_text(sheet, "value", "%s",
                    survey->no_libfabric ? survey->no_libfabric : mep_provider_version().text);
     mep_sheet_row(sheet, "carrier");
-    mep_sheet_text(sheet, "value", "%s", carried ? survey->wish.names[selection.name] : "host");
-    if (carried && survey->findings.nics && !survey->wish.insisted)
+    mep_sheet_text(sheet, "value", "%s", carried ? survey->filter.names[selection.name] : "host");
+    if (carried && survey->available.nics && !survey->filter.required)
         mep_sheet_text(sheet, "condition", "under MPI_THREAD_MULTIPLE; otherwise the host");
     if (*bad_interface.text)
         mep_sheet_problem(sheet, true, bad_interface.text, "name one of those, or unset it");
     else if (!carried)
         mep_sheet_problem(sheet,
-                          selection.verdict == MEP_OUTCOME_ERROR ||
+                          selection.outcome == MEP_OUTCOME_ERROR ||
                               settings->of[MEP_SET_STRICT].number ||
                               settings->of[MEP_SET_TRANSPORT].number == MEP_TRANSPORT_OFI,
-                          mep_survey_explain(survey, selection, survey->findings.nics).text,
+                          mep_survey_explain(survey, selection, survey->available.nics).text,
                           "remove that cause, or name a usable provider in MULTIEP_PROVIDER");
 }
 
 void mep_info_show_network(mep_sheet_t *sheet, mep_survey_t *survey, int ranks)
 {
-    survey->findings.threads = true;
+    survey->available.threads = true;
     mep_survey_reveal_others(survey);
     mep_survey_query(survey, ranks, false);
 
-    mep_selection_t selection = mep_select(&survey->wish, &survey->findings);
+    mep_selection_t selection = mep_select(&survey->filter, &survey->available);
     show_nics(sheet, survey);
     show_interfaces(sheet, survey);
     show_providers(sheet, survey, selection);

@@ -25,7 +25,7 @@ static void show_limits(mep_sheet_t *sheet, const mep_survey_t *survey)
     mep_sheet_row(sheet, "memlock");
     mep_sheet_text(sheet, "soft", "%s (soft)", mep_words_bytes(memlock.soft).text);
     mep_sheet_text(sheet, "hard", "%s (hard)", mep_words_bytes(memlock.hard).text);
-    if (survey->findings.nics && mep_limit_pinnable() < COMFORTABLE_MEMLOCK)
+    if (survey->available.nics && mep_limit_pinnable() < COMFORTABLE_MEMLOCK)
         mep_sheet_problem(sheet, false, "RDMA can pin little memory, so few endpoints will fit",
                           mep_survey_memlock().text);
     mep_sheet_row(sheet, "open files");
@@ -113,7 +113,7 @@ static mep_words_t nccl_cure(void)
 static void show_nccl(mep_sheet_t *sheet, const mep_survey_t *survey)
 {
     const char *asked = getenv("NCCL_NET_PLUGIN");
-    bool needed = survey->findings.nics & (1U << MEP_NIC_EFA | 1U << MEP_NIC_SLINGSHOT);
+    bool needed = survey->available.nics & (1U << MEP_NIC_EFA | 1U << MEP_NIC_SLINGSHOT);
     bool off = asked && mep_words_contain("none", asked);
     void *plugin = off ? NULL : open_nccl_plugin(asked && *asked ? asked : NULL);
     mep_words_t reason = mep_words("%s", plugin ? "" : off ? "NCCL_NET_PLUGIN=none" : dlerror());

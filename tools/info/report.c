@@ -19,7 +19,7 @@ enum { MOST_CHANGES = 5 };
 
 static void print_heading(char letter, const char *path, const mep_report_t *report)
 {
-    const char *verdict = mep_findings_verdict(report);
+    const char *verdict = mep_findings_no_late_rank(report);
 
     printf("%c: %s: %s, %d rank%s; map %s, provider %s%s\n   %s\n", letter, path, report->program,
            report->size, mep_plural((uint64_t)report->size), report->map, report->provider,

@@ -37,10 +37,10 @@ mep_provider_t mep_provider_query(const char *name, bool remote)
     return (mep_provider_t){.refusal = {REASON}};
 }
 
-void mep_provider_drop(mep_provider_t *provider, size_t offer)
+void mep_provider_drop(mep_provider_t *provider, size_t entry)
 {
     (void)provider;
-    (void)offer;
+    (void)entry;
 }
 
 void mep_provider_free(mep_provider_t *provider)

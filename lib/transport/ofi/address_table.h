@@ -13,18 +13,18 @@ typedef struct {
     uint8_t *names;
     uint32_t *host_offsets;
     char *hosts;
-} mep_roster_t;
+} mep_address_table_t;
 
 /* Collective. An empty `name` tells the others that this rank has failed. Returns the lowest rank
  * that has, or -1. */
-int mep_roster_exchange(mep_roster_t *roster, const mep_bootstrap_t *bootstrap, uint64_t key,
-                        const mep_channel_name_t *name);
-void mep_roster_free(mep_roster_t *roster);
+int mep_address_table_exchange(mep_address_table_t *addresses, const mep_bootstrap_t *bootstrap,
+                               uint64_t key, const mep_channel_name_t *name);
+void mep_address_table_free(mep_address_table_t *addresses);
 
-mep_channel_name_t mep_roster_name(const mep_roster_t *roster, int rank);
-const char *mep_roster_host(const mep_roster_t *roster, int rank);
+mep_channel_name_t mep_address_table_name(const mep_address_table_t *addresses, int rank);
+const char *mep_address_table_host(const mep_address_table_t *addresses, int rank);
 
 /* Each rank checks and watches the one this far ahead, which is on another host if there is any. */
-int mep_roster_stride(const mep_roster_t *roster);
+int mep_address_table_stride(const mep_address_table_t *addresses);
 
 #endif

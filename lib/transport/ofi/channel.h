@@ -34,7 +34,7 @@ typedef struct {
 } mep_channel_config_t;
 
 /* NULL on failure, which `failure` describes. */
-mep_channel_t *mep_channel_open(const mep_offer_t *offer, const mep_channel_config_t *config,
+mep_channel_t *mep_channel_open(const mep_fi_entry_t *entry, const mep_channel_config_t *config,
                                 mep_words_t *failure);
 void mep_channel_close(mep_channel_t *channel);
 

@@ -100,7 +100,7 @@ static int open_buffers(mep_channel_t *channel, struct fi_info *info)
     return 0;
 }
 
-mep_channel_t *mep_channel_open(const mep_offer_t *offer, const mep_channel_config_t *config,
+mep_channel_t *mep_channel_open(const mep_fi_entry_t *entry, const mep_channel_config_t *config,
                                 mep_words_t *failure)
 {
     static const struct {
@@ -112,13 +112,13 @@ mep_channel_t *mep_channel_open(const mep_offer_t *offer, const mep_channel_conf
     mep_channel_t *channel = mep_calloc_isolated(sizeof *channel);
 
     channel->config = *config;
-    channel->mr_mode = offer->info->domain_attr->mr_mode;
-    channel->inject_bytes = MEP_MIN(offer->info->tx_attr->inject_size, MAX_INJECT_BYTES);
+    channel->mr_mode = entry->info->domain_attr->mr_mode;
+    channel->inject_bytes = MEP_MIN(entry->info->tx_attr->inject_size, MAX_INJECT_BYTES);
     for (size_t i = 0; i < MEP_COUNT_OF(steps); i++) {
-        int error = steps[i].run(channel, offer->info);
+        int error = steps[i].run(channel, entry->info);
 
         if (error) {
-            *failure = mep_words("%s %s failed (%s)", steps[i].what, offer->device,
+            *failure = mep_words("%s %s failed (%s)", steps[i].what, entry->device,
                                  mep_libfabric.strerror(-error));
             mep_channel_close(channel);
             return NULL;

@@ -15,26 +15,26 @@ enum {
     TICKET_SHIFT = 16
 };
 
-static const char *likely_causes(const mep_offer_t *offer)
+static const char *likely_causes(const mep_fi_entry_t *entry)
 {
-    if (strncmp(offer->provider, "efa", strlen("efa")) == 0)
+    if (strncmp(entry->provider, "efa", strlen("efa")) == 0)
         return "the security group does not allow all traffic to and from itself, or the "
                "instances are in different subnets or availability zones";
-    if (offer->pins)
+    if (entry->pins)
         return "the hosts are on different fabrics or partitions, the subnet manager is down, or a "
                "firewall blocks the NIC's IP address; MULTIEP_IFACE names another device";
     return "a firewall or security group blocks the ports, or the hosts do not share this "
            "interface; MULTIEP_IFACE names another";
 }
 
-mep_words_t mep_directory_silence(const mep_roster_t *roster, const mep_offer_t *offer, int rank,
-                                  uint64_t waited)
+mep_words_t mep_directory_silence(const mep_address_table_t *addresses, const mep_fi_entry_t *entry,
+                                  int rank, uint64_t waited)
 {
     return mep_words("rank %d on %s got no answer from rank %d on %s over %s (%s) within %.3g s "
                      "(MULTIEP_CONNECT_TIMEOUT). Likely causes: %s",
-                     roster->rank, mep_roster_host(roster, roster->rank), rank,
-                     mep_roster_host(roster, rank), offer->provider, offer->device,
-                     (double)waited / (double)MEP_SECOND, likely_causes(offer));
+                     addresses->rank, mep_address_table_host(addresses, addresses->rank), rank,
+                     mep_address_table_host(addresses, rank), entry->provider, entry->device,
+                     (double)waited / (double)MEP_SECOND, likely_causes(entry));
 }
 
 static mep_ofi_transfer_t large_payload(mep_directory_t *directory, void *buffer, int rank)
@@ -48,17 +48,17 @@ static mep_ofi_transfer_t large_payload(mep_directory_t *directory, void *buffer
 
 static mep_words_t cannot_register(const mep_directory_t *directory)
 {
-    return mep_words("registering memory with %s failed", directory->config.offer->device);
+    return mep_words("registering memory with %s failed", directory->config.entry->device);
 }
 
 static mep_directory_t *open_expecting(const mep_directory_config_t *config, mep_words_t *failure)
 {
-    mep_directory_t *directory = config->offer ? mep_directory_open(config, failure) : NULL;
+    mep_directory_t *directory = config->entry ? mep_directory_open(config, failure) : NULL;
 
     if (!directory)
         return NULL;
     mep_check_t *check = &directory->check;
-    check->bytes = config->offer->pins ? RDMA_CHECK_BYTES : SOCKET_CHECK_BYTES;
+    check->bytes = config->entry->pins ? RDMA_CHECK_BYTES : SOCKET_CHECK_BYTES;
     check->in = mep_calloc(check->bytes, 1);
     check->out = mep_malloc(check->bytes);
     for (size_t i = 0; i < check->bytes / sizeof *check->out; i++)
@@ -104,7 +104,7 @@ static bool await(mep_directory_t *directory, bool (*done)(const mep_directory_t
 static mep_words_t silence(const mep_directory_t *directory, int rank, uint64_t timeout)
 {
     mep_words_t words =
-        mep_directory_silence(&directory->roster, directory->config.offer, rank, timeout);
+        mep_directory_silence(&directory->addresses, directory->config.entry, rank, timeout);
 
     if (directory->check.failure)
         mep_words_add(&words, ". ", "libfabric says: %s", directory->check.failure);
@@ -113,7 +113,7 @@ static mep_words_t silence(const mep_directory_t *directory, int rank, uint64_t 
 
 static mep_words_t exchange(mep_directory_t *directory, int next, int previous, uint64_t timeout)
 {
-    const mep_roster_t *roster = &directory->roster;
+    const mep_address_table_t *addresses = &directory->addresses;
     mep_check_t *check = &directory->check;
     mep_ofi_transfer_t transfer = large_payload(directory, check->out, next);
 
@@ -132,9 +132,9 @@ static mep_words_t exchange(mep_directory_t *directory, int next, int previous, 
     if (check->garbled || memcmp(check->in, check->out, check->bytes) != 0)
         return mep_words("a payload between rank %d on %s and rank %d on %s arrived damaged over "
                          "%s (%s); check the NIC, its firmware and libfabric's version",
-                         previous, mep_roster_host(roster, previous), roster->rank,
-                         mep_roster_host(roster, roster->rank), directory->config.offer->provider,
-                         directory->config.offer->device);
+                         previous, mep_address_table_host(addresses, previous), addresses->rank,
+                         mep_address_table_host(addresses, addresses->rank),
+                         directory->config.entry->provider, directory->config.entry->device);
     free(check->in);
     free(check->out);
     check->in = check->out = NULL;
@@ -147,7 +147,7 @@ static int check_ring(mep_directory_t *directory, const mep_bootstrap_t *bootstr
                       uint64_t timeout, mep_words_t *failure)
 {
     int size = bootstrap->size;
-    int stride = mep_roster_stride(&directory->roster);
+    int stride = mep_address_table_stride(&directory->addresses);
     int next = (bootstrap->rank + stride) % size;
     uint8_t *all = mep_calloc((size_t)size, 1);
     int reporter = 0;
@@ -172,14 +172,15 @@ mep_directory_t *mep_directory_start(const mep_bootstrap_t *bootstrap,
 {
     static const mep_channel_name_t none;
     mep_directory_t *directory = open_expecting(config, failure);
-    mep_roster_t roster;
-    int reporter = mep_roster_exchange(&roster, bootstrap, config->key,
-                                       directory ? mep_channel_name(directory->channel) : &none);
+    mep_address_table_t addresses;
+    int reporter =
+        mep_address_table_exchange(&addresses, bootstrap, config->key,
+                                   directory ? mep_channel_name(directory->channel) : &none);
 
     if (!directory) {
-        mep_roster_free(&roster);
+        mep_address_table_free(&addresses);
     } else {
-        directory->roster = roster;
+        directory->addresses = addresses;
         if (reporter < 0)
             reporter = check_ring(directory, bootstrap, check_timeout, failure);
         if (reporter < 0)

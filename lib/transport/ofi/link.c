@@ -27,11 +27,11 @@ typedef struct mep_early_packet {
 
 static void send_packet(mep_net_link_t *link)
 {
-    const mep_roster_t *roster = link->port->all->roster;
+    const mep_address_table_t *addresses = link->port->all->addresses;
     char *packet = link->packet;
 
     *(mep_packet_t *)(void *)packet =
-        (mep_packet_t){roster->key, (uint32_t)roster->rank, link->next_out++};
+        (mep_packet_t){addresses->key, (uint32_t)addresses->rank, link->next_out++};
     link->packet = NULL;
     mep_channel_send(link->port->channel, packet, link->used, link->peer, link->rank);
     link->pushed_at = mep_clock_now();
@@ -175,10 +175,10 @@ MEP_NOINLINE static void deliver_early(mep_net_link_t *link)
 void mep_link_receive(void *owner, const void *packet, size_t bytes)
 {
     mep_net_port_t *port = owner;
-    const mep_roster_t *roster = port->all->roster;
+    const mep_address_table_t *addresses = port->all->addresses;
     const mep_packet_t *header = packet;
 
-    if (!mep_packet_is_sound(packet, bytes, roster->key, roster->size))
+    if (!mep_packet_is_valid(packet, bytes, addresses->key, addresses->size))
         return;
     mep_net_link_t *link = mep_port_find_link(port, (int)header->source);
     if (!link)

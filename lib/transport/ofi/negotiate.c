@@ -53,7 +53,7 @@ void mep_terms_size_channels(mep_start_t *start)
     int ignored = 0;
 
     for (size_t i = 0; i < start->provider->count; i++)
-        largest = MEP_MIN(largest, start->provider->offers[i].max_message);
+        largest = MEP_MIN(largest, start->provider->entries[i].max_message);
     channel->max_piece = agree_on_terms(start, largest, 0, &ignored).max_piece;
     channel->packets = sockets ? SOCKET_PACKETS : RDMA_PACKETS;
     channel->packet_bytes = MEP_MIN(channel->max_piece & ~UINT64_C(7),
@@ -65,7 +65,8 @@ static uint64_t count_queue_pairs(const mep_provider_t *provider)
     mep_words_t counted = {""};
     uint64_t total = 0;
 
-    for (const mep_offer_t *one = provider->offers; one < provider->offers + provider->count; one++)
+    for (const mep_fi_entry_t *one = provider->entries; one < provider->entries + provider->count;
+         one++)
         if (!mep_words_contain(counted.text, one->device)) {
             mep_words_add(&counted, ",", "%s", one->device);
             total += one->queue_pairs;
@@ -77,7 +78,7 @@ static mep_resources_t count_resources(const mep_start_t *start)
 {
     const mep_ofi_request_t *request = start->request;
     const mep_channel_config_t *channel = &start->ofi->ports.channel;
-    const mep_offer_t *offer = start->provider->offers;
+    const mep_fi_entry_t *entry = start->provider->entries;
     bool everyone = request->settings->of[MEP_SET_TRANSPORT].number == MEP_TRANSPORT_OFI;
     int peers = request->bootstrap->size - (everyone || start->one_host ? 1 : start->local_ranks);
     const char *shared_receives = getenv("FI_OFI_RXM_USE_SRX");
@@ -87,17 +88,17 @@ static mep_resources_t count_resources(const mep_start_t *start)
         .pinnable = mep_limit_pinnable(),
         .node_memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE),
         .files = mep_limit_files().hard,
-        .files_each = FILES_PER_CHANNEL + (offer->connected && !offer->pins ? (uint64_t)peers : 0),
+        .files_each = FILES_PER_CHANNEL + (entry->connected && !entry->pins ? (uint64_t)peers : 0),
     };
 
-    if (!offer->pins)
+    if (!entry->pins)
         return resources;
-    resources.queue_pairs_each = offer->connected ? (uint64_t)MEP_MAX(peers, 1) : 1;
+    resources.queue_pairs_each = entry->connected ? (uint64_t)MEP_MAX(peers, 1) : 1;
 
     /* The provider's own buffers are measured, on the directory. */
     resources.pinned_each =
         start->pinned_by_directory + 2 * channel->packets * channel->packet_bytes;
-    if (offer->connected && start->pinned_by_directory &&
+    if (entry->connected && start->pinned_by_directory &&
         !mep_words_contain("1,on,yes,true", shared_receives ? shared_receives : ""))
         resources.pinned_each += (uint64_t)peers * RXM_PINNED_PER_PEER;
     return resources;

@@ -14,7 +14,7 @@ static bool has_sound_shape(const mep_frame_t *frame)
     }
 }
 
-bool mep_packet_is_sound(const void *packet, size_t bytes, uint64_t key, int ranks)
+bool mep_packet_is_valid(const void *packet, size_t bytes, uint64_t key, int ranks)
 {
     const mep_packet_t *header = packet;
     size_t offset = sizeof *header;

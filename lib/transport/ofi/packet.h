@@ -18,6 +18,6 @@ MEP_INLINE size_t mep_packet_span(size_t payload)
 
 /* Whether `bytes` from an unknown sender are a packet of this job, with nothing but whole frames of
  * known kinds. */
-bool mep_packet_is_sound(const void *packet, size_t bytes, uint64_t key, int ranks);
+bool mep_packet_is_valid(const void *packet, size_t bytes, uint64_t key, int ranks);
 
 #endif

@@ -14,11 +14,11 @@ typedef struct mep_introduction {
     mep_channel_name_t name;
 } introduction_t;
 
-const mep_offer_t *mep_ports_offer(const mep_ports_t *ports, int index)
+const mep_fi_entry_t *mep_ports_offer(const mep_ports_t *ports, int index)
 {
     const mep_rail_t *rail = &ports->rails[(size_t)index % ports->rail_count];
 
-    return rail->offers[(ports->first_nic + (size_t)index / ports->rail_count) % rail->count];
+    return rail->entries[(ports->first_nic + (size_t)index / ports->rail_count) % rail->count];
 }
 
 static void transferred(void *owner, void *cookie, bool sending, bool declined)
@@ -31,19 +31,20 @@ static void transferred(void *owner, void *cookie, bool sending, bool declined)
 static void lost(void *owner, int rank, const char *reason)
 {
     const mep_net_port_t *port = owner;
-    const mep_roster_t *roster = port->all->roster;
+    const mep_address_table_t *addresses = port->all->addresses;
 
     if (MEP_LOAD_RELAXED(&port->all->leaving))
         return;
     if (!port->links[rank]->ready)
         mep_fatal("%s. libfabric says: %s",
-                  mep_directory_silence(roster, port->offer, rank, port->all->timeout).text,
+                  mep_directory_silence(addresses, port->entry, rank, port->all->timeout).text,
                   reason);
     mep_fatal(
         "rank %d on %s has lost rank %d on %s over %s (%s): %s. That process has died, or its "
         "host or the network is down",
-        roster->rank, mep_roster_host(roster, roster->rank), rank, mep_roster_host(roster, rank),
-        port->offer->provider, port->offer->device, reason);
+        addresses->rank, mep_address_table_host(addresses, addresses->rank), rank,
+        mep_address_table_host(addresses, rank), port->entry->provider, port->entry->device,
+        reason);
 }
 
 /* Under the ports' lock. */
@@ -58,13 +59,13 @@ static mep_net_port_t *open_port(mep_ports_t *all, int index)
     config.owner = port;
     port->all = all;
     port->index = index;
-    port->offer = mep_ports_offer(all, index);
-    port->channel = mep_channel_open(port->offer, &config, &failure);
+    port->entry = mep_ports_offer(all, index);
+    port->channel = mep_channel_open(port->entry, &config, &failure);
     if (!port->channel)
         mep_fatal("endpoint %d cannot use %s: %s. Lower MULTIEP_ENDPOINTS, or raise the limits on "
                   "pinned memory and open files",
-                  index, port->offer->provider, failure.text);
-    port->links = (mep_net_link_t **)mep_calloc((size_t)all->roster->size, sizeof *port->links);
+                  index, port->entry->provider, failure.text);
+    port->links = (mep_net_link_t **)mep_calloc((size_t)all->addresses->size, sizeof *port->links);
     port->last_ticket = mep_random();
     port->endpoint = all->user->endpoint(all->engine, index);
     all->ports[index] = port;
@@ -158,10 +159,10 @@ static mep_net_link_t *connect_link(mep_net_t *net, int index, int rank)
 
 static void shake_hands(mep_net_link_t *link)
 {
-    const mep_roster_t *roster = link->port->all->roster;
-    mep_packet_t greeting = {roster->key, (uint32_t)roster->rank, 0};
+    const mep_address_table_t *addresses = link->port->all->addresses;
+    mep_packet_t greeting = {addresses->key, (uint32_t)addresses->rank, 0};
 
-    if (link->introduced && !link->greeted && (link->heard || roster->rank < link->rank))
+    if (link->introduced && !link->greeted && (link->heard || addresses->rank < link->rank))
         link->greeted = mep_channel_try(link->port->channel, &greeting, sizeof greeting, link->peer,
                                         link->rank);
     link->ready = link->greeted && link->heard;
@@ -175,8 +176,9 @@ static void give_up(mep_net_link_t *link)
     if (link->ready)
         lost(port, link->rank, "a packet never arrived");
     else if (!MEP_LOAD_RELAXED(&all->leaving))
-        mep_fatal("%s",
-                  mep_directory_silence(all->roster, port->offer, link->rank, all->timeout).text);
+        mep_fatal(
+            "%s",
+            mep_directory_silence(all->addresses, port->entry, link->rank, all->timeout).text);
 }
 
 MEP_NOINLINE static void attend_waiting(mep_net_port_t *port)
@@ -247,14 +249,14 @@ static void close_port(mep_net_port_t *port, int ranks)
 
 void mep_ports_destroy(mep_ports_t *ports)
 {
-    int ranks = ports->roster->size;
+    int ranks = ports->addresses->size;
 
     mep_directory_close(ports->directory);
     for (int index = 0; index < ports->port_count; index++)
         if (ports->ports[index])
             close_port(ports->ports[index], ranks);
     for (size_t i = 0; i < ports->rail_count; i++)
-        free((void *)ports->rails[i].offers);
+        free((void *)ports->rails[i].entries);
     free((void *)ports->ports);
     pthread_mutex_destroy(&ports->lock);
 }

@@ -11,7 +11,7 @@
 
 /* The NICs of one network that has passed the start-up check. */
 typedef struct {
-    const mep_offer_t **offers;
+    const mep_fi_entry_t **entries;
     size_t count;
 } mep_rail_t;
 
@@ -21,7 +21,7 @@ typedef struct {
     const mep_net_user_t *user;
     void *engine;
     mep_directory_t *directory;
-    const mep_roster_t *roster;
+    const mep_address_table_t *addresses;
     uint64_t timeout;
     mep_channel_config_t channel; /* less its events and owner */
 
@@ -64,7 +64,7 @@ struct mep_net_port {
     mep_net_link_t *waiting; /* those in a handshake, or missing a packet */
     _Atomic(struct mep_introduction *) introductions;
     uint64_t last_ticket;
-    const mep_offer_t *offer;
+    const mep_fi_entry_t *entry;
     int index;
 };
 
@@ -73,7 +73,7 @@ void mep_ports_init(mep_ports_t *ports, int count);
 void mep_ports_destroy(mep_ports_t *ports);
 
 /* The NIC of port `index`. Equal indexes share a rail on all ranks. */
-const mep_offer_t *mep_ports_offer(const mep_ports_t *ports, int index);
+const mep_fi_entry_t *mep_ports_offer(const mep_ports_t *ports, int index);
 
 mep_introduce_fn mep_ports_introduce;
 

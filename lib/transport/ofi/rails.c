@@ -13,7 +13,7 @@
 
 static mep_candidate_t judge(const mep_survey_t *survey, const mep_interface_t *interface)
 {
-    mep_trust_t trust = mep_interface_objection(&survey->interfaces, interface) ? MEP_TRUST_DOUBTED
+    mep_trust_t trust = mep_interface_objection(&survey->interfaces, interface) ? MEP_TRUST_UNLIKELY
                         : interface->to_launcher   ? MEP_TRUST_LAUNCHER_ROUTE
                         : interface->default_route ? MEP_TRUST_DEFAULT_ROUTE
                                                    : MEP_TRUST_PLAIN;
@@ -29,7 +29,7 @@ static mep_candidates_t list_candidates(const mep_survey_t *survey, const mep_pr
     mep_candidates_t loopback = {0};
 
     for (size_t i = 0; i < provider->count; i++) {
-        const mep_address_t *address = &provider->offers[i].address;
+        const mep_address_t *address = &provider->entries[i].address;
         const mep_interface_t *interface = mep_interfaces_find(&survey->interfaces, address);
 
         if (interface)
@@ -39,12 +39,12 @@ static mep_candidates_t list_candidates(const mep_survey_t *survey, const mep_pr
     return one_host && loopback.of[0].address.family ? loopback : outward;
 }
 
-static int distance_to(const mep_start_t *start, const mep_offer_t *offer)
+static int distance_to(const mep_start_t *start, const mep_fi_entry_t *entry)
 {
     const mep_nics_t *nics = &start->ofi->survey->nics;
 
     for (size_t i = 0; i < nics->count && start->local_ranks > 1; i++)
-        if (strcmp(nics->of[i].name, offer->device) == 0)
+        if (strcmp(nics->of[i].name, entry->device) == 0)
             return mep_pin_nic_distance(nics->of[i].pci);
     return MEP_NIC_FAR;
 }
@@ -54,13 +54,14 @@ static mep_rail_t gather_rail(const mep_start_t *start, const mep_subnet_route_t
                               const mep_candidates_t *mine)
 {
     const mep_provider_t *provider = start->provider;
-    mep_rail_t rail = {(const mep_offer_t **)mep_calloc(provider->count, sizeof *rail.offers), 0};
+    mep_rail_t rail = {(const mep_fi_entry_t **)mep_calloc(provider->count, sizeof *rail.entries),
+                       0};
 
     for (int distance = MEP_NIC_PLANNED; distance <= MEP_NIC_FAR && !rail.count; distance++)
         for (size_t i = 0; i < provider->count; i++)
-            if ((!route || mep_route_uses(route, mine, &provider->offers[i].address)) &&
-                distance_to(start, &provider->offers[i]) == distance)
-                rail.offers[rail.count++] = &provider->offers[i];
+            if ((!route || mep_route_uses(route, mine, &provider->entries[i].address)) &&
+                distance_to(start, &provider->entries[i]) == distance)
+                rail.entries[rail.count++] = &provider->entries[i];
     return rail;
 }
 
@@ -74,7 +75,7 @@ static bool try_rail(mep_start_t *start, mep_rail_t rail, uint64_t timeout, mep_
         *failure = mep_words("this host has no device on the network that the others use");
 
     mep_directory_config_t config = {
-        .offer = rail.count ? rail.offers[ports->first_nic % rail.count] : NULL,
+        .entry = rail.count ? rail.entries[ports->first_nic % rail.count] : NULL,
         .key = start->key,
         .max_piece = ports->channel.max_piece,
         .timeout = ports->timeout,
@@ -86,7 +87,7 @@ static bool try_rail(mep_start_t *start, mep_rail_t rail, uint64_t timeout, mep_
     /* A straggler from one attempt must mean nothing to the next. */
     start->key = mep_hash_mix(start->key, 1);
     if (!directory) {
-        free((void *)rail.offers);
+        free((void *)rail.entries);
         return false;
     }
     ports->rails[ports->rail_count++] = rail;
@@ -94,7 +95,7 @@ static bool try_rail(mep_start_t *start, mep_rail_t rail, uint64_t timeout, mep_
         mep_directory_close(directory);
     } else {
         ports->directory = directory;
-        ports->roster = mep_directory_roster(directory);
+        ports->addresses = mep_directory_roster(directory);
         start->pinned_by_directory = MEP_MAX(mep_limit_pinned(), pinned) - pinned;
     }
     return true;

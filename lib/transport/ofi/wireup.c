@@ -30,14 +30,14 @@ static struct mep_contact contact(mep_directory_t *directory, int rank)
         return directory->contacts[directory->places[rank] - 1];
 
     struct mep_contact added = {.rank = rank};
-    mep_channel_name_t name = mep_roster_name(&directory->roster, rank);
+    mep_channel_name_t name = mep_address_table_name(&directory->addresses, rank);
     size_t count = directory->contact_count;
 
     if (!mep_channel_insert(directory->channel, &name, &added.peer))
         mep_fatal("libfabric's %s refuses the address of rank %d on %s; name a network that both "
                   "hosts are on in MULTIEP_IFACE",
-                  directory->config.offer->provider, rank,
-                  mep_roster_host(&directory->roster, rank));
+                  directory->config.entry->provider, rank,
+                  mep_address_table_host(&directory->addresses, rank));
     if ((count & (count - 1)) == 0)
         directory->contacts = mep_realloc(directory->contacts, MEP_MAX(2 * count, 1), sizeof added);
     directory->contacts[directory->contact_count++] = added;
@@ -48,7 +48,7 @@ static struct mep_contact contact(mep_directory_t *directory, int rank)
 static mep_note_t new_note(const mep_directory_t *directory, mep_note_kind_t kind, int index)
 {
     return (mep_note_t){.key = directory->config.key,
-                        .source = (uint32_t)directory->roster.rank,
+                        .source = (uint32_t)directory->addresses.rank,
                         .kind = (uint16_t)kind,
                         .index = (uint16_t)index};
 }
@@ -109,7 +109,7 @@ static void received(void *owner, const void *packet, size_t bytes)
     const mep_note_t *note = packet;
 
     if (bytes != sizeof *note || note->key != config->key ||
-        note->source >= (uint32_t)directory->roster.size)
+        note->source >= (uint32_t)directory->addresses.size)
         return;
     int rank = (int)note->source;
     mep_note_t reply = new_note(directory, MEP_NOTE_PONG, note->index);
@@ -160,7 +160,7 @@ static void watch(mep_directory_t *directory, uint64_t now)
         directory->watch_began = now;
         directory->awaiting = true;
     }
-    const mep_roster_t *roster = &directory->roster;
+    const mep_address_table_t *addresses = &directory->addresses;
     struct mep_contact peer = directory->contacts[directory->watched];
     mep_note_t ping = new_ping(directory);
 
@@ -168,9 +168,9 @@ static void watch(mep_directory_t *directory, uint64_t now)
         mep_fatal("rank %d on %s has lost rank %d on %s: no answer over %s (%s) for %d s. That "
                   "process has died or is stopped, or its host or the network is down. To debug a "
                   "rank for longer, raise MULTIEP_CONNECT_TIMEOUT",
-                  roster->rank, mep_roster_host(roster, roster->rank), peer.rank,
-                  mep_roster_host(roster, peer.rank), directory->config.offer->provider,
-                  directory->config.offer->device, (int)(directory->config.timeout / MEP_SECOND));
+                  addresses->rank, mep_address_table_host(addresses, addresses->rank), peer.rank,
+                  mep_address_table_host(addresses, peer.rank), directory->config.entry->provider,
+                  directory->config.entry->device, (int)(directory->config.timeout / MEP_SECOND));
     if (try_note(directory, peer, &ping))
         directory->next_ping = now + PING_INTERVAL;
 }
@@ -219,7 +219,7 @@ mep_directory_t *mep_directory_open(const mep_directory_config_t *config, mep_wo
                                     .owner = directory};
 
     directory->config = *config;
-    directory->channel = mep_channel_open(config->offer, &channel, failure);
+    directory->channel = mep_channel_open(config->entry, &channel, failure);
     if (!directory->channel) {
         free(directory);
         return NULL;
@@ -230,7 +230,7 @@ mep_directory_t *mep_directory_open(const mep_directory_config_t *config, mep_wo
 
 void mep_directory_run(mep_directory_t *directory, int partner)
 {
-    directory->places = mep_calloc((size_t)directory->roster.size, sizeof *directory->places);
+    directory->places = mep_calloc((size_t)directory->addresses.size, sizeof *directory->places);
     contact(directory, partner);
     directory->awaiting = true;
     mep_thread_start(&directory->thread, "multiep-net", serve, directory);
@@ -247,7 +247,7 @@ void mep_directory_close(mep_directory_t *directory)
         next = late->next;
         free(late);
     }
-    mep_roster_free(&directory->roster);
+    mep_address_table_free(&directory->addresses);
     pthread_mutex_destroy(&directory->lock);
     free(directory->check.in);
     free(directory->check.out);
@@ -279,7 +279,7 @@ uint64_t mep_directory_clock(const mep_directory_t *directory)
     return MEP_LOAD_RELAXED(&directory->clock);
 }
 
-const mep_roster_t *mep_directory_roster(const mep_directory_t *directory)
+const mep_address_table_t *mep_directory_roster(const mep_directory_t *directory)
 {
-    return &directory->roster;
+    return &directory->addresses;
 }

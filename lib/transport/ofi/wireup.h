@@ -14,7 +14,7 @@ typedef void mep_introduce_fn(void *owner, int index, int rank, const mep_channe
                               mep_channel_name_t *ours);
 
 typedef struct {
-    const mep_offer_t *offer;
+    const mep_fi_entry_t *entry;
     uint64_t key;
     uint64_t max_piece;
     uint64_t timeout; /* nanoseconds */
@@ -23,7 +23,7 @@ typedef struct {
 } mep_directory_config_t;
 
 /* Collective. Opens the directory and exchanges checked payloads, small and large, with another
- * host. `offer` is NULL on a rank that has failed already. The result is NULL on all ranks or on
+ * host. `entry` is NULL on a rank that has failed already. The result is NULL on all ranks or on
  * none; `failure` is then filled in on the one rank that should report it, and empty on the rest.
  */
 mep_directory_t *mep_directory_start(const mep_bootstrap_t *bootstrap,
@@ -46,10 +46,10 @@ void mep_directory_poll(mep_directory_t *directory);
 /* Nanoseconds for deadlines: it stands still while the job is suspended. */
 uint64_t mep_directory_clock(const mep_directory_t *directory);
 
-const mep_roster_t *mep_directory_roster(const mep_directory_t *directory);
+const mep_address_table_t *mep_directory_roster(const mep_directory_t *directory);
 
-/* "rank 0 on a ... rank 1 on b ...": that `rank` has not answered over `offer`, and likely why. */
-mep_words_t mep_directory_silence(const mep_roster_t *roster, const mep_offer_t *offer, int rank,
-                                  uint64_t waited);
+/* "rank 0 on a ... rank 1 on b ...": that `rank` has not answered over `entry`, and likely why. */
+mep_words_t mep_directory_silence(const mep_address_table_t *addresses, const mep_fi_entry_t *entry,
+                                  int rank, uint64_t waited);
 
 #endif

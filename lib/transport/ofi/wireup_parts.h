@@ -27,7 +27,7 @@ typedef struct {
 struct mep_directory {
     pthread_mutex_t lock;
     mep_directory_config_t config;
-    mep_roster_t roster;
+    mep_address_table_t addresses;
     mep_channel_t *channel;
     struct mep_outgoing_note *outbox;
 

@@ -52,38 +52,38 @@ static struct fi_info *ask(const char *name, bool needs, bool remote)
     return found;
 }
 
-static bool is_listed(const mep_provider_t *provider, const mep_offer_t *offer)
+static bool is_listed(const mep_provider_t *provider, const mep_fi_entry_t *entry)
 {
     for (size_t i = 0; i < provider->count; i++)
-        if (strcmp(provider->offers[i].device, offer->device) == 0 &&
-            memcmp(&provider->offers[i].address, &offer->address, sizeof offer->address) == 0)
+        if (strcmp(provider->entries[i].device, entry->device) == 0 &&
+            memcmp(&provider->entries[i].address, &entry->address, sizeof entry->address) == 0)
             return true;
     return false;
 }
 
-static mep_offer_t describe(const char *name, const struct fi_info *info)
+static mep_fi_entry_t describe(const char *name, const struct fi_info *info)
 {
     const char *full_name = info->fabric_attr->prov_name;
     bool ip = info->addr_format == FI_SOCKADDR || info->addr_format == FI_SOCKADDR_IN ||
               info->addr_format == FI_SOCKADDR_IN6;
-    mep_offer_t offer = {
+    mep_fi_entry_t entry = {
         .address = mep_address_from(ip ? info->src_addr : NULL, NULL),
         .max_message = info->ep_attr->max_msg_size,
         .connected = strstr(full_name, "ofi_rxm") || mep_words_contain("tcp,sockets", name),
         .pins = !mep_words_contain("tcp,sockets,udp,shm", name),
     };
 
-    offer.queue_pairs = offer.pins ? info->domain_attr->ep_cnt : 0;
-    snprintf(offer.provider, sizeof offer.provider, "%s", full_name);
-    snprintf(offer.device, sizeof offer.device, "%s", info->domain_attr->name);
+    entry.queue_pairs = entry.pins ? info->domain_attr->ep_cnt : 0;
+    snprintf(entry.provider, sizeof entry.provider, "%s", full_name);
+    snprintf(entry.device, sizeof entry.device, "%s", info->domain_attr->name);
 
     /* efa names a domain after its device and its kind of endpoint. */
-    char *suffix = strstr(offer.device, "-rdm");
+    char *suffix = strstr(entry.device, "-rdm");
     if (suffix)
         *suffix = '\0';
-    if (ip && !offer.address.family)
-        offer.max_message = 0;
-    return offer;
+    if (ip && !entry.address.family)
+        entry.max_message = 0;
+    return entry;
 }
 
 /* efa-direct has efa's provider name, but neither order nor large messages; XRC needs a set-up
@@ -100,15 +100,15 @@ static void collect(mep_provider_t *provider, const char *name, const char *aske
     struct fi_info *found = ask(asked, true, remote);
 
     for (const struct fi_info *info = found; info; info = info->next) {
-        mep_offer_t offer = describe(name, info);
+        mep_fi_entry_t entry = describe(name, info);
 
-        if (!is_suitable(info) || offer.max_message < SMALLEST_USEFUL_MESSAGE ||
-            is_listed(provider, &offer) ||
-            (provider->count && strcmp(offer.provider, provider->offers[0].provider) != 0))
+        if (!is_suitable(info) || entry.max_message < SMALLEST_USEFUL_MESSAGE ||
+            is_listed(provider, &entry) ||
+            (provider->count && strcmp(entry.provider, provider->entries[0].provider) != 0))
             continue;
-        offer.info = copy_info(info);
-        provider->offers = mep_realloc(provider->offers, provider->count + 1, sizeof offer);
-        provider->offers[provider->count++] = offer;
+        entry.info = copy_info(info);
+        provider->entries = mep_realloc(provider->entries, provider->count + 1, sizeof entry);
+        provider->entries[provider->count++] = entry;
     }
     mep_libfabric.freeinfo(found);
 }
@@ -151,20 +151,20 @@ mep_provider_t mep_provider_query(const char *name, bool remote)
     return provider;
 }
 
-void mep_provider_drop(mep_provider_t *provider, size_t offer)
+void mep_provider_drop(mep_provider_t *provider, size_t entry)
 {
-    mep_offer_t *dropped = &provider->offers[offer];
+    mep_fi_entry_t *dropped = &provider->entries[entry];
 
     mep_libfabric.freeinfo(dropped->info);
-    memmove(dropped, dropped + 1, (--provider->count - offer) * sizeof *dropped);
+    memmove(dropped, dropped + 1, (--provider->count - entry) * sizeof *dropped);
 }
 
 void mep_provider_free(mep_provider_t *provider)
 {
     for (size_t i = 0; i < provider->count; i++)
-        mep_libfabric.freeinfo(provider->offers[i].info);
-    free(provider->offers);
-    provider->offers = NULL;
+        mep_libfabric.freeinfo(provider->entries[i].info);
+    free(provider->entries);
+    provider->entries = NULL;
     provider->count = 0;
 }
 

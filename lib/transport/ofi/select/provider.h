@@ -16,10 +16,10 @@ typedef struct {
     bool connected; /* an endpoint needs a socket or queue pair for each peer */
     bool pins;      /* it registers memory with a NIC */
     struct fi_info *info;
-} mep_offer_t;
+} mep_fi_entry_t;
 
 typedef struct {
-    mep_offer_t *offers;
+    mep_fi_entry_t *entries;
     size_t count;
     bool present;        /* it runs here, though perhaps not as multiep needs */
     mep_words_t refusal; /* why there are no offers */
@@ -44,7 +44,7 @@ mep_words_t mep_provider_names(void);
 
 /* `name` is a core provider in lower case. With `remote`, it must reach other hosts. */
 mep_provider_t mep_provider_query(const char *name, bool remote);
-void mep_provider_drop(mep_provider_t *provider, size_t offer);
+void mep_provider_drop(mep_provider_t *provider, size_t entry);
 void mep_provider_free(mep_provider_t *provider);
 
 #endif

@@ -39,35 +39,35 @@ mep_provider_filter_t mep_provider_filter_parse(const char *text, const char *so
 {
     bool excludes = *text == '^';
     mep_words_t listed = core_names(text + excludes);
-    mep_provider_filter_t wish = {.named = !excludes && *listed.text};
+    mep_provider_filter_t filter = {.named = !excludes && *listed.text};
     mep_words_t order = mep_words("efa,verbs");
     const char *rest = listed.text;
     char name[MEP_PROVIDER_NAME_BYTES];
 
-    wish.insisted = wish.named && source && strcmp(source, "MULTIEP_PROVIDER") == 0;
-    while (wish.named && mep_words_next(&rest, name, sizeof name))
+    filter.required = filter.named && source && strcmp(source, "MULTIEP_PROVIDER") == 0;
+    while (filter.named && mep_words_next(&rest, name, sizeof name))
         if (!mep_words_contain("efa,verbs,tcp", name))
             mep_words_add(&order, ",", "%s", name);
     mep_words_add(&order, ",", "tcp");
     for (rest = order.text;
-         wish.count < MEP_WISH_NAMES && mep_words_next(&rest, name, sizeof name);)
-        if (mep_words_contain(listed.text, name) == wish.named)
-            memcpy(wish.names[wish.count++], name, strlen(name) + 1);
-    return wish;
+         filter.count < MEP_FILTER_NAMES && mep_words_next(&rest, name, sizeof name);)
+        if (mep_words_contain(listed.text, name) == filter.named)
+            memcpy(filter.names[filter.count++], name, strlen(name) + 1);
+    return filter;
 }
 
-bool mep_provider_filter_is_only(const mep_provider_filter_t *wish, const char *name)
+bool mep_provider_filter_is_only(const mep_provider_filter_t *filter, const char *name)
 {
-    return wish->named && wish->count == 1 && strcmp(wish->names[0], name) == 0;
+    return filter->named && filter->count == 1 && strcmp(filter->names[0], name) == 0;
 }
 
-void mep_findings_merge(mep_findings_t *job, const mep_findings_t *rank)
+void mep_availability_merge(mep_availability_t *job, const mep_availability_t *rank)
 {
     job->usable &= rank->usable;
     job->present &= rank->present;
     job->nics |= rank->nics;
     job->threads |= rank->threads;
-    job->insisted |= rank->insisted;
+    job->required |= rank->required;
 }
 
 static bool has(unsigned set, int bit)
@@ -75,13 +75,14 @@ static bool has(unsigned set, int bit)
     return set >> bit & 1;
 }
 
-const char *mep_select_objection(const mep_provider_filter_t *wish, unsigned nics, const char *name)
+const char *mep_select_objection(const mep_provider_filter_t *filter, unsigned nics,
+                                 const char *name)
 {
     if (strcmp(name, HOST_ONLY_PROVIDER) == 0)
         return "it has no endpoint for each thread; MULTIEP_PROVIDER=verbs has, on the same NIC";
-    if (strcmp(name, "tcp") == 0 && nics && !mep_provider_filter_is_only(wish, name))
+    if (strcmp(name, "tcp") == 0 && nics && !mep_provider_filter_is_only(filter, name))
         return "it is slower than the host on the fast NIC";
-    if (wish->named || !nics)
+    if (filter->named || !nics)
         return NULL;
     if (strcmp(name, "efa") == 0 && !has(nics, MEP_NIC_EFA))
         return "the fast NIC is not EFA";
@@ -91,49 +92,49 @@ const char *mep_select_objection(const mep_provider_filter_t *wish, unsigned nic
     return NULL;
 }
 
-static mep_selection_t select_without_provider(const mep_provider_filter_t *wish,
-                                               const mep_findings_t *job)
+static mep_selection_t select_without_provider(const mep_provider_filter_t *filter,
+                                               const mep_availability_t *job)
 {
     int first = -1;
     int last = -1;
 
-    for (int i = 0; i < wish->count; i++) {
-        if (strcmp(wish->names[i], HOST_ONLY_PROVIDER) == 0)
+    for (int i = 0; i < filter->count; i++) {
+        if (strcmp(filter->names[i], HOST_ONLY_PROVIDER) == 0)
             return (mep_selection_t){MEP_OUTCOME_NOTE, i};
-        if (!mep_select_objection(wish, job->nics, wish->names[i])) {
+        if (!mep_select_objection(filter, job->nics, filter->names[i])) {
             first = first < 0 ? i : first;
             last = i;
         }
     }
-    if (wish->named && (job->insisted || !job->present))
+    if (filter->named && (job->required || !job->present))
         return (mep_selection_t){MEP_OUTCOME_ERROR, first};
-    if (wish->named && first >= 0 && has(job->present, first))
+    if (filter->named && first >= 0 && has(job->present, first))
         return (mep_selection_t){MEP_OUTCOME_NOTE, first};
 
     /* A NIC with no provider of ours is no loss to a job without threads. */
     if (job->nics && first < 0 && !job->threads)
         return (mep_selection_t){MEP_OUTCOME_NO_GAIN, first};
-    if (job->nics || wish->named)
+    if (job->nics || filter->named)
         return (mep_selection_t){MEP_OUTCOME_WARNING, first};
-    if (last < 0 || strcmp(wish->names[last], "tcp") != 0)
+    if (last < 0 || strcmp(filter->names[last], "tcp") != 0)
         return (mep_selection_t){MEP_OUTCOME_NOTE, -1};
     return (mep_selection_t){MEP_OUTCOME_WARNING, last};
 }
 
-mep_selection_t mep_select(const mep_provider_filter_t *wish, const mep_findings_t *job)
+mep_selection_t mep_select(const mep_provider_filter_t *filter, const mep_availability_t *job)
 {
-    for (int i = 0; i < wish->count; i++) {
-        if (!has(job->usable, i) || mep_select_objection(wish, job->nics, wish->names[i]))
+    for (int i = 0; i < filter->count; i++) {
+        if (!has(job->usable, i) || mep_select_objection(filter, job->nics, filter->names[i]))
             continue;
-        bool gains =
-            !job->nics || job->threads || job->insisted || mep_provider_filter_is_only(wish, "tcp");
+        bool gains = !job->nics || job->threads || job->required ||
+                     mep_provider_filter_is_only(filter, "tcp");
         return (mep_selection_t){gains ? MEP_OUTCOME_CARRY : MEP_OUTCOME_NO_GAIN, i};
     }
-    return select_without_provider(wish, job);
+    return select_without_provider(filter, job);
 }
 
-mep_selection_outcome_t mep_select_after_failure(const mep_provider_filter_t *wish,
-                                                 const mep_findings_t *job)
+mep_selection_outcome_t mep_select_after_failure(const mep_provider_filter_t *filter,
+                                                 const mep_availability_t *job)
 {
-    return wish->named && job->insisted ? MEP_OUTCOME_ERROR : MEP_OUTCOME_WARNING;
+    return filter->named && job->required ? MEP_OUTCOME_ERROR : MEP_OUTCOME_WARNING;
 }

@@ -6,20 +6,20 @@
 #include "lib/sys/nics.h"
 #include "lib/transport/ofi/select/provider.h"
 
-enum { MEP_WISH_NAMES = 8 };
+enum { MEP_FILTER_NAMES = 8 };
 
 /* MULTIEP_PROVIDER, or one of its aliases in its owner's syntax. */
 typedef struct {
-    char names[MEP_WISH_NAMES][MEP_PROVIDER_NAME_BYTES]; /* best first */
+    char names[MEP_FILTER_NAMES][MEP_PROVIDER_NAME_BYTES]; /* best first */
     int count;
     bool named;    /* rather than auto, or all but some */
-    bool insisted; /* by multiep's own variable; a site exports the aliases for the host */
+    bool required; /* by multiep's own variable; a site exports the aliases for the host */
 } mep_provider_filter_t;
 
 /* `source` is the variable that gave `text`, or NULL. */
 mep_provider_filter_t mep_provider_filter_parse(const char *text, const char *source);
 
-bool mep_provider_filter_is_only(const mep_provider_filter_t *wish, const char *name);
+bool mep_provider_filter_is_only(const mep_provider_filter_t *filter, const char *name);
 
 /* What one rank finds, or, merged, the whole job. Sets have a bit for each name of the wish. */
 typedef struct {
@@ -27,10 +27,10 @@ typedef struct {
     uint8_t present; /* at least for the host, on every rank */
     uint8_t nics;    /* a bit for each mep_nic_kind_t that some rank has */
     bool threads;    /* some rank has MPI_THREAD_MULTIPLE, or MULTIEP_TRANSPORT=ofi */
-    bool insisted;
-} mep_findings_t;
+    bool required;
+} mep_availability_t;
 
-void mep_findings_merge(mep_findings_t *job, const mep_findings_t *rank);
+void mep_availability_merge(mep_availability_t *job, const mep_availability_t *rank);
 
 typedef enum {
     MEP_OUTCOME_CARRY,   /* multiep uses the provider */
@@ -41,18 +41,18 @@ typedef enum {
 } mep_selection_outcome_t;
 
 typedef struct {
-    mep_selection_outcome_t verdict;
+    mep_selection_outcome_t outcome;
     int name; /* the provider to use or to explain; -1 if the wish has none for the fast NIC */
 } mep_selection_t;
 
-mep_selection_t mep_select(const mep_provider_filter_t *wish, const mep_findings_t *job);
+mep_selection_t mep_select(const mep_provider_filter_t *filter, const mep_availability_t *job);
 
 /* The verdict when the selected provider then fails to open or to reach a peer. */
-mep_selection_outcome_t mep_select_after_failure(const mep_provider_filter_t *wish,
-                                                 const mep_findings_t *job);
+mep_selection_outcome_t mep_select_after_failure(const mep_provider_filter_t *filter,
+                                                 const mep_availability_t *job);
 
 /* Why the provider is ruled out although it may work, or NULL. */
-const char *mep_select_objection(const mep_provider_filter_t *wish, unsigned nics,
+const char *mep_select_objection(const mep_provider_filter_t *filter, unsigned nics,
                                  const char *name);
 
 #endif

@@ -14,7 +14,7 @@ static bool is_usable(const mep_candidate_t *candidate)
  * management; IPv4 is preferred because hosts often have IPv6 addresses that lead nowhere. */
 static uint64_t merit(int family, unsigned trust, uint32_t megabits)
 {
-    return (uint64_t)(trust != MEP_TRUST_DOUBTED) << 48 | (uint64_t)megabits << 16 |
+    return (uint64_t)(trust != MEP_TRUST_UNLIKELY) << 48 | (uint64_t)megabits << 16 |
            (uint64_t)(family == AF_INET) << 8 | trust;
 }
 
@@ -158,6 +158,6 @@ bool mep_route_uses(const mep_subnet_route_t *route, const mep_candidates_t *min
 
 bool mep_route_is_rail(const mep_subnet_route_t *best, const mep_subnet_route_t *other)
 {
-    return other->trust != MEP_TRUST_DOUBTED && other->subnet.family == best->subnet.family &&
+    return other->trust != MEP_TRUST_UNLIKELY && other->subnet.family == best->subnet.family &&
            other->megabits == best->megabits && best->megabits > 0;
 }

@@ -8,7 +8,7 @@ enum { MEP_HOST_ADDRESSES = 6, MEP_MAX_ROUTES = 4 };
 
 /* How far local facts vouch for an address. */
 typedef enum {
-    MEP_TRUST_DOUBTED,
+    MEP_TRUST_UNLIKELY,
     MEP_TRUST_PLAIN,
     MEP_TRUST_DEFAULT_ROUTE,
     MEP_TRUST_LAUNCHER_ROUTE,

@@ -13,25 +13,25 @@ mep_survey_t *mep_survey_open(const mep_settings_t *settings)
     mep_survey_t *survey = mep_calloc(1, sizeof *survey);
 
     survey->settings = settings;
-    survey->wish = mep_provider_filter_parse(provider->text, provider->source);
+    survey->filter = mep_provider_filter_parse(provider->text, provider->source);
     survey->interfaces = mep_interfaces_read();
     mep_nics_read(&survey->nics, "");
     for (size_t i = 0; i < survey->nics.count; i++)
         if (survey->nics.of[i].state != MEP_NIC_DOWN)
-            survey->findings.nics |= (uint8_t)(1U << survey->nics.of[i].kind);
-    survey->findings.insisted = survey->wish.insisted;
+            survey->available.nics |= (uint8_t)(1U << survey->nics.of[i].kind);
+    survey->available.required = survey->filter.required;
     return survey;
 }
 
 void mep_survey_reveal_others(const mep_survey_t *survey)
 {
-    if (survey->wish.named && !survey->wish.insisted)
+    if (survey->filter.named && !survey->filter.required)
         unsetenv(survey->settings->of[MEP_SET_PROVIDER].source);
 }
 
 void mep_survey_close(mep_survey_t *survey)
 {
-    for (int i = 0; i < survey->wish.count; i++)
+    for (int i = 0; i < survey->filter.count; i++)
         mep_provider_free(&survey->providers[i]);
     free(survey->interfaces.of);
     free(survey);
@@ -58,24 +58,24 @@ const char *mep_survey_interfaces(const mep_survey_t *survey, const char *provid
                                                                                      : NULL;
 }
 
-static bool is_named(const mep_survey_t *survey, const char *list, const mep_offer_t *offer)
+static bool is_named(const mep_survey_t *survey, const char *list, const mep_fi_entry_t *entry)
 {
-    const mep_interface_t *interface = mep_interfaces_find(&survey->interfaces, &offer->address);
+    const mep_interface_t *interface = mep_interfaces_find(&survey->interfaces, &entry->address);
 
-    return mep_interface_is_named(list, offer->device, &offer->address) ||
+    return mep_interface_is_named(list, entry->device, &entry->address) ||
            (interface && mep_words_contain(list, interface->name));
 }
 
 /* An IP interface says nothing about which device without IP to use. */
-static bool is_ruled_out(const mep_survey_t *survey, const char *name, const mep_offer_t *offer)
+static bool is_ruled_out(const mep_survey_t *survey, const char *name, const mep_fi_entry_t *entry)
 {
     const char *list = mep_survey_interfaces(survey, name);
 
-    if (!survey->wish.named &&
-        (!strncmp(offer->device, "rxe", 3) || !strncmp(offer->device, "siw", 3)))
+    if (!survey->filter.named &&
+        (!strncmp(entry->device, "rxe", 3) || !strncmp(entry->device, "siw", 3)))
         return true;
-    return list && !is_named(survey, list, offer) &&
-           (offer->address.family || !names_an_interface(survey, list));
+    return list && !is_named(survey, list, entry) &&
+           (entry->address.family || !names_an_interface(survey, list));
 }
 
 static void sift(const mep_survey_t *survey, const char *name, mep_provider_t *provider)
@@ -83,16 +83,16 @@ static void sift(const mep_survey_t *survey, const char *name, mep_provider_t *p
     mep_words_t dropped = {""};
 
     for (size_t i = provider->count; i-- > 0;) {
-        mep_offer_t *offer = &provider->offers[i];
+        mep_fi_entry_t *entry = &provider->entries[i];
         const mep_interface_t *interface =
-            mep_interfaces_find(&survey->interfaces, &offer->address);
+            mep_interfaces_find(&survey->interfaces, &entry->address);
 
         if (interface)
-            offer->address = interface->address;
-        if (!is_ruled_out(survey, name, offer))
+            entry->address = interface->address;
+        if (!is_ruled_out(survey, name, entry))
             continue;
-        if (!mep_words_contain(dropped.text, offer->device))
-            mep_words_add(&dropped, ", ", "%s", offer->device);
+        if (!mep_words_contain(dropped.text, entry->device))
+            mep_words_add(&dropped, ", ", "%s", entry->device);
         mep_provider_drop(provider, i);
     }
     if (*dropped.text && !provider->count)
@@ -136,10 +136,10 @@ static mep_provider_t query(mep_survey_t *survey, const char *name, bool remote)
     mep_provider_t provider = mep_provider_query(name, remote);
 
     sift(survey, name, &provider);
-    if (provider.count && provider.offers->pins) {
+    if (provider.count && provider.entries->pins) {
         /* A container may show less in /sys than libfabric can open. */
-        if (!survey->findings.nics && mep_words_contain("efa,verbs", name))
-            survey->findings.nics = 1U << (*name == 'e' ? MEP_NIC_EFA : MEP_NIC_INFINIBAND);
+        if (!survey->available.nics && mep_words_contain("efa,verbs", name))
+            survey->available.nics = 1U << (*name == 'e' ? MEP_NIC_EFA : MEP_NIC_INFINIBAND);
         mep_limit_raise_memlock();
         if (mep_limit_pinnable() < MEP_LEAST_MEMLOCK) {
             mep_provider_free(&provider);
@@ -155,25 +155,25 @@ static mep_provider_t query(mep_survey_t *survey, const char *name, bool remote)
 
 void mep_survey_query(mep_survey_t *survey, int ranks, bool remote)
 {
-    const mep_provider_filter_t *wish = &survey->wish;
+    const mep_provider_filter_t *filter = &survey->filter;
 
-    if (survey->findings.nics)
+    if (survey->available.nics)
         mep_limit_raise_memlock();
-    for (int i = 0; i < wish->count && !mep_provider_is_loaded(); i++)
-        if (!mep_select_objection(wish, survey->findings.nics, wish->names[i]) &&
-            (wish->named || survey->findings.nics || strcmp(wish->names[i], "tcp") == 0))
-            mep_provider_tune(wish->names[i], ranks);
+    for (int i = 0; i < filter->count && !mep_provider_is_loaded(); i++)
+        if (!mep_select_objection(filter, survey->available.nics, filter->names[i]) &&
+            (filter->named || survey->available.nics || strcmp(filter->names[i], "tcp") == 0))
+            mep_provider_tune(filter->names[i], ranks);
     survey->no_libfabric = mep_provider_load(NULL);
-    for (int i = 0; i < wish->count; i++) {
+    for (int i = 0; i < filter->count; i++) {
         /* Without libfabric we cannot tell what the host has. */
         mep_provider_t *provider = &survey->providers[i];
 
         *provider = survey->no_libfabric
                         ? (mep_provider_t){.present = true,
                                            .refusal = mep_words("%s", survey->no_libfabric)}
-                        : query(survey, wish->names[i], remote);
-        survey->findings.usable |= (uint8_t)((provider->count > 0) << i);
-        survey->findings.present |= (uint8_t)(provider->present << i);
+                        : query(survey, filter->names[i], remote);
+        survey->available.usable |= (uint8_t)((provider->count > 0) << i);
+        survey->available.present |= (uint8_t)(provider->present << i);
     }
 }
 
@@ -182,7 +182,7 @@ mep_words_t mep_survey_bad_interface(const mep_survey_t *survey)
     const char *list = mep_survey_interfaces(survey, "");
     mep_words_t known = {""};
 
-    if (!list || names_an_interface(survey, list) || survey->findings.usable)
+    if (!list || names_an_interface(survey, list) || survey->available.usable)
         return known;
     for (size_t i = 0; i < survey->nics.count; i++) {
         if (mep_words_contain(list, survey->nics.of[i].name))
@@ -233,20 +233,20 @@ mep_words_t mep_survey_explain(const mep_survey_t *survey, mep_selection_t selec
     const mep_nic_t *nic = mep_nics_fast(&survey->nics);
     mep_words_t words = {""};
 
-    if (selection.verdict == MEP_OUTCOME_NO_GAIN)
+    if (selection.outcome == MEP_OUTCOME_NO_GAIN)
         return mep_words("the job has a fast NIC, and no rank has MPI_THREAD_MULTIPLE");
     if (selection.name < 0)
         return explain_no_candidate(survey, nics);
 
-    const char *name = survey->wish.names[selection.name];
-    const char *objection = mep_select_objection(&survey->wish, nics, name);
-    if (survey->wish.named)
+    const char *name = survey->filter.names[selection.name];
+    const char *objection = mep_select_objection(&survey->filter, nics, name);
+    if (survey->filter.named)
         words = mep_words("%s=%.100s, but", setting->source, setting->text);
     else if (nic)
         words = mep_words("this node has %s (%s), but", mep_nic_kind_name(nic->kind), nic->name);
     mep_words_add(&words, " ", "multiep cannot use the provider %s: %s", name,
                   objection ? objection : survey->providers[selection.name].refusal.text);
-    if (selection.verdict == MEP_OUTCOME_ERROR && !survey->no_libfabric)
+    if (selection.outcome == MEP_OUTCOME_ERROR && !survey->no_libfabric)
         mep_words_add(&words, ". ", "Usable providers: %s", usable_providers().text);
     return words;
 }

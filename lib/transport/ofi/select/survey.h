@@ -10,12 +10,12 @@ enum { MEP_LEAST_MEMLOCK = 4 << 20 };
 
 typedef struct {
     const mep_settings_t *settings;
-    mep_provider_filter_t wish;
+    mep_provider_filter_t filter;
     mep_nics_t nics;
     mep_interfaces_t interfaces;
     const char *no_libfabric; /* why it cannot be loaded, or NULL */
-    mep_provider_t providers[MEP_WISH_NAMES];
-    mep_findings_t findings;
+    mep_provider_t providers[MEP_FILTER_NAMES];
+    mep_availability_t available;
 } mep_survey_t;
 
 /* Reads the local facts, without libfabric. */
