@@ -26,14 +26,14 @@ static const mep_nic_t *find_infiniband(const mep_nics_t *nics)
 static void offer_parameter(const char *libdir, const char *parameter, const char *value)
 {
     if (!*mep_environment_openmpi_source(libdir, parameter).text)
-        mep_environment_offer(mep_words("OMPI_MCA_%s", parameter).text, value);
+        mep_environment_default(mep_words("OMPI_MCA_%s", parameter).text, value);
 }
 
 /* Open MPI's UCC reads a variable under its prefix, and without one if that is unset. */
 static void offer_to_ucc(const char *prefix, const char *variable, const char *value)
 {
     if (!getenv(variable) && !getenv(mep_words("OMPI_%s", variable).text))
-        mep_environment_offer(mep_words("%s%s", prefix, variable).text, value);
+        mep_environment_default(mep_words("%s%s", prefix, variable).text, value);
 }
 
 void mep_offload_steer(mep_coll_choice_t choice, const char *libdir, const mep_nics_t *nics)
@@ -46,7 +46,7 @@ void mep_offload_steer(mep_coll_choice_t choice, const char *libdir, const mep_n
         offer_parameter(libdir, "coll_ucc_enable", "1");
         offer_parameter(libdir, "coll_ucc_priority", "100");
     } else if (!getenv("MPIR_CVAR_CH4_UCC_ENABLE")) {
-        mep_environment_offer("MPIR_CVAR_CH4_UCX_ENABLE_UCC", "1");
+        mep_environment_default("MPIR_CVAR_CH4_UCX_ENABLE_UCC", "1");
     }
     if (choice != MEP_COLL_SHARP)
         return;

@@ -55,17 +55,17 @@ static void steer_provider(const host_t *host, const char *name)
     if (!host->has_libfabric || getenv("FI_PROVIDER"))
         return;
     if (host->kind == INTEL_MPI) {
-        mep_environment_offer("I_MPI_OFI_PROVIDER", name);
+        mep_environment_default("I_MPI_OFI_PROVIDER", name);
     } else if (host->kind == MPICH) {
-        mep_environment_offer("MPIR_CVAR_CH4_NETMOD", "ofi");
-        mep_environment_offer("FI_PROVIDER", name);
+        mep_environment_default("MPIR_CVAR_CH4_NETMOD", "ofi");
+        mep_environment_default("FI_PROVIDER", name);
     } else if (strcmp(name, "tcp") != 0 && /* Open MPI has a tcp of its own */
                openmpi_leaves_open(host,
                                    "pml,mtl,btl,mtl_ofi_provider_include,"
                                    "mtl_ofi_provider_exclude,opal_common_ofi_provider_include")) {
-        mep_environment_offer("OMPI_MCA_pml", "cm");
-        mep_environment_offer("OMPI_MCA_mtl", "ofi");
-        mep_environment_offer("OMPI_MCA_mtl_ofi_provider_include", name);
+        mep_environment_default("OMPI_MCA_pml", "cm");
+        mep_environment_default("OMPI_MCA_mtl", "ofi");
+        mep_environment_default("OMPI_MCA_mtl_ofi_provider_include", name);
     }
 }
 
@@ -100,17 +100,17 @@ static void steer_interfaces(const mep_survey_t *survey, const host_t *host, con
     if (*devices.text && host->kind != INTEL_MPI &&
         !*mep_environment_ucx_source(host->libdir, "UCX_NET_DEVICES").text &&
         (host->kind == MPICH || openmpi_leaves_open(host, "btl_tcp_if_include,btl_tcp_if_exclude")))
-        mep_environment_offer("UCX_NET_DEVICES", devices.text);
+        mep_environment_default("UCX_NET_DEVICES", devices.text);
     if (!*interfaces.text)
         return;
     if (host->kind == OPEN_MPI &&
         openmpi_leaves_open(host, "btl_tcp_if_include,btl_tcp_if_exclude"))
-        mep_environment_offer("OMPI_MCA_btl_tcp_if_include", interfaces.text);
+        mep_environment_default("OMPI_MCA_btl_tcp_if_include", interfaces.text);
 
     /* libfabric takes only one. */
     interfaces.text[strcspn(interfaces.text, ",")] = '\0';
     if (host->kind != OPEN_MPI && host->has_libfabric)
-        mep_environment_offer("FI_TCP_IFACE", interfaces.text);
+        mep_environment_default("FI_TCP_IFACE", interfaces.text);
 }
 
 static void steer_across_nodes(const mep_survey_t *survey, const host_t *host, const char *provider)
@@ -152,7 +152,7 @@ static void lower_intel_provider(void)
         *letter = (char)tolower((unsigned char)*letter);
     if (given && strcmp(given, name.text) != 0) {
         unsetenv(variable);
-        mep_environment_offer(variable, name.text);
+        mep_environment_default(variable, name.text);
     }
 }
 

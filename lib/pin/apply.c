@@ -41,7 +41,7 @@ static void warn_of_crowding(const mep_decision_t *decision)
     int threads = placement->threads * placement->zone_ranks, cpus = placement->zone_cpus;
     int allocated =
         job->launcher == MEP_LAUNCHER_SLURM ? mep_launch_number("SLURM_CPUS_PER_TASK", 0) : 0;
-    bool unclear = decision->starter.binding == MEP_BINDING_UNCLEAR;
+    bool unclear = decision->starter.binding == MEP_CPU_BINDING_UNCLEAR;
     bool crowded = mep_placement_is_oversubscribed(placement);
     /* Rank 0 is beside mpirun, where nothing is unclear; the first rank of the next node speaks. */
     bool speaks = unclear ? job->local_rank == 0 && job->rank <= job->local_ranks : job->rank == 0;
@@ -115,7 +115,7 @@ static bool pin_next_program(const mep_decision_t *decision, mep_setting_message
     setenv(MEP_PIN_BACKGROUND, mep_cpus_format(&placement->background).text, 1);
     summary = mep_words("%d thread(s) %s CPU(s) %s%s", placement->threads,
                         placement->floats ? "floating on" : "pinned to", share.text,
-                        decision->starter.binding == MEP_BINDING_DEFAULT
+                        decision->starter.binding == MEP_CPU_BINDING_DEFAULT
                             ? ", in place of Open MPI's default binding"
                             : "");
     warn_of_crowding(decision);
@@ -126,7 +126,8 @@ static bool pin_next_program(const mep_decision_t *decision, mep_setting_message
 static bool pin_running_program(const mep_decision_t *decision, mep_setting_message_t *error)
 {
     const mep_placement_t *placement = decision->placement;
-    bool widens = decision->starter.binding == MEP_BINDING_DEFAULT, openmp = mep_rank_has_openmp();
+    bool widens = decision->starter.binding == MEP_CPU_BINDING_DEFAULT,
+         openmp = mep_rank_has_openmp();
     /* On fewer CPUs than it counted at the start, a runtime would spin in its own way. */
     bool moves = !(openmp && mep_decision_openmp_binds()) &&
                  (widens || !openmp || !mep_placement_is_oversubscribed(placement));

@@ -69,16 +69,16 @@ static const char *reason_to_step_aside(const mep_decision_t *decision)
         return mep_decision_openmp_places();
     if (unless_blank("OMP_PROC_BIND") && !mep_decision_openmp_binds())
         return "OMP_PROC_BIND=false";
-    return decision->starter.binding == MEP_BINDING_NONE ? "--bind-to none" : NULL;
+    return decision->starter.binding == MEP_CPU_BINDING_NONE ? "--bind-to none" : NULL;
 }
 
 /* Fills in what each local rank was given. False if that is not known for all of them. */
 static bool find_masks(const mep_decision_t *decision, const mep_plan_request_t *request,
                        mep_cpus_t masks[])
 {
-    const mep_starter_t *starter = &decision->starter;
+    const mep_daemon_t *starter = &decision->starter;
     const mep_topology_t *topology = &decision->topology;
-    bool widened = starter->binding == MEP_BINDING_DEFAULT && decision->pins;
+    bool widened = starter->binding == MEP_CPU_BINDING_DEFAULT && decision->pins;
     mep_cpus_t own = widened ? starter->cpus : decision->own;
     bool unbound = mep_cpus_equal(&own, &starter->cpus) || mep_cpus_within(&topology->all, &own);
 
@@ -155,7 +155,7 @@ bool mep_decision_make(mep_decision_t *decision, const mep_settings_t *settings,
         .threads = mep_decision_asked_threads(),
     };
 
-    decision->starter = mep_starter_find(&decision->job, &decision->own);
+    decision->starter = mep_daemon_find(&decision->job, &decision->own);
     decision->steps_aside = request.pin == MEP_PIN_AUTO ? reason_to_step_aside(decision) : NULL;
     decision->pins = request.pin != MEP_PIN_OFF && !decision->steps_aside;
     decision->nested = threads && strchr(threads, ',');

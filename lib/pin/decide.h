@@ -14,7 +14,7 @@ typedef struct {
     int default_threads;     /* without OMP_NUM_THREADS; 0 for as many as fit */
     const char *steps_aside; /* why auto leaves the masks alone, or NULL; also a result */
 
-    mep_starter_t starter;
+    mep_daemon_t starter;
     mep_topology_t topology;
     mep_gpus_t gpus;
     mep_plan_t plan;

@@ -73,7 +73,7 @@ static void add_busy_thread(record_t *record, const mep_cpus_t *cores)
 static void describe_rank(record_t *record, mep_watched_list_t threads)
 {
     mep_launch_t job = mep_launch_find();
-    mep_cpus_t reach = mep_starter_find(&job, mep_rank_cpus()).cpus;
+    mep_cpus_t reach = mep_daemon_find(&job, mep_rank_cpus()).cpus;
     int16_t known[MEP_MAX_CPUS];
 
     memset(known, -1, sizeof known);

@@ -11,7 +11,7 @@
 
 enum { TEXT_BYTES = 1 << 20 };
 
-static const char *const binders[] = {"taskset", "numactl", "hwloc-bind", "likwid-pin", NULL};
+static const char *const binding_tools[] = {"taskset", "numactl", "hwloc-bind", "likwid-pin", NULL};
 
 static const char *const mpiruns[] = {"mpirun", "mpiexec", "orterun", "prterun", "prun", NULL};
 
@@ -36,11 +36,11 @@ static const char *const binding_parameters[] = {"hwloc_base_binding_policy",
                                                  "orte_rankfile",
                                                  NULL};
 
-/* What has been learnt of the user's wishes. */
+/* What has been learnt of the user's request. */
 typedef struct {
     bool chose_binding, chose_none;
     bool saw_command_line;
-} wishes_t;
+} binding_request_t;
 
 static bool contains_any(const char *text, const char *const parts[])
 {
@@ -49,13 +49,13 @@ static bool contains_any(const char *text, const char *const parts[])
     return *parts;
 }
 
-bool mep_starter_is_binder(const char *command)
+bool mep_is_binding_tool(const char *command)
 {
-    const char *const *binder = binders;
+    const char *const *tool = binding_tools;
 
-    while (*binder && strcmp(basename(command), *binder) != 0)
-        binder++;
-    return *binder;
+    while (*tool && strcmp(basename(command), *tool) != 0)
+        tool++;
+    return *tool;
 }
 
 static bool has_variable(pid_t pid, const char *variable, char *text)
@@ -68,39 +68,39 @@ static bool has_variable(pid_t pid, const char *variable, char *text)
     return false;
 }
 
-static bool runs_binder(const char *word)
+static bool runs_binding_tool(const char *word)
 {
     char script[16384];
 
-    return mep_starter_is_binder(word) ||
+    return mep_is_binding_tool(word) ||
            (mep_file_read(script, sizeof script, "%s", word) && strncmp(script, "#!", 2) == 0 &&
-            contains_any(script, binders));
+            contains_any(script, binding_tools));
 }
 
-static void note_choice(wishes_t *wishes, const char *option, const char *value)
+static void note_choice(binding_request_t *request, const char *option, const char *value)
 {
-    wishes->chose_binding = true;
-    wishes->chose_none |= strstr(option, "bind") && strncasecmp(value, "none", 4) == 0;
+    request->chose_binding = true;
+    request->chose_none |= strstr(option, "bind") && strncasecmp(value, "none", 4) == 0;
 }
 
-static void read_command_line(pid_t pid, wishes_t *wishes, char *text)
+static void read_command_line(pid_t pid, binding_request_t *request, char *text)
 {
     const char *end = text + mep_file_read(text, TEXT_BYTES, "/proc/%d/cmdline", pid);
 
     if (!contains_any(basename(text), mpiruns))
         return;
-    wishes->saw_command_line = true;
+    request->saw_command_line = true;
     for (const char *word = text, *next; word < end && strcmp(basename(word), "multiep") != 0;
          word = next) {
         next = word + strlen(word) + 1;
         if (contains_any(word, binding_options) || strcmp(word, "-binding") == 0)
-            note_choice(wishes, word,
+            note_choice(request, word,
                         strchr(word, '=') ? strchr(word, '=') + 1 : MEP_MIN(next, end));
-        wishes->chose_binding |= word > text && runs_binder(word);
+        request->chose_binding |= word > text && runs_binding_tool(word);
     }
 }
 
-static void read_parameters(wishes_t *wishes, char *text)
+static void read_parameters(binding_request_t *request, char *text)
 {
     static const char *const folders[] = {".openmpi", ".prte"};
     const char *home = getenv("HOME");
@@ -108,12 +108,12 @@ static void read_parameters(wishes_t *wishes, char *text)
     for (char **entry = environ; *entry; entry++)
         if (strstr(*entry, "_MCA_") == *entry + strlen("OMPI") && strchr(*entry, '=') &&
             contains_any(*entry, binding_parameters))
-            note_choice(wishes, *entry, strchr(*entry, '=') + 1);
+            note_choice(request, *entry, strchr(*entry, '=') + 1);
     for (size_t i = 0; home && i < MEP_COUNT_OF(folders); i++) {
         mep_file_read(text, TEXT_BYTES, "%s/%s/mca-params.conf", home, folders[i]);
         for (const char *const *name = binding_parameters; *name; name++)
             if (*mep_file_field(text, *name))
-                note_choice(wishes, *name, mep_file_field(text, *name));
+                note_choice(request, *name, mep_file_field(text, *name));
     }
 }
 
@@ -127,19 +127,19 @@ static bool environment_tells_all(void)
            (strcmp(command, "multiep") == 0 || strcmp(command, program_invocation_short_name) == 0);
 }
 
-static mep_binding_t binding_of_openmpi(const mep_starter_t *starter, const mep_cpus_t *own,
-                                        char *text)
+static mep_cpu_binding_t binding_of_openmpi(const mep_daemon_t *daemon, const mep_cpus_t *own,
+                                            char *text)
 {
-    wishes_t wishes = {false};
+    binding_request_t request = {false};
 
-    read_parameters(&wishes, text);
-    read_command_line(starter->pid, &wishes, text);
-    if (wishes.chose_none)
-        return MEP_BINDING_NONE;
-    if (wishes.chose_binding || !starter->pid || mep_cpus_equal(own, &starter->cpus))
-        return MEP_BINDING_KEPT;
-    return wishes.saw_command_line || environment_tells_all() ? MEP_BINDING_DEFAULT
-                                                              : MEP_BINDING_UNCLEAR;
+    read_parameters(&request, text);
+    read_command_line(daemon->pid, &request, text);
+    if (request.chose_none)
+        return MEP_CPU_BINDING_NONE;
+    if (request.chose_binding || !daemon->pid || mep_cpus_equal(own, &daemon->cpus))
+        return MEP_CPU_BINDING_KEPT;
+    return request.saw_command_line || environment_tells_all() ? MEP_CPU_BINDING_DEFAULT
+                                                               : MEP_CPU_BINDING_UNCLEAR;
 }
 
 static bool says_none(const char *variable)
@@ -147,35 +147,34 @@ static bool says_none(const char *variable)
     return getenv(variable) && strcasecmp(getenv(variable), "none") == 0;
 }
 
-static mep_binding_t binding_of_hydra(const mep_starter_t *starter, char *text)
+static mep_cpu_binding_t binding_of_hydra(const mep_daemon_t *daemon, char *text)
 {
-    wishes_t wishes = {.chose_none = says_none("HYDRA_BINDING")};
+    binding_request_t request = {.chose_none = says_none("HYDRA_BINDING")};
 
-    read_command_line(mep_file_parent_of(starter->pid), &wishes, text);
-    return wishes.chose_none ? MEP_BINDING_NONE : MEP_BINDING_KEPT;
+    read_command_line(mep_file_parent_of(daemon->pid), &request, text);
+    return request.chose_none ? MEP_CPU_BINDING_NONE : MEP_CPU_BINDING_KEPT;
 }
 
-mep_starter_t mep_starter_find(const mep_launch_t *job, const mep_cpus_t *own)
+mep_daemon_t mep_daemon_find(const mep_launch_t *job, const mep_cpus_t *own)
 {
-    mep_starter_t starter = {.binding = MEP_BINDING_KEPT};
+    mep_daemon_t daemon = {.binding = MEP_CPU_BINDING_KEPT};
 
     if (job->launcher == MEP_LAUNCHER_NONE)
-        return starter;
+        return daemon;
 
     char *text = mep_malloc(TEXT_BYTES);
     /* Wrapper scripts stand in between, and have the rank's variables and its mask. */
-    for (starter.pid = getppid();
-         starter.pid && has_variable(starter.pid, job->rank_variable, text);)
-        starter.pid = mep_file_parent_of(starter.pid);
-    if (starter.pid)
-        starter.cpus = mep_cpus_of_thread(starter.pid);
+    for (daemon.pid = getppid(); daemon.pid && has_variable(daemon.pid, job->rank_variable, text);)
+        daemon.pid = mep_file_parent_of(daemon.pid);
+    if (daemon.pid)
+        daemon.cpus = mep_cpus_of_thread(daemon.pid);
 
     if (job->launcher == MEP_LAUNCHER_OPENMPI)
-        starter.binding = binding_of_openmpi(&starter, own, text);
+        daemon.binding = binding_of_openmpi(&daemon, own, text);
     else if (job->launcher == MEP_LAUNCHER_HYDRA)
-        starter.binding = binding_of_hydra(&starter, text);
+        daemon.binding = binding_of_hydra(&daemon, text);
     else if (job->launcher == MEP_LAUNCHER_SLURM && says_none("SLURM_CPU_BIND_TYPE"))
-        starter.binding = MEP_BINDING_NONE;
+        daemon.binding = MEP_CPU_BINDING_NONE;
     free(text);
-    return starter;
+    return daemon;
 }

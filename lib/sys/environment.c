@@ -13,7 +13,7 @@ static const char *value_of(const char *variable)
     return value ? value : "";
 }
 
-void mep_environment_offer(const char *name, const char *value)
+void mep_environment_default(const char *name, const char *value)
 {
     if (!*value_of(name) && setenv(name, value, 1) == 0)
         mep_words_add(&changes, " ", "%s=%s", name, value);

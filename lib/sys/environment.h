@@ -5,7 +5,7 @@
 #include "lib/sys/words.h"
 
 /* Sets `name` unless it has a value already. For start-up only: setenv is not thread-safe. */
-void mep_environment_offer(const char *name, const char *value);
+void mep_environment_default(const char *name, const char *value);
 
 /* "NAME=value NAME=value", for the summary. */
 const char *mep_environment_changes(void);

@@ -36,7 +36,7 @@ static mep_interface_kind_t kind_of(const links_t *all, const mep_netlink_link_t
     for (size_t i = 0; i < all->count; i++)
         if (all->links[i].master == link->index && is_hardware(&all->links[i]))
             return MEP_INTERFACE_HARDWARE;
-    return MEP_INTERFACE_ISLAND;
+    return MEP_INTERFACE_ISOLATED;
 }
 
 static mep_interface_t describe(const struct ifaddrs *entry, const links_t *all)
@@ -56,7 +56,7 @@ static mep_interface_t describe(const struct ifaddrs *entry, const links_t *all)
     if (entry->ifa_flags & IFF_LOOPBACK)
         interface.kind = MEP_INTERFACE_LOOPBACK;
     else if (!(entry->ifa_flags & IFF_RUNNING))
-        interface.kind = MEP_INTERFACE_ISLAND;
+        interface.kind = MEP_INTERFACE_ISOLATED;
     return interface;
 }
 
@@ -72,7 +72,7 @@ static void mark_launcher(mep_interfaces_t *all, bool islands)
 
         for (size_t j = 0; index && j < all->count; j++)
             all->of[j].to_launcher |= all->of[j].kind != MEP_INTERFACE_LOOPBACK &&
-                                      (islands || all->of[j].kind != MEP_INTERFACE_ISLAND) &&
+                                      (islands || all->of[j].kind != MEP_INTERFACE_ISOLATED) &&
                                       if_nametoindex(all->of[j].name) == index;
     }
 }
@@ -129,7 +129,7 @@ const mep_interface_t *mep_interfaces_find(const mep_interfaces_t *all,
 static bool has_better_than_island(const mep_interfaces_t *all)
 {
     for (size_t i = 0; i < all->count; i++)
-        if (all->of[i].kind < MEP_INTERFACE_ISLAND || all->of[i].to_launcher ||
+        if (all->of[i].kind < MEP_INTERFACE_ISOLATED || all->of[i].to_launcher ||
             all->of[i].default_route)
             return true;
     return false;

@@ -9,7 +9,7 @@
 typedef enum {
     MEP_INTERFACE_HARDWARE, /* or a bond, VLAN or bridge on top of hardware */
     MEP_INTERFACE_VIRTUAL,  /* such as a container's eth0, or a tunnel */
-    MEP_INTERFACE_ISLAND,   /* a bridge with only virtual ports, a dummy, or without carrier */
+    MEP_INTERFACE_ISOLATED, /* a bridge with only virtual ports, a dummy, or without carrier */
     MEP_INTERFACE_LOOPBACK
 } mep_interface_kind_t;
 

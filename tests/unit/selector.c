@@ -151,7 +151,7 @@ static void routed_and_hopeless_hosts(void)
 
 static void interfaces(void)
 {
-    mep_interface_t list[] = {{.name = "br0", .kind = MEP_INTERFACE_ISLAND},
+    mep_interface_t list[] = {{.name = "br0", .kind = MEP_INTERFACE_ISOLATED},
                               {.name = "tun0", .kind = MEP_INTERFACE_VIRTUAL},
                               {.name = "eth0", .kind = MEP_INTERFACE_HARDWARE}};
     mep_address_t address = mep_address_parse("fd00::7/64");

@@ -101,7 +101,7 @@ static bool skip(const char **text, const char *start)
 }
 
 /* No number here is longer than its placeholder by more than the placeholder's length. */
-static char *fill_in(const char *word, mep_shape_t layout)
+static char *fill_in(const char *word, mep_job_size_t layout)
 {
     char *filled = mep_calloc(2 * strlen(word) + 1, 1), *end = filled;
 
@@ -116,7 +116,7 @@ static char *fill_in(const char *word, mep_shape_t layout)
     return filled;
 }
 
-static void add_launcher(command_t *command, char *const *launcher, mep_shape_t layout)
+static void add_launcher(command_t *command, char *const *launcher, mep_job_size_t layout)
 {
     bool has_ranks = false;
 
@@ -135,11 +135,11 @@ bool mep_bench_is_setting(const char *entry)
     return skip(&entry, "MULTIEP_");
 }
 
-/* Every way goes through the multiep launcher, so that all have their threads pinned alike. The
+/* Every variant goes through the multiep launcher, so that all have their threads pinned alike. The
  * baselines then lose the library. Variables go by env, since launchers forward them differently.
  */
 static void add_rank_setup(command_t *command, const mep_bench_plan_t *plan, mep_style_t style,
-                           mep_way_t way, int threads)
+                           mep_variant_t variant, int threads)
 {
     const char *preload = getenv("LD_PRELOAD");
 
@@ -152,21 +152,22 @@ static void add_rank_setup(command_t *command, const mep_bench_plan_t *plan, mep
         add(command, "MULTIEP_MAP=tag");
     add(command, "%s", plan->multiep);
     add(command, "--mpi=%s", plan->abi);
-    if (way != MEP_WAY_MULTIEP) {
+    if (variant != MEP_VARIANT_MULTIEP) {
         add(command, "env");
         add(command, "LD_PRELOAD=%s", preload ? preload : "");
     }
 }
 
-char **mep_bench_command(const mep_bench_plan_t *plan, const mep_series_t *series, mep_way_t way)
+char **mep_bench_command(const mep_bench_plan_t *plan, const mep_series_t *series,
+                         mep_variant_t variant)
 {
-    int groups = way == MEP_WAY_PROCESSES ? series->layout.threads : 1;
-    mep_shape_t layout = {series->layout.ranks * groups, series->layout.threads / groups};
-    bool single = way == MEP_WAY_PROCESSES || series->style == MEP_STYLE_SINGLE;
+    int groups = variant == MEP_VARIANT_PROCESSES ? series->layout.threads : 1;
+    mep_job_size_t layout = {series->layout.ranks * groups, series->layout.threads / groups};
+    bool single = variant == MEP_VARIANT_PROCESSES || series->style == MEP_STYLE_SINGLE;
     command_t command = {0};
 
     add_launcher(&command, plan->launcher, layout);
-    add_rank_setup(&command, plan, series->style, way, layout.threads);
+    add_rank_setup(&command, plan, series->style, variant, layout.threads);
     add(&command, "%s", plan->worker);
     add(&command, "%s", mep_style_name(series->style));
     add(&command, "%s", single ? "single" : "multiple");

@@ -8,7 +8,8 @@
 void mep_bench_find_programs(mep_bench_plan_t *plan);
 
 /* Ends with NULL. */
-char **mep_bench_command(const mep_bench_plan_t *plan, const mep_series_t *series, mep_way_t way);
+char **mep_bench_command(const mep_bench_plan_t *plan, const mep_series_t *series,
+                         mep_variant_t variant);
 void mep_bench_command_free(char **words);
 
 /* Whether a NAME=VALUE of the environment is a setting of multiep's. */

@@ -21,7 +21,7 @@ enum { POLL_MS = 50, GRACE_SECONDS = 5, LINE_BYTES = 1024, REMEMBERED_BYTES = 81
 typedef struct {
     mep_bench_plan_t *plan;
     mep_series_t *series;
-    mep_way_t way;
+    mep_variant_t variant;
     pid_t launcher;
     int output; /* its stdout and stderr; -1 once they end */
     int results;
@@ -87,13 +87,13 @@ static void take_result(job_t *job, const char *text)
         job->results = job->series->case_count;
         return;
     }
-    if (loaded != (job->way == MEP_WAY_MULTIEP)) {
+    if (loaded != (job->variant == MEP_VARIANT_MULTIEP)) {
         job->trouble = loaded ? "multiep was loaded in a baseline; take it out of LD_PRELOAD"
                               : "multiep was not loaded";
         return;
     }
 
-    mep_samples_t *samples = &job->series->cases[job->results++].samples[job->way];
+    mep_samples_t *samples = &job->series->cases[job->results++].samples[job->variant];
     samples->values[samples->count++] = figure;
     if (loaded)
         snprintf(job->series->transport, sizeof job->series->transport, "%s", transport + 1);
@@ -210,17 +210,17 @@ static void tell_failure(const job_t *job, char **words)
     if (job->results < series->case_count)
         snprintf(where, sizeof where, " at %s %s", mep_test_name(series->cases[job->results].test),
                  mep_size_label(series->cases[job->results].bytes).text);
-    mep_log_error(
-        "the job \"%s %dx%d %s\" failed%s: %s. Its command was:", mep_style_name(series->style),
-        series->layout.ranks, series->layout.threads, mep_way_name(job->way), where, job->trouble);
+    mep_log_error("the job \"%s %dx%d %s\" failed%s: %s. Its command was:",
+                  mep_style_name(series->style), series->layout.ranks, series->layout.threads,
+                  mep_variant_name(job->variant), where, job->trouble);
     for (fputs("   ", stderr); *words; words++)
         fprintf(stderr, " %s%s", *words, words[1] ? "" : "\n");
 }
 
-void mep_bench_run_job(mep_bench_plan_t *plan, mep_series_t *series, mep_way_t way)
+void mep_bench_run_job(mep_bench_plan_t *plan, mep_series_t *series, mep_variant_t variant)
 {
-    job_t job = {.plan = plan, .series = series, .way = way};
-    char **words = mep_bench_command(plan, series, way);
+    job_t job = {.plan = plan, .series = series, .variant = variant};
+    char **words = mep_bench_command(plan, series, variant);
 
     start(&job, words);
     if (!job.trouble)

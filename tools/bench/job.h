@@ -8,6 +8,6 @@
 void mep_bench_catch_signals(void);
 
 /* Adds a sample to each case that it gets through. A failure is printed and counted. */
-void mep_bench_run_job(mep_bench_plan_t *plan, mep_series_t *series, mep_way_t way);
+void mep_bench_run_job(mep_bench_plan_t *plan, mep_series_t *series, mep_variant_t variant);
 
 #endif

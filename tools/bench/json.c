@@ -38,11 +38,11 @@ static void write_strings(FILE *file, const char *key, char *const *texts,
     fputc(']', file);
 }
 
-static void write_way(FILE *file, const mep_case_t *measured, mep_way_t way)
+static void write_variant(FILE *file, const mep_case_t *measured, mep_variant_t variant)
 {
-    const mep_samples_t *samples = &measured->samples[way];
+    const mep_samples_t *samples = &measured->samples[variant];
 
-    fprintf(file, ",\n     \"%s\": ", mep_way_name(way));
+    fprintf(file, ",\n     \"%s\": ", mep_variant_name(variant));
     if (!samples->count) {
         fputs("null", file);
         return;
@@ -51,8 +51,8 @@ static void write_way(FILE *file, const mep_case_t *measured, mep_way_t way)
     mep_spread_t spread = mep_samples_spread(samples);
     fprintf(file, "{\"median\": %g, \"min\": %g, \"max\": %g, ", spread.median, spread.min,
             spread.max);
-    if (way != MEP_WAY_MULTIEP && mep_case_speedup(measured, way) > 0)
-        fprintf(file, "\"speedup\": %g, ", mep_case_speedup(measured, way));
+    if (variant != MEP_VARIANT_MULTIEP && mep_case_speedup(measured, variant) > 0)
+        fprintf(file, "\"speedup\": %g, ", mep_case_speedup(measured, variant));
     for (int i = 0; i < samples->count; i++)
         fprintf(file, "%s%g", i ? ", " : "\"samples\": [", samples->values[i]);
     fputs("]}", file);
@@ -66,8 +66,8 @@ static void write_case(FILE *file, const mep_series_t *series, const mep_case_t 
             mep_test_name(measured->test), mep_style_name(series->style), series->layout.ranks,
             series->layout.threads, series->nodes, measured->bytes, mep_test_unit(measured->test));
     mep_json_write_string(file, series->transport);
-    for (mep_way_t way = 0; way < MEP_WAY_COUNT; way++)
-        write_way(file, measured, way);
+    for (mep_variant_t variant = 0; variant < MEP_VARIANT_COUNT; variant++)
+        write_variant(file, measured, variant);
     fputc('}', file);
 }
 

@@ -60,12 +60,13 @@ static int count_jobs(const mep_bench_plan_t *plan)
     int jobs = 0;
 
     for (int i = 0; i < plan->series_count; i++)
-        for (mep_way_t way = 0; way < MEP_WAY_COUNT; way++)
-            jobs += mep_bench_plan_runs(plan, &plan->series[i], way);
+        for (mep_variant_t variant = 0; variant < MEP_VARIANT_COUNT; variant++)
+            jobs += mep_bench_plan_runs(plan, &plan->series[i], variant);
     return jobs * plan->runs;
 }
 
-static void show_progress(const mep_bench_plan_t *plan, const mep_series_t *series, mep_way_t way)
+static void show_progress(const mep_bench_plan_t *plan, const mep_series_t *series,
+                          mep_variant_t variant)
 {
     static uint64_t start;
     static int done;
@@ -73,7 +74,7 @@ static void show_progress(const mep_bench_plan_t *plan, const mep_series_t *seri
 
     start = done ? start : mep_clock_now();
     fprintf(stderr, "job %d of %d: %s %dx%d %s", done + 1, jobs, mep_style_name(series->style),
-            series->layout.ranks, series->layout.threads, mep_way_name(way));
+            series->layout.ranks, series->layout.threads, mep_variant_name(variant));
     if (done)
         fprintf(stderr, ", about %.0f s left",
                 (double)(mep_clock_now() - start) / (double)MEP_SECOND / done * (jobs - done));
@@ -84,25 +85,25 @@ static void show_progress(const mep_bench_plan_t *plan, const mep_series_t *seri
 static bool has_figures(const mep_bench_plan_t *plan)
 {
     for (int i = 0; i < plan->series_count; i++)
-        for (mep_way_t way = 0; way < MEP_WAY_COUNT; way++)
-            if (plan->series[i].cases->samples[way].count)
+        for (mep_variant_t variant = 0; variant < MEP_VARIANT_COUNT; variant++)
+            if (plan->series[i].cases->samples[variant].count)
                 return true;
     return false;
 }
 
-/* The ways take turns at going first, so that drift in the machine's speed favours none. If the
+/* The variants take turns at going first, so that drift in the machine's speed favours none. If the
  * very first job gives nothing, the launcher is at fault, and the rest would fail alike. */
 static void run_jobs(mep_bench_plan_t *plan)
 {
     for (int run = 0; run < plan->runs; run++) {
-        for (int i = 0; i < plan->series_count * MEP_WAY_COUNT; i++) {
-            mep_series_t *series = &plan->series[i / MEP_WAY_COUNT];
-            mep_way_t way = (mep_way_t)((run + i) % MEP_WAY_COUNT);
+        for (int i = 0; i < plan->series_count * MEP_VARIANT_COUNT; i++) {
+            mep_series_t *series = &plan->series[i / MEP_VARIANT_COUNT];
+            mep_variant_t variant = (mep_variant_t)((run + i) % MEP_VARIANT_COUNT);
 
-            if (!mep_bench_plan_runs(plan, series, way))
+            if (!mep_bench_plan_runs(plan, series, variant))
                 continue;
-            show_progress(plan, series, way);
-            mep_bench_run_job(plan, series, way);
+            show_progress(plan, series, variant);
+            mep_bench_run_job(plan, series, variant);
             if (plan->interrupted || !has_figures(plan))
                 return;
         }

@@ -118,13 +118,13 @@ static void add_style(mep_bench_plan_t *plan, const char *item)
 
 static const char *baseline_name(int index)
 {
-    return mep_way_name(MEP_WAY_HOST + index);
+    return mep_variant_name(MEP_VARIANT_HOST + index);
 }
 
 static void add_baseline(mep_bench_plan_t *plan, const char *item)
 {
-    plan->ways |= bit_of("baselines", item, baseline_name, MEP_WAY_COUNT - MEP_WAY_HOST)
-                  << MEP_WAY_HOST;
+    plan->variants |= bit_of("baselines", item, baseline_name, MEP_VARIANT_COUNT - MEP_VARIANT_HOST)
+                      << MEP_VARIANT_HOST;
 }
 
 /* As in 512, 4K, 4KB or 4KiB. -1 if it is malformed or too large. */
@@ -189,7 +189,7 @@ static void add_layout(mep_bench_plan_t *plan, const char *item)
                          item, MOST_RANKS, MEP_MAX_ENDPOINTS);
     if (plan->layout_count == MEP_MAX_LAYOUTS)
         mep_bench_refuse("--layouts: give at most %d", MEP_MAX_LAYOUTS);
-    plan->layouts[plan->layout_count++] = (mep_shape_t){(int)ranks, (int)threads};
+    plan->layouts[plan->layout_count++] = (mep_job_size_t){(int)ranks, (int)threads};
 }
 
 static void read_list(mep_bench_plan_t *plan, char *list, item_fn *add)
@@ -265,7 +265,7 @@ void mep_bench_read_options(mep_bench_plan_t *plan, int argc, char **argv)
         add_test(plan, "all");
     if (!plan->styles)
         plan->styles = 1U << MEP_STYLE_COMM;
-    if (!plan->ways)
+    if (!plan->variants)
         add_baseline(plan, "all");
-    plan->ways |= 1U << MEP_WAY_MULTIEP;
+    plan->variants |= 1U << MEP_VARIANT_MULTIEP;
 }

@@ -17,9 +17,9 @@ static const int default_sizes[MEP_TEST_COUNT][DEFAULT_SIZES] = {
     [MEP_TEST_ALLTOALL] = {8, 4 * KIB, 64 * KIB},
     [MEP_TEST_BCAST] = {8, 4 * KIB, MIB}};
 
-const char *mep_way_name(int way)
+const char *mep_variant_name(int variant)
 {
-    return (const char *[]){"multiep", "host", "processes"}[way];
+    return (const char *[]){"multiep", "host", "processes"}[variant];
 }
 
 /* Two ranks, with more and more threads. With too few CPUs for that, one rank shows the threads. */
@@ -29,10 +29,10 @@ static void choose_layouts(mep_bench_plan_t *plan)
     int most = MEP_MAX(mep_cpus_count(&cpus) / 2, 1);
 
     for (int threads = 1; threads < most; threads *= 4)
-        plan->layouts[plan->layout_count++] = (mep_shape_t){2, threads};
-    plan->layouts[plan->layout_count++] = (mep_shape_t){2, most};
+        plan->layouts[plan->layout_count++] = (mep_job_size_t){2, threads};
+    plan->layouts[plan->layout_count++] = (mep_job_size_t){2, most};
     if (most == 1)
-        plan->layouts[plan->layout_count++] = (mep_shape_t){1, 2};
+        plan->layouts[plan->layout_count++] = (mep_job_size_t){1, 2};
 }
 
 static bool makes_sense(const mep_series_t *series, mep_test_t test, int bytes)
@@ -49,7 +49,7 @@ static bool makes_sense(const mep_series_t *series, mep_test_t test, int bytes)
            (style == MEP_STYLE_COMM || style == MEP_STYLE_COLD || style == MEP_STYLE_SINGLE);
 }
 
-static void add_series(mep_bench_plan_t *plan, mep_style_t style, mep_shape_t layout)
+static void add_series(mep_bench_plan_t *plan, mep_style_t style, mep_job_size_t layout)
 {
     mep_series_t series = {.style = style, .layout = layout};
     int size_count = plan->size_count ? plan->size_count : DEFAULT_SIZES;
@@ -85,12 +85,13 @@ void mep_bench_plan_free(mep_bench_plan_t *plan)
     free(plan->series);
 }
 
-bool mep_bench_plan_runs(const mep_bench_plan_t *plan, const mep_series_t *series, mep_way_t way)
+bool mep_bench_plan_runs(const mep_bench_plan_t *plan, const mep_series_t *series,
+                         mep_variant_t variant)
 {
-    bool same_as_host = way == MEP_WAY_PROCESSES && series->style == MEP_STYLE_SINGLE &&
-                        plan->ways >> MEP_WAY_HOST & 1;
+    bool same_as_host = variant == MEP_VARIANT_PROCESSES && series->style == MEP_STYLE_SINGLE &&
+                        plan->variants >> MEP_VARIANT_HOST & 1;
 
-    return plan->ways >> way & 1 && !same_as_host;
+    return plan->variants >> variant & 1 && !same_as_host;
 }
 
 static int compare_values(const void *a, const void *b)
@@ -109,9 +110,9 @@ mep_spread_t mep_samples_spread(const mep_samples_t *samples)
                           values[count - 1]};
 }
 
-double mep_case_speedup(const mep_case_t *measured, mep_way_t baseline)
+double mep_case_speedup(const mep_case_t *measured, mep_variant_t baseline)
 {
-    const mep_samples_t *ours = &measured->samples[MEP_WAY_MULTIEP];
+    const mep_samples_t *ours = &measured->samples[MEP_VARIANT_MULTIEP];
     const mep_samples_t *theirs = &measured->samples[baseline];
 
     if (!ours->count || !theirs->count)

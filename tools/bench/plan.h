@@ -9,12 +9,17 @@
 
 enum { MEP_MAX_RUNS = 100, MEP_MAX_SIZES = 64, MEP_MAX_LAYOUTS = 32 };
 
-/* The three ways in which each case runs. */
-typedef enum { MEP_WAY_MULTIEP, MEP_WAY_HOST, MEP_WAY_PROCESSES, MEP_WAY_COUNT } mep_way_t;
+/* The three variants in which each case runs. */
+typedef enum {
+    MEP_VARIANT_MULTIEP,
+    MEP_VARIANT_HOST,
+    MEP_VARIANT_PROCESSES,
+    MEP_VARIANT_COUNT
+} mep_variant_t;
 
 typedef struct {
     int ranks, threads;
-} mep_shape_t;
+} mep_job_size_t;
 
 typedef struct {
     int count;
@@ -28,13 +33,13 @@ typedef struct {
 typedef struct {
     mep_test_t test;
     int bytes;
-    mep_samples_t samples[MEP_WAY_COUNT];
+    mep_samples_t samples[MEP_VARIANT_COUNT];
 } mep_case_t;
 
 /* The cases that one job runs, ordered by test and then by size. */
 typedef struct {
     mep_style_t style;
-    mep_shape_t layout;
+    mep_job_size_t layout;
     int nodes;
     char transport[16]; /* with multiep */
     mep_case_t *cases;
@@ -42,9 +47,9 @@ typedef struct {
 } mep_series_t;
 
 typedef struct {
-    unsigned tests, styles, ways; /* a bit for each */
+    unsigned tests, styles, variants; /* a bit for each */
     int sizes[MEP_MAX_SIZES], size_count;
-    mep_shape_t layouts[MEP_MAX_LAYOUTS];
+    mep_job_size_t layouts[MEP_MAX_LAYOUTS];
     int layout_count;
     int runs, timeout;
     double seconds;
@@ -63,19 +68,20 @@ typedef struct {
     char text[24];
 } mep_label_t;
 
-const char *mep_way_name(int way);
+const char *mep_variant_name(int variant);
 
 /* Fills in the default layouts, and makes the series. Leaves out what makes no sense. */
 void mep_bench_plan_make_series(mep_bench_plan_t *plan);
 void mep_bench_plan_free(mep_bench_plan_t *plan);
 
-bool mep_bench_plan_runs(const mep_bench_plan_t *plan, const mep_series_t *series, mep_way_t way);
+bool mep_bench_plan_runs(const mep_bench_plan_t *plan, const mep_series_t *series,
+                         mep_variant_t variant);
 
 /* There must be a sample. */
 mep_spread_t mep_samples_spread(const mep_samples_t *samples);
 
 /* How many times faster multiep is than `baseline`, by the medians; 0 if either is missing. */
-double mep_case_speedup(const mep_case_t *measured, mep_way_t baseline);
+double mep_case_speedup(const mep_case_t *measured, mep_variant_t baseline);
 
 /* Such as "64 KiB". */
 mep_label_t mep_size_label(int bytes);

@@ -15,9 +15,9 @@ enum { SIZE_LABEL_WIDTH = 48 };
 /* The lines differ in more than colour, for print and for the colour-blind. */
 static const struct {
     const char *legend, *colour, *dashes;
-} looks[MEP_WAY_COUNT] = {{"with multiep", "#0072b2", "none"},
-                          {"host alone", "#d55e00", "7 3"},
-                          {"host, one process per core", "#666666", "2 3"}};
+} looks[MEP_VARIANT_COUNT] = {{"with multiep", "#0072b2", "none"},
+                              {"host alone", "#d55e00", "7 3"},
+                              {"host, one process per core", "#666666", "2 3"}};
 
 typedef struct {
     const mep_series_t *series;
@@ -45,10 +45,10 @@ static panel_t find_panel(const mep_series_t *series, mep_test_t test)
         if (at->test != test)
             continue;
         panel.cases = panel.count++ ? panel.cases : at;
-        for (mep_way_t way = 0; way < MEP_WAY_COUNT; way++) {
-            for (int i = 0; i < at->samples[way].count; i++) {
-                panel.low = fmin(panel.low, at->samples[way].values[i]);
-                panel.high = fmax(panel.high, at->samples[way].values[i]);
+        for (mep_variant_t variant = 0; variant < MEP_VARIANT_COUNT; variant++) {
+            for (int i = 0; i < at->samples[variant].count; i++) {
+                panel.low = fmin(panel.low, at->samples[variant].values[i]);
+                panel.high = fmax(panel.high, at->samples[variant].values[i]);
             }
         }
     }
@@ -125,29 +125,29 @@ static void write_sizes(FILE *file, const panel_t *panel)
     }
 }
 
-static void write_line(FILE *file, const panel_t *panel, mep_way_t way)
+static void write_line(FILE *file, const panel_t *panel, mep_variant_t variant)
 {
-    fprintf(file, "<g stroke='%s' fill='%s'>\n", looks[way].colour, looks[way].colour);
+    fprintf(file, "<g stroke='%s' fill='%s'>\n", looks[variant].colour, looks[variant].colour);
     fprintf(file, "<polyline fill='none' stroke-width='2' stroke-dasharray='%s' points='",
-            looks[way].dashes);
+            looks[variant].dashes);
     for (int i = 0; i < panel->count; i++)
-        if (panel->cases[i].samples[way].count)
+        if (panel->cases[i].samples[variant].count)
             fprintf(file, " %.1f,%.1f", x_of(panel, i),
-                    y_of(panel, mep_samples_spread(&panel->cases[i].samples[way]).median));
+                    y_of(panel, mep_samples_spread(&panel->cases[i].samples[variant]).median));
     fputs("'/>\n", file);
     for (int i = 0; i < panel->count; i++) {
         const mep_case_t *measured = &panel->cases[i];
 
-        if (!measured->samples[way].count)
+        if (!measured->samples[variant].count)
             continue;
 
-        mep_spread_t spread = mep_samples_spread(&measured->samples[way]);
+        mep_spread_t spread = mep_samples_spread(&measured->samples[variant]);
         fprintf(file,
                 "<path d='M%.1f %.1fV%.1f'/><circle cx='%.1f' cy='%.1f' r='2.2'>"
                 "<title>%s, %s: %.4g %s</title></circle>\n",
                 x_of(panel, i), y_of(panel, spread.min), y_of(panel, spread.max), x_of(panel, i),
-                y_of(panel, spread.median), looks[way].legend, mep_size_label(measured->bytes).text,
-                spread.median, mep_test_unit(measured->test));
+                y_of(panel, spread.median), looks[variant].legend,
+                mep_size_label(measured->bytes).text, spread.median, mep_test_unit(measured->test));
     }
     fputs("</g>\n", file);
 }
@@ -170,8 +170,8 @@ static void write_panel(FILE *file, const panel_t *panel, int place)
     write_scale(file, panel);
     write_sizes(file, panel);
     fprintf(file, "<path d='M%d %dV%dH%d' fill='none' stroke='#999'/>\n", LEFT, TOP, BOTTOM, RIGHT);
-    for (int way = MEP_WAY_COUNT - 1; way >= 0; way--)
-        write_line(file, panel, (mep_way_t)way);
+    for (int variant = MEP_VARIANT_COUNT - 1; variant >= 0; variant--)
+        write_line(file, panel, (mep_variant_t)variant);
     fputs("</g>\n", file);
 }
 
@@ -211,13 +211,13 @@ static void write_heading(FILE *file, const mep_bench_plan_t *plan)
             "threads.</text>\n",
             plan->failed_jobs || plan->interrupted ? "at most " : "", plan->runs,
             plan->runs == 1 ? "" : "s");
-    for (mep_way_t way = 0; way < MEP_WAY_COUNT; way++) {
-        if (!(plan->ways >> way & 1))
+    for (mep_variant_t variant = 0; variant < MEP_VARIANT_COUNT; variant++) {
+        if (!(plan->variants >> variant & 1))
             continue;
         fprintf(file,
                 "<path d='M%d 68h28' stroke='%s' stroke-width='2' stroke-dasharray='%s'/>"
                 "<text x='%d' y='72' font-size='12'>%s</text>\n",
-                x, looks[way].colour, looks[way].dashes, x + 34, looks[way].legend);
+                x, looks[variant].colour, looks[variant].dashes, x + 34, looks[variant].legend);
         x += 140;
     }
 }

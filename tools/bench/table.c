@@ -23,13 +23,13 @@ static void write_case(FILE *file, const mep_bench_plan_t *plan, const mep_case_
 {
     fprintf(file, "%-9s %8s %-6s", mep_test_name(measured->test),
             mep_size_label(measured->bytes).text, mep_test_unit(measured->test));
-    write_figure(file, &measured->samples[MEP_WAY_MULTIEP]);
-    for (mep_way_t way = MEP_WAY_HOST; way < MEP_WAY_COUNT; way++) {
-        double speedup = mep_case_speedup(measured, way);
+    write_figure(file, &measured->samples[MEP_VARIANT_MULTIEP]);
+    for (mep_variant_t variant = MEP_VARIANT_HOST; variant < MEP_VARIANT_COUNT; variant++) {
+        double speedup = mep_case_speedup(measured, variant);
 
-        if (!(plan->ways >> way & 1))
+        if (!(plan->variants >> variant & 1))
             continue;
-        write_figure(file, &measured->samples[way]);
+        write_figure(file, &measured->samples[variant]);
         if (speedup > 0)
             fprintf(file, " %7.2fx", speedup);
         else
@@ -48,9 +48,9 @@ static void write_series(FILE *file, const mep_bench_plan_t *plan, const mep_ser
     else if (*series->transport)
         fprintf(file, ", transport %s", series->transport);
     fprintf(file, "\n%-9s %8s %-6s %9s %5s", "test", "size", "unit", "multiep", "range");
-    for (mep_way_t way = MEP_WAY_HOST; way < MEP_WAY_COUNT; way++)
-        if (plan->ways >> way & 1)
-            fprintf(file, " %9s %5s %8s", mep_way_name(way), "range", "speed-up");
+    for (mep_variant_t variant = MEP_VARIANT_HOST; variant < MEP_VARIANT_COUNT; variant++)
+        if (plan->variants >> variant & 1)
+            fprintf(file, " %9s %5s %8s", mep_variant_name(variant), "range", "speed-up");
     fputc('\n', file);
     for (int i = 0; i < series->case_count; i++)
         write_case(file, plan, &series->cases[i]);

@@ -125,7 +125,7 @@ static void place_rank(const char *program, char *const command[])
     const char *steps_aside = NULL;
     mep_setting_message_t error;
 
-    if (mep_starter_is_binder(program) || mep_detect_word(program, command, mep_starter_is_binder))
+    if (mep_is_binding_tool(program) || mep_detect_word(program, command, mep_is_binding_tool))
         steps_aside = "the command's own binding";
     else if (job.launcher == MEP_LAUNCHER_NONE &&
              mep_detect_word(program, command, mep_command_starts_ranks))

@@ -14,7 +14,7 @@ enum { COLD_BYTES_PER_RANK = 64 << 20, COLD_BYTES_PER_THREAD = 8 << 20, PAGE = 4
 
 static mep_style_t style;
 static int world_rank, groups, threads;
-static mep_talker_t *talkers;
+static mep_bench_thread_t *per_thread;
 
 void mep_worker_fail(const char *format, ...)
 {
@@ -87,67 +87,67 @@ static MPI_Comm comm_for_thread(MPI_Comm group, int thread)
     return comm;
 }
 
-static void make_talkers(MPI_Comm group)
+static void set_up_threads(MPI_Comm group)
 {
     bool share = style == MEP_STYLE_TAG || style == MEP_STYLE_SHARED;
     int rank, size;
 
     MPI_Comm_rank(group, &rank);
     MPI_Comm_size(group, &size);
-    talkers = allocate((size_t)threads * sizeof *talkers);
+    per_thread = allocate((size_t)threads * sizeof *per_thread);
     for (int thread = 0; thread < threads; thread++) {
         int peer = (rank + size / 2) % size;
 
-        talkers[thread] =
-            (mep_talker_t){.comm = share ? group : comm_for_thread(group, thread),
-                           .thread = thread,
-                           .rank = rank,
-                           .size = size,
-                           .peer = peer,
-                           .tag = thread,
-                           .source = style == MEP_STYLE_WILD ? MPI_ANY_SOURCE : peer,
-                           .wanted_tag = style == MEP_STYLE_WILD ? MPI_ANY_TAG : thread};
+        per_thread[thread] =
+            (mep_bench_thread_t){.comm = share ? group : comm_for_thread(group, thread),
+                                 .thread = thread,
+                                 .rank = rank,
+                                 .size = size,
+                                 .peer = peer,
+                                 .tag = thread,
+                                 .source = style == MEP_STYLE_WILD ? MPI_ANY_SOURCE : peer,
+                                 .wanted_tag = style == MEP_STYLE_WILD ? MPI_ANY_TAG : thread};
     }
 }
 
-/* Called by the talker's own thread, so that the pages are near it. */
-static void grow_pools(mep_talker_t *talker, size_t bytes)
+/* Called by the thread that uses them, so that the pages are near it. */
+static void grow_pools(mep_bench_thread_t *self, size_t bytes)
 {
     size_t cold = COLD_BYTES_PER_RANK / (size_t)(threads * groups);
 
     cold = cold < COLD_BYTES_PER_THREAD ? COLD_BYTES_PER_THREAD : cold;
     bytes = style == MEP_STYLE_COLD && bytes < cold ? cold : bytes;
-    if (bytes <= talker->pool_bytes)
+    if (bytes <= self->pool_bytes)
         return;
-    free(talker->out_pool);
-    free(talker->in_pool);
-    talker->out = talker->out_pool = allocate(bytes);
-    talker->in = talker->in_pool = allocate(bytes);
-    talker->pool_bytes = bytes;
+    free(self->out_pool);
+    free(self->in_pool);
+    self->out = self->out_pool = allocate(bytes);
+    self->in = self->in_pool = allocate(bytes);
+    self->pool_bytes = bytes;
 }
 
-static void move_buffers_on(mep_talker_t *talker, size_t span)
+static void move_buffers_on(mep_bench_thread_t *self, size_t span)
 {
-    size_t offset = (size_t)(talker->out - talker->out_pool) + span;
+    size_t offset = (size_t)(self->out - self->out_pool) + span;
 
-    offset = offset + span <= talker->pool_bytes ? offset : 0;
-    talker->out = talker->out_pool + offset;
-    talker->in = talker->in_pool + offset;
+    offset = offset + span <= self->pool_bytes ? offset : 0;
+    self->out = self->out_pool + offset;
+    self->in = self->in_pool + offset;
 }
 
-static void take_steps(mep_talker_t *talker, mep_test_t test, int bytes, long steps, bool whole)
+static void take_steps(mep_bench_thread_t *self, mep_test_t test, int bytes, long steps, bool whole)
 {
-    size_t messages = (size_t)mep_step_messages(test, bytes, talker->size);
+    size_t messages = (size_t)mep_step_messages(test, bytes, self->size);
     size_t span = round_up(messages * (size_t)bytes + !bytes, LINE);
     mep_step_fn *step = mep_step_of(test);
 
-    grow_pools(talker, span);
-    talker->bytes = bytes;
-    talker->whole = whole || style == MEP_STYLE_COLD;
-    for (long i = 0; i < steps; i++, talker->step++) {
+    grow_pools(self, span);
+    self->bytes = bytes;
+    self->whole = whole || style == MEP_STYLE_COLD;
+    for (long i = 0; i < steps; i++, self->step++) {
         if (style == MEP_STYLE_COLD)
-            move_buffers_on(talker, span);
-        step(talker);
+            move_buffers_on(self, span);
+        step(self);
     }
 }
 
@@ -166,7 +166,7 @@ static double time_steps(mep_test_t test, int bytes, long steps, bool whole)
             start = MPI_Wtime();
         }
 #pragma omp barrier
-        take_steps(&talkers[omp_get_thread_num()], test, bytes, steps, whole);
+        take_steps(&per_thread[omp_get_thread_num()], test, bytes, steps, whole);
     }
 
     double took = MPI_Wtime() - start;
@@ -190,7 +190,7 @@ static double seconds_per_step(mep_test_t test, int bytes, double seconds)
 static double measure(mep_test_t test, int bytes, double seconds)
 {
     double step = seconds_per_step(test, bytes, seconds);
-    int size = talkers->size, pairs = size == 1 ? 1 : size / 2;
+    int size = per_thread->size, pairs = size == 1 ? 1 : size / 2;
     double messages = (double)mep_step_messages(test, bytes, size) * threads * groups * pairs;
 
     if (mep_test_is_stream(test))
@@ -206,7 +206,7 @@ static const char *transport_to_peer(void)
 
     memcpy(&route, &symbol, sizeof route);
     if (route)
-        route(talkers->comm, talkers->peer, talkers->tag, NULL, &transport, NULL);
+        route(per_thread->comm, per_thread->peer, per_thread->tag, NULL, &transport, NULL);
     return transport;
 }
 
@@ -249,7 +249,7 @@ static void start(int ranks, int wanted)
         mep_worker_fail("the job has %d ranks, not %d. Leave the count to multiep-bench, and check "
                         "that --mpi names the launcher's MPI",
                         size, ranks * groups);
-    make_talkers(make_group(&nodes));
+    set_up_threads(make_group(&nodes));
     if (world_rank == 0)
         describe_job(nodes);
 }

@@ -19,15 +19,15 @@ static int window_for(int bytes)
     return fitting > LARGE_WINDOW ? LARGE_WINDOW : fitting ? fitting : 1;
 }
 
-static char *message_at(const mep_talker_t *talker, char *buffer, int index)
+static char *message_at(const mep_bench_thread_t *self, char *buffer, int index)
 {
-    return buffer + (size_t)index * (size_t)talker->bytes;
+    return buffer + (size_t)index * (size_t)self->bytes;
 }
 
 /* Differs with the step, the thread, the sender and the message, even in its lowest byte. */
-static uint64_t mark_of(const mep_talker_t *talker, int sender, int index)
+static uint64_t mark_of(const mep_bench_thread_t *self, int sender, int index)
 {
-    return talker->step * 0x9e3779b97f4a7c15U + (uint64_t)talker->thread * 0x100000000001fU +
+    return self->step * 0x9e3779b97f4a7c15U + (uint64_t)self->thread * 0x100000000001fU +
            (uint64_t)sender * 0x100000065U + (uint64_t)index * 0x10003U;
 }
 
@@ -45,11 +45,11 @@ static inline uint64_t word_error(const char *message, int index, uint64_t mark)
     return word ^ (mark + (uint64_t)index);
 }
 
-static inline void write_payload(const mep_talker_t *talker, char *message, uint64_t mark)
+static inline void write_payload(const mep_bench_thread_t *self, char *message, uint64_t mark)
 {
-    int bytes = talker->bytes, words = bytes / WORD;
+    int bytes = self->bytes, words = bytes / WORD;
 
-    if (talker->whole) {
+    if (self->whole) {
 #pragma omp simd
         for (int i = 0; i < words; i++)
             put_word(message, i, mark);
@@ -61,18 +61,18 @@ static inline void write_payload(const mep_talker_t *talker, char *message, uint
         message[i] = (char)(mark + (uint64_t)i);
 }
 
-static _Noreturn void fail_on_payload(const mep_talker_t *talker)
+static _Noreturn void fail_on_payload(const mep_bench_thread_t *self)
 {
-    mep_worker_fail("thread %d of rank %d got a wrong payload of %d bytes", talker->thread,
-                    talker->rank, talker->bytes);
+    mep_worker_fail("thread %d of rank %d got a wrong payload of %d bytes", self->thread,
+                    self->rank, self->bytes);
 }
 
-static inline void check_payload(const mep_talker_t *talker, const char *message, uint64_t mark)
+static inline void check_payload(const mep_bench_thread_t *self, const char *message, uint64_t mark)
 {
-    int bytes = talker->bytes, words = bytes / WORD;
+    int bytes = self->bytes, words = bytes / WORD;
     uint64_t error = 0;
 
-    if (talker->whole) {
+    if (self->whole) {
 #pragma omp simd reduction(| : error)
         for (int i = 0; i < words; i++)
             error |= word_error(message, i, mark);
@@ -82,94 +82,90 @@ static inline void check_payload(const mep_talker_t *talker, const char *message
     for (int i = words * WORD; i < bytes; i++)
         error |= message[i] != (char)(mark + (uint64_t)i);
     if (error)
-        fail_on_payload(talker);
+        fail_on_payload(self);
 }
 
 /* A window of messages, then an acknowledgement. A lone rank sends to itself. */
-static void stream(mep_talker_t *talker)
+static void stream(mep_bench_thread_t *self)
 {
     MPI_Request requests[2 * WIDEST_WINDOW];
-    bool sends = talker->rank <= talker->peer, receives = talker->rank >= talker->peer;
-    int window = window_for(talker->bytes), count = 0;
+    bool sends = self->rank <= self->peer, receives = self->rank >= self->peer;
+    int window = window_for(self->bytes), count = 0;
 
     for (int i = 0; receives && i < window; i++)
-        MPI_Irecv(message_at(talker, talker->in, i), talker->bytes, MPI_BYTE, talker->source,
-                  talker->wanted_tag, talker->comm, &requests[count++]);
+        MPI_Irecv(message_at(self, self->in, i), self->bytes, MPI_BYTE, self->source,
+                  self->wanted_tag, self->comm, &requests[count++]);
     for (int i = 0; sends && i < window; i++) {
-        char *message = message_at(talker, talker->out, i);
+        char *message = message_at(self, self->out, i);
 
-        write_payload(talker, message, mark_of(talker, talker->rank, i));
-        MPI_Isend(message, talker->bytes, MPI_BYTE, talker->peer, talker->tag, talker->comm,
+        write_payload(self, message, mark_of(self, self->rank, i));
+        MPI_Isend(message, self->bytes, MPI_BYTE, self->peer, self->tag, self->comm,
                   &requests[count++]);
     }
     MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
     for (int i = 0; receives && i < window; i++)
-        check_payload(talker, message_at(talker, talker->in, i), mark_of(talker, talker->peer, i));
+        check_payload(self, message_at(self, self->in, i), mark_of(self, self->peer, i));
     if (!sends)
-        MPI_Send(NULL, 0, MPI_BYTE, talker->peer, talker->tag, talker->comm);
+        MPI_Send(NULL, 0, MPI_BYTE, self->peer, self->tag, self->comm);
     if (!receives)
-        MPI_Recv(NULL, 0, MPI_BYTE, talker->source, talker->wanted_tag, talker->comm,
-                 MPI_STATUS_IGNORE);
+        MPI_Recv(NULL, 0, MPI_BYTE, self->source, self->wanted_tag, self->comm, MPI_STATUS_IGNORE);
 }
 
-static void send_one(const mep_talker_t *talker)
+static void send_one(const mep_bench_thread_t *self)
 {
-    write_payload(talker, talker->out, mark_of(talker, talker->rank, 0));
-    MPI_Send(talker->out, talker->bytes, MPI_BYTE, talker->peer, talker->tag, talker->comm);
+    write_payload(self, self->out, mark_of(self, self->rank, 0));
+    MPI_Send(self->out, self->bytes, MPI_BYTE, self->peer, self->tag, self->comm);
 }
 
-static void ping_pong(mep_talker_t *talker)
+static void ping_pong(mep_bench_thread_t *self)
 {
-    if (talker->rank < talker->peer)
-        send_one(talker);
-    MPI_Recv(talker->in, talker->bytes, MPI_BYTE, talker->source, talker->wanted_tag, talker->comm,
+    if (self->rank < self->peer)
+        send_one(self);
+    MPI_Recv(self->in, self->bytes, MPI_BYTE, self->source, self->wanted_tag, self->comm,
              MPI_STATUS_IGNORE);
-    check_payload(talker, talker->in, mark_of(talker, talker->peer, 0));
-    if (talker->rank > talker->peer)
-        send_one(talker);
+    check_payload(self, self->in, mark_of(self, self->peer, 0));
+    if (self->rank > self->peer)
+        send_one(self);
 }
 
 /* Of whole numbers, whose sum is exact in any order. */
-static void allreduce(mep_talker_t *talker)
+static void allreduce(mep_bench_thread_t *self)
 {
-    double *out = (double *)(void *)talker->out, *in = (double *)(void *)talker->in;
-    int count = talker->bytes / (int)sizeof(double);
-    int stride = talker->whole || count < 2 ? 1 : count - 1;
-    double base = (double)(mark_of(talker, 0, 0) % 65536), ranks = talker->size;
+    double *out = (double *)(void *)self->out, *in = (double *)(void *)self->in;
+    int count = self->bytes / (int)sizeof(double);
+    int stride = self->whole || count < 2 ? 1 : count - 1;
+    double base = (double)(mark_of(self, 0, 0) % 65536), ranks = self->size;
     bool wrong = false;
 
     for (int i = 0; i < count; i += stride)
-        out[i] = base + talker->rank + i;
-    MPI_Allreduce(out, in, count, MPI_DOUBLE, MPI_SUM, talker->comm);
+        out[i] = base + self->rank + i;
+    MPI_Allreduce(out, in, count, MPI_DOUBLE, MPI_SUM, self->comm);
     for (int i = 0; i < count; i += stride)
         wrong |= in[i] != ranks * (base + (ranks - 1) / 2 + i);
     if (wrong)
-        fail_on_payload(talker);
+        fail_on_payload(self);
 }
 
-static void alltoall(mep_talker_t *talker)
+static void alltoall(mep_bench_thread_t *self)
 {
-    for (int rank = 0; rank < talker->size; rank++)
-        write_payload(talker, message_at(talker, talker->out, rank),
-                      mark_of(talker, talker->rank, rank));
-    MPI_Alltoall(talker->out, talker->bytes, MPI_BYTE, talker->in, talker->bytes, MPI_BYTE,
-                 talker->comm);
-    for (int rank = 0; rank < talker->size; rank++)
-        check_payload(talker, message_at(talker, talker->in, rank),
-                      mark_of(talker, rank, talker->rank));
+    for (int rank = 0; rank < self->size; rank++)
+        write_payload(self, message_at(self, self->out, rank), mark_of(self, self->rank, rank));
+    MPI_Alltoall(self->out, self->bytes, MPI_BYTE, self->in, self->bytes, MPI_BYTE, self->comm);
+    for (int rank = 0; rank < self->size; rank++)
+        check_payload(self, message_at(self, self->in, rank), mark_of(self, rank, self->rank));
 }
 
 /* The root moves on, or else it would run ahead and the figure would be a rate. */
-static void bcast(mep_talker_t *talker)
+static void bcast(mep_bench_thread_t *self)
 {
-    int root = (int)(talker->step % (uint64_t)talker->size);
-    bool is_root = root == talker->rank;
+    int root = (int)(self->step % (uint64_t)self->size);
+    bool is_root = root == self->rank;
 
     if (is_root)
-        write_payload(talker, talker->out, mark_of(talker, root, 0));
-    MPI_Bcast(is_root ? talker->out : talker->in, talker->bytes, MPI_BYTE, root, talker->comm);
+        write_payload(self, self->out, mark_of(self, root, 0));
+    MPI_Bcast(is_root ? self->out : self->in, self->bytes, MPI_BYTE, root, self->comm);
     if (!is_root)
-        check_payload(talker, talker->in, mark_of(talker, root, 0));
+        check_payload(self, self->in, mark_of(self, root, 0));
 }
 
 mep_step_fn *mep_step_of(mep_test_t test)

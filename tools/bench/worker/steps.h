@@ -19,9 +19,9 @@ typedef struct {
     bool whole; /* payloads are written and read in full, and not only at their ends */
     uint64_t step;
     char *out, *in; /* this step's part of the pools */
-} mep_talker_t;
+} mep_bench_thread_t;
 
-typedef void mep_step_fn(mep_talker_t *talker);
+typedef void mep_step_fn(mep_bench_thread_t *self);
 
 mep_step_fn *mep_step_of(mep_test_t test);
 

@@ -36,15 +36,15 @@ void mep_provider_tune(const char *name, int ranks)
     bool tcp = strcmp(name, "tcp") == 0;
 
     if (tcp)
-        mep_environment_offer("FI_TCP_MAX_RX_SIZE", "256");
+        mep_environment_default("FI_TCP_MAX_RX_SIZE", "256");
     if (strcmp(name, "efa") == 0 && !kernel_is_fork_safe())
-        mep_environment_offer("FI_EFA_FORK_SAFE", "1");
+        mep_environment_default("FI_EFA_FORK_SAFE", "1");
     if (strcmp(name, "verbs") == 0 && ranks > MEP_RXM_DEFAULT_PEERS)
-        mep_environment_offer("FI_UNIVERSE_SIZE", mep_words("%d", ranks).text);
+        mep_environment_default("FI_UNIVERSE_SIZE", mep_words("%d", ranks).text);
     /* By default, verbs' cache of registrations patches munmap and its kin, over UCX's own patches.
      * The host would then miss that memory is freed, and go on using its stale registrations. */
     if (strcmp(name, "verbs") == 0 && is_loaded(UCX_HOOKS_SONAME))
-        mep_environment_offer("FI_MR_CACHE_MONITOR", "userfaultfd");
+        mep_environment_default("FI_MR_CACHE_MONITOR", "userfaultfd");
 }
 
 bool mep_provider_is_loaded(void)
