@@ -39,10 +39,10 @@ static void settle_all_ranks(void)
     /* Freed requests may still be under way, and a frame may be the cause of another. Ranks look at
      * different moments, so one quiet round could have missed a frame and its answer. */
     for (int quiet_rounds = 0; quiet_rounds < 2;) {
-        mep_unsettled_t unsettled = mep_engine_settle(&mep_job.engine);
+        mep_outstanding_t outstanding = mep_engine_quiesce(&mep_job.engine);
 
-        mep_exchange_reduce(&unsettled, 2, MPI_INT64_T, MPI_SUM, mep_job.world);
-        quiet_rounds = unsettled.busy || unsettled.frames_owed ? 0 : quiet_rounds + 1;
+        mep_exchange_reduce(&outstanding, 2, MPI_INT64_T, MPI_SUM, mep_job.world);
+        quiet_rounds = outstanding.busy || outstanding.frames_in_flight ? 0 : quiet_rounds + 1;
     }
 }
 
@@ -119,11 +119,11 @@ static void open_endpoints(int count)
     engine->waits_in_host = mep_activity_waits_in_host;
     /* A send has no status, so this request can stand for receives from nobody too. */
     mep_request_sent()->envelope = (mep_envelope_t){0, MPI_PROC_NULL, MPI_ANY_TAG};
-    if (mep_job.carrying && share->troubled >= 0)
-        mep_job_fall_back(share->troubled,
+    if (mep_job.carrying && share->isolated_rank >= 0)
+        mep_job_fall_back(share->isolated_rank,
                           "this rank cannot share memory with the others on its machine, so their "
                           "messages take a slower way: %s",
-                          share->trouble);
+                          share->isolated_reason);
     if (mep_job.carrying) {
         mep_job_network_start();
         mep_background_start(engine);

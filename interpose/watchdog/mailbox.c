@@ -32,7 +32,7 @@ static seat_t *seat_of(int rank)
 {
     bool near = share.node[rank] == share.node[own_rank];
 
-    return near ? (seat_t *)(void *)(share.base + offset_of_seat(share.seat[rank])) : NULL;
+    return near ? (seat_t *)(void *)(share.base + offset_of_seat(share.local_rank[rank])) : NULL;
 }
 
 void mep_board_open(const mep_bootstrap_t *boot, size_t room, mep_answer_fn *answer)
@@ -41,8 +41,8 @@ void mep_board_open(const mep_bootstrap_t *boot, size_t room, mep_answer_fn *ans
     ranks = boot->size;
     answer_room = mep_align_up(room, MEP_CACHE_PAIR);
     write_answer = answer;
-    mep_share_survey(&share, boot);
-    mep_share_map(&share, boot, offset_of_seat(share.seats), offset_of_seat(1));
+    mep_share_discover(&share, boot);
+    mep_share_map(&share, boot, offset_of_seat(share.local_size), offset_of_seat(1));
     head = (head_t *)(void *)(share.base + MEP_SHARE_HEADER);
 }
 

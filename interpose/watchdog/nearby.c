@@ -46,7 +46,7 @@ static void search_endpoint(search_t *search, mep_endpoint_t *endpoint)
     mep_list_t *arrivals = &endpoint->unexpected.arrivals;
     int read = 0;
 
-    mep_lock_enter_shared(&endpoint->lock, self);
+    mep_lock_enter(&endpoint->lock, self);
     for (int polls = 0; polls < MOST_POLLS && mep_poll(endpoint); polls++)
         continue;
     for (mep_list_t *at = arrivals->next; at != arrivals && read++ < MOST_READ; at = at->next) {

@@ -66,7 +66,7 @@ static mep_unmatched_t print_request(FILE *text, const mep_request_t *request)
     mep_thread_t *self = mep_thread_self();
     mep_endpoint_t *endpoint = request->endpoint;
 
-    mep_lock_enter_shared(&endpoint->lock, self);
+    mep_lock_enter(&endpoint->lock, self);
     mep_request_state_t state = mep_request_state(request);
     mep_envelope_t envelope = request->envelope;
     bool receives = state == MEP_REQUEST_POSTED || state == MEP_REQUEST_RECEIVING;

@@ -72,7 +72,7 @@ bool mep_lock_try_shared(mep_lock_t *lock, mep_thread_t *self)
     return true;
 }
 
-void mep_lock_enter_shared(mep_lock_t *lock, mep_thread_t *self)
+void mep_lock_enter(mep_lock_t *lock, mep_thread_t *self)
 {
     for (unsigned attempt = 0; !mep_lock_try_shared(lock, self); attempt++)
         back_off(attempt);

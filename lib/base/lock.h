@@ -26,7 +26,7 @@ bool mep_lock_enable_bias(void);
 
 /* The slow ways in. */
 bool mep_lock_try_shared(mep_lock_t *lock, mep_thread_t *self);
-void mep_lock_enter_shared(mep_lock_t *lock, mep_thread_t *self);
+void mep_lock_enter(mep_lock_t *lock, mep_thread_t *self);
 
 MEP_INLINE void mep_lock_leave_biased(mep_thread_t *self)
 {

@@ -147,7 +147,7 @@ static void review_flows(server_t *server, uint64_t now)
                            MEP_LOAD_RELAXED(&endpoint->flow.throttled_peers)))
             continue;
         in_mpi = in_mpi < 0 ? program_is_in_mpi(server) : in_mpi;
-        mep_lock_enter_shared(&endpoint->lock, server->self);
+        mep_lock_enter(&endpoint->lock, server->self);
         mep_flow_review(endpoint, now, in_mpi);
         mep_lock_leave(&endpoint->lock, server->self);
     }

@@ -13,7 +13,7 @@ mep_endpoint_t *mep_endpoint_new(const mep_fabric_t *fabric, int index)
     endpoint->index = index;
     endpoint->peers = mep_calloc_isolated((size_t)fabric->size * sizeof(mep_peer_t *));
     endpoint->callers =
-        mep_calloc_isolated((size_t)fabric->segment.share.seats * sizeof(mep_caller_t));
+        mep_calloc_isolated((size_t)fabric->segment.share.local_size * sizeof(mep_caller_t));
     mep_list_init(&endpoint->detached);
     mep_unexpected_init(&endpoint->unexpected);
     mep_shm_port_init(&endpoint->shm, &fabric->segment, index);
@@ -38,7 +38,7 @@ mep_endpoint_usage_t mep_endpoint_usage(mep_endpoint_t *endpoint)
 {
     mep_thread_t *self = mep_thread_self();
 
-    mep_lock_enter_shared(&endpoint->lock, self);
+    mep_lock_enter(&endpoint->lock, self);
     mep_endpoint_usage_t usage = {
         .shm = endpoint->self_sent, .used = endpoint->first_user, .shared = endpoint->shared};
     for (const mep_peer_t *peer = endpoint->known; peer; peer = peer->next)
@@ -50,7 +50,7 @@ mep_endpoint_usage_t mep_endpoint_usage(mep_endpoint_t *endpoint)
 
 void mep_endpoint_lock_shared(mep_endpoint_t *endpoint, mep_thread_t *self)
 {
-    mep_lock_enter_shared(&endpoint->lock, self);
+    mep_lock_enter(&endpoint->lock, self);
     if (self->is_guest)
         return;
     self->endpoints[endpoint->index / 64] |= UINT64_C(1) << (endpoint->index % 64);

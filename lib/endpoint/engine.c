@@ -35,24 +35,24 @@ mep_endpoint_t *mep_engine_open_endpoint(mep_engine_t *engine, int index)
     return endpoint;
 }
 
-mep_unsettled_t mep_engine_settle(mep_engine_t *engine)
+mep_outstanding_t mep_engine_quiesce(mep_engine_t *engine)
 {
     mep_thread_t *self = mep_thread_self();
-    mep_unsettled_t unsettled = {0};
+    mep_outstanding_t outstanding = {0};
 
     for (int index = 0; index < engine->endpoint_count; index++) {
         mep_endpoint_t *endpoint = mep_engine_peek_endpoint(engine, index);
 
         if (!endpoint)
             continue;
-        mep_lock_enter_shared(&endpoint->lock, self);
+        mep_lock_enter(&endpoint->lock, self);
         mep_flow_demand(endpoint, NULL);
-        unsettled.busy += mep_poll(endpoint) || !mep_poll_is_settled(endpoint);
-        unsettled.frames_owed += endpoint->net_frames_owed;
+        outstanding.busy += mep_poll(endpoint) || !mep_poll_is_settled(endpoint);
+        outstanding.frames_in_flight += endpoint->net_frames_owed;
         mep_poll_knock(endpoint, mep_clock_now(), 0);
         mep_lock_leave(&endpoint->lock, self);
     }
-    return unsettled;
+    return outstanding;
 }
 
 void mep_engine_close(mep_engine_t *engine)

@@ -41,12 +41,12 @@ void mep_engine_open(mep_engine_t *engine, const mep_bootstrap_t *boot, int endp
 
 /* The job is settled when both of these add up to 0 over its ranks. */
 typedef struct {
-    int64_t busy;        /* endpoints with work under way that another rank may be waiting for */
-    int64_t frames_owed; /* in the network, where no rank sees them */
-} mep_unsettled_t;
+    int64_t busy; /* endpoints with work under way that another rank may be waiting for */
+    int64_t frames_in_flight; /* in the network, where no rank sees them */
+} mep_outstanding_t;
 
 /* Moves what it can. */
-mep_unsettled_t mep_engine_settle(mep_engine_t *engine);
+mep_outstanding_t mep_engine_quiesce(mep_engine_t *engine);
 
 /* The background thread must be stopped, and every rank settled. */
 void mep_engine_close(mep_engine_t *engine);

@@ -152,7 +152,7 @@ bool mep_post_has_detached(mep_endpoint_t *endpoint, uint64_t first_context, uin
     const mep_list_t *list = &endpoint->detached;
     bool found = false;
 
-    mep_lock_enter_shared(&endpoint->lock, self);
+    mep_lock_enter(&endpoint->lock, self);
     for (const mep_list_t *link = list->next; !found && link != list; link = link->next)
         found = MEP_CONTAINER_OF(link, mep_request_t, detached)->envelope.context - first_context <
                 contexts;

@@ -23,7 +23,7 @@ static void enter(mep_lock_t *lock, mep_thread_t *self, bool guest)
     if (mep_lock_try_biased(lock, self))
         atomic_fetch_add_explicit(&biased_entries, 1, memory_order_relaxed);
     else
-        mep_lock_enter_shared(lock, self);
+        mep_lock_enter(lock, self);
 }
 
 /* Rank 0 works without a pause, rank 1 in bursts, and rank 2 as the background thread does. */

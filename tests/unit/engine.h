@@ -30,7 +30,7 @@ static inline void unit_rank_open(unit_rank_t *rank, const mep_bootstrap_t *boot
 static inline void unit_rank_close(unit_rank_t *rank)
 {
     unit_barrier(rank->boot);
-    while (mep_engine_settle(&rank->engine).busy)
+    while (mep_engine_quiesce(&rank->engine).busy)
         continue;
     unit_barrier(rank->boot);
     if (rank->background)

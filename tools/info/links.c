@@ -100,7 +100,7 @@ static void use_network(mep_engine_t *engine, const mep_bootstrap_t *job, mep_of
 
     mep_background_start(engine);
     measure_ring(engine, outcome);
-    while (mep_engine_settle(engine).busy)
+    while (mep_engine_quiesce(engine).busy)
         continue;
     mep_ofi_leave(ofi);
     job->allgather(job, "", barrier, 1);

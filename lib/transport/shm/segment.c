@@ -40,16 +40,16 @@ void mep_segment_open(mep_segment_t *segment, const mep_bootstrap_t *boot, int e
 {
     mep_share_t *share = &segment->share;
 
-    mep_share_survey(share, boot);
+    mep_share_discover(share, boot);
     while (endpoints &&
            size_for(share->most_seats, endpoints) > share->address_limit / SHARE_OF_ADDRESS_LIMIT)
         endpoints--;
     segment->rank = boot->rank;
     segment->endpoints = MEP_MAX(endpoints, 1);
     segment->is_over_limit = !endpoints;
-    mep_share_map(share, boot, endpoints ? size_for(share->seats, endpoints) : 0,
+    mep_share_map(share, boot, endpoints ? size_for(share->local_size, endpoints) : 0,
                   size_for(1, segment->endpoints));
-    lay_out(segment, share->seats);
+    lay_out(segment, share->local_size);
 }
 
 void mep_segment_close(mep_segment_t *segment)
@@ -59,14 +59,14 @@ void mep_segment_close(mep_segment_t *segment)
 
 static size_t endpoint_number(const mep_segment_t *segment, int rank, int endpoint)
 {
-    return (size_t)segment->share.seat[rank] * (size_t)segment->endpoints + (size_t)endpoint;
+    return (size_t)segment->share.local_rank[rank] * (size_t)segment->endpoints + (size_t)endpoint;
 }
 
 mep_doorbell_t *mep_segment_doorbell(const mep_segment_t *segment, int rank)
 {
     mep_doorbell_t *first = (void *)(segment->share.base + MEP_SHARE_HEADER);
 
-    return first + segment->share.seat[rank];
+    return first + segment->share.local_rank[rank];
 }
 
 mep_inbox_t *mep_segment_inbox(const mep_segment_t *segment, int rank, int endpoint)

@@ -72,26 +72,26 @@ static void assign_seats(mep_share_t *share, const mep_bootstrap_t *boot, const 
         if (!same_machine || sorted[i].card->network != sorted[first].card->network) {
             first = i;
             if (same_machine)
-                share->troubled = sorted[i].rank;
+                share->isolated_rank = sorted[i].rank;
         }
         share->node[sorted[i].rank] = sorted[first].rank;
-        share->seat[sorted[i].rank] = i - first;
+        share->local_rank[sorted[i].rank] = i - first;
         share->most_seats = MEP_MAX(share->most_seats, i - first + 1);
         share->address_limit = MEP_MIN(share->address_limit, sorted[i].card->address_limit);
     }
     free(sorted);
     for (int rank = 0; rank < boot->size; rank++)
-        share->seats += share->node[rank] == share->node[boot->rank];
-    if (share->troubled == boot->rank)
-        snprintf(share->trouble, sizeof share->trouble,
+        share->local_size += share->node[rank] == share->node[boot->rank];
+    if (share->isolated_rank == boot->rank)
+        snprintf(share->isolated_reason, sizeof share->isolated_reason,
                  "it has another network namespace; give the containers the host's network");
 }
 
 /* Always false. */
 static bool fail(mep_share_t *share, const char *step, const char *cure)
 {
-    snprintf(share->trouble, sizeof share->trouble, "%s failed for %zu MiB (%s); %s", step,
-             share->bytes >> 20, strerror(errno), cure);
+    snprintf(share->isolated_reason, sizeof share->isolated_reason,
+             "%s failed for %zu MiB (%s); %s", step, share->bytes >> 20, strerror(errno), cure);
     return false;
 }
 
@@ -164,7 +164,7 @@ static bool receive_and_map(mep_share_t *share, int listener, uint64_t token)
 
 static void go_private(mep_share_t *share, size_t bytes)
 {
-    share->seats = 1;
+    share->local_size = 1;
     share->bytes = bytes;
     share->base = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (share->base == MAP_FAILED)
@@ -175,23 +175,23 @@ static void separate_failed(mep_share_t *share, int size, const bool *sharing)
 {
     for (int rank = size - 1; rank >= 0; rank--) {
         if (!sharing[rank]) {
-            share->node[rank] = share->troubled = rank;
-            share->seat[rank] = 0;
+            share->node[rank] = share->isolated_rank = rank;
+            share->local_rank[rank] = 0;
         }
         share->nodes += share->node[rank] == rank;
     }
 }
 
-void mep_share_survey(mep_share_t *share, const mep_bootstrap_t *boot)
+void mep_share_discover(mep_share_t *share, const mep_bootstrap_t *boot)
 {
     size_t size = (size_t)boot->size;
     card_t mine = {identify_machine(), identify_network(), mep_random() | 1, mep_random(),
                    mep_limit_addresses().soft};
 
     *share = (mep_share_t){.node = mep_calloc(size, sizeof(int)),
-                           .seat = mep_calloc(size, sizeof(int)),
+                           .local_rank = mep_calloc(size, sizeof(int)),
                            .address_limit = UINT64_MAX,
-                           .troubled = -1,
+                           .isolated_rank = -1,
                            .cards = mep_calloc(size, sizeof(card_t)),
                            .listener = mep_handover_listen(mine.socket)};
     if (share->listener < 0)
@@ -208,7 +208,7 @@ void mep_share_map(mep_share_t *share, const mep_bootstrap_t *boot, size_t bytes
     bool good = bytes > 0;
 
     share->bytes = bytes;
-    if (good && leader == boot->rank && share->seats > 1)
+    if (good && leader == boot->rank && share->local_size > 1)
         good = create_and_send(share, boot, share->cards);
     boot->allgather(boot, &good, sharing, sizeof good);
     if (good && leader != boot->rank)
@@ -228,5 +228,5 @@ void mep_share_close(mep_share_t *share)
 {
     munmap(share->base, share->bytes);
     free(share->node);
-    free(share->seat);
+    free(share->local_rank);
 }

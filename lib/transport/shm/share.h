@@ -16,14 +16,14 @@ enum { MEP_SHARE_HEADER = MEP_CACHE_PAIR };
 typedef struct {
     char *base;
     size_t bytes;
-    int *node;      /* for each rank, the lowest one that shares its memory */
-    int *seat;      /* for each rank, its number on its node */
-    int seats;      /* on this node */
-    int most_seats; /* on any */
+    int *node;       /* for each rank, the lowest one that shares its memory */
+    int *local_rank; /* for each rank, its number on its node */
+    int local_size;  /* on this node */
+    int most_seats;  /* on any */
     int nodes;
-    uint64_t address_limit; /* the lowest of any rank */
-    int troubled;           /* a rank that cannot share with the others on its machine, or -1 */
-    char trouble[160];      /* on that rank: why */
+    uint64_t address_limit;    /* the lowest of any rank */
+    int isolated_rank;         /* a rank that cannot share with the others on its machine, or -1 */
+    char isolated_reason[160]; /* on that rank: why */
 
     /* From the survey until the memory is mapped. */
     struct mep_share_card *cards;
@@ -31,7 +31,7 @@ typedef struct {
 } mep_share_t;
 
 /* Collective. Finds the nodes, and so all that the size of their memory may depend on. */
-void mep_share_survey(mep_share_t *share, const mep_bootstrap_t *boot);
+void mep_share_discover(mep_share_t *share, const mep_bootstrap_t *boot);
 
 /* Collective, with the same `bytes` on a node. A rank that cannot share becomes a node of its own,
  * with `bytes_alone` of private memory. With no `bytes` on any rank, that is how all end up. */
