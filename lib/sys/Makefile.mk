@@ -3,6 +3,8 @@ libmep_a_SOURCES += \
 	lib/sys/address.h \
 	lib/sys/daemon.c \
 	lib/sys/daemon.h \
+	lib/sys/elf.c \
+	lib/sys/elf.h \
 	lib/sys/environment.c \
 	lib/sys/environment.h \
 	lib/sys/file.c \

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/sys/elf.h"
 #include "tools/common/command.h"
-#include "tools/launcher/elf_file.h"
 
 static mep_abi_t abi_of_library(const char *path)
 {
