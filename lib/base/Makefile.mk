@@ -13,6 +13,8 @@ libmep_a_SOURCES += \
 	lib/base/cpus.h \
 	lib/base/futex.h \
 	lib/base/hash.h \
+	lib/base/json.c \
+	lib/base/json.h \
 	lib/base/list.h \
 	lib/base/lock.c \
 	lib/base/lock.h \

@@ -1,81 +1,63 @@
-/* Written by hand, as a JSON library loaded into a rank could clash with the program's own. */
+/* The report as JSON, driven by its schema. */
+#include "lib/base/json.h"
+
 #include <inttypes.h>
 
 #include "lib/report/forms.h"
 #include "lib/report/schema.h"
 
-static void print_record(FILE *file, const mep_field_t *fields, const void *record, int depth);
+static void print_record(mep_json_t *json, const char *key, const mep_field_t *fields,
+                         const void *record);
 
-static void print_text(FILE *file, const char *text)
-{
-    fputc('"', file);
-    for (; *text; text++) {
-        if (*text == '"' || *text == '\\' || (unsigned char)*text < ' ')
-            fprintf(file, "\\u%04x", *text);
-        else
-            fputc(*text, file);
-    }
-    fputc('"', file);
-}
-
-static void print_rows(FILE *file, const mep_field_t *field, const void *record, int depth)
+static void print_rows(mep_json_t *json, const mep_field_t *field, const void *record)
 {
     mep_any_rows_t rows = mep_field_rows(field, record);
 
-    fputc('[', file);
-    for (size_t i = 0; i < rows.count; i++) {
-        fprintf(file, "%s\n%*s", i ? "," : "", 2 * depth + 2, "");
-        print_record(file, field->fields, rows.of + i * field->size, depth + 1);
-    }
-    fputc(']', file);
+    mep_json_open(json, field->name, '[');
+    for (size_t i = 0; i < rows.count; i++)
+        print_record(json, NULL, field->fields, rows.of + i * field->size);
+    mep_json_close(json, ']');
 }
 
-static void print_value(FILE *file, const mep_field_t *field, const void *record, int depth)
+static void print_field(mep_json_t *json, const mep_field_t *field, const void *record)
 {
     const void *value = (const char *)record + field->offset;
 
     switch (field->kind) {
     case MEP_FIELD_INT:
-        fprintf(file, "%d", *(const int *)value);
+        mep_json_number(json, field->name, "%d", *(const int *)value);
         break;
     case MEP_FIELD_COUNT:
-        fprintf(file, "%" PRIu64, *(const uint64_t *)value);
+        mep_json_number(json, field->name, "%" PRIu64, *(const uint64_t *)value);
         break;
     case MEP_FIELD_REAL:
-        fprintf(file, "%.9g", *(const double *)value);
+        mep_json_number(json, field->name, "%.9g", *(const double *)value);
         break;
     case MEP_FIELD_FLAG:
-        fputs(*(const bool *)value ? "true" : "false", file);
+        mep_json_bool(json, field->name, *(const bool *)value);
         break;
     case MEP_FIELD_TEXT:
-        print_text(file, value);
+        mep_json_string(json, field->name, value);
         break;
     case MEP_FIELD_OBJECT:
-        print_record(file, field->fields, value, depth + 1);
+        print_record(json, field->name, field->fields, value);
         break;
     case MEP_FIELD_ROWS:
-        print_rows(file, field, record, depth + 1);
+        print_rows(json, field, record);
         break;
     }
 }
 
-static void print_record(FILE *file, const mep_field_t *fields, const void *record, int depth)
+static void print_record(mep_json_t *json, const char *key, const mep_field_t *fields,
+                         const void *record)
 {
-    fputc('{', file);
-    for (const mep_field_t *field = fields; field->name; field++) {
-        if (field != fields)
-            fputc(',', file);
-        if (depth == 0 || field->kind == MEP_FIELD_ROWS)
-            fprintf(file, "\n%*s", 2 * depth + 2, "");
-        else if (field != fields)
-            fputc(' ', file);
-        fprintf(file, "\"%s\": ", field->name);
-        print_value(file, field, record, depth);
-    }
-    fputs(depth ? "}" : "\n}\n", file);
+    mep_json_open(json, key, '{');
+    for (const mep_field_t *field = fields; field->name; field++)
+        print_field(json, field, record);
+    mep_json_close(json, '}');
 }
 
 void mep_report_print_json(FILE *file, const mep_report_t *report)
 {
-    print_record(file, mep_report_fields, report, 0);
+    print_record(&(mep_json_t){.out = file}, NULL, mep_report_fields, report);
 }

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/base/json.h"
 #include "lib/base/log.h"
 #include "lib/pin/cores.h"
-#include "tools/common/json.h"
 
 static bool is_beside(const mep_placement_t *rank, const mep_device_t *device)
 {
@@ -93,63 +93,50 @@ void mep_info_draw_plan(const mep_plan_t *plan, const mep_topology_t *topology,
     free(cores.of);
 }
 
-static void print_cpus(const mep_cpus_t *cpus)
+static void print_cpus(mep_json_t *json, const char *key, const mep_cpus_t *cpus)
 {
-    const char *before = "";
-
-    putchar('[');
-    MEP_FOR_EACH_CPU (cpu, cpus) {
-        printf("%s%d", before, cpu);
-        before = ", ";
-    }
-    putchar(']');
-}
-
-static void print_string(const char *text)
-{
-    if (text)
-        mep_json_write_string(stdout, text);
-    else
-        fputs("null", stdout);
+    mep_json_open(json, key, '[');
+    MEP_FOR_EACH_CPU (cpu, cpus)
+        mep_json_number(json, NULL, "%d", cpu);
+    mep_json_close(json, ']');
 }
 
 /* A number, unless the user's list gave a UUID. */
-static void print_gpu(const mep_device_t *gpu)
+static void print_gpu(mep_json_t *json, const mep_device_t *gpu)
 {
     if (gpu->name[strspn(gpu->name, "0123456789")])
-        print_string(gpu->name);
+        mep_json_string(json, NULL, gpu->name);
     else
-        printf("%ld", strtol(gpu->name, NULL, 10));
+        mep_json_number(json, NULL, "%ld", strtol(gpu->name, NULL, 10));
 }
 
-static void print_rank(const mep_placement_t *rank)
+static void print_rank(mep_json_t *json, const mep_placement_t *rank)
 {
-    fputs("  {\"threads\": [", stdout);
-    for (int thread = 0; thread < rank->threads; thread++) {
-        fputs(thread ? ", " : "", stdout);
-        print_cpus(mep_placement_thread(rank, thread));
-    }
-    fputs("], \"gpus\": [", stdout);
+    mep_json_open(json, NULL, '{');
+    mep_json_open(json, "threads", '[');
+    for (int thread = 0; thread < rank->threads; thread++)
+        print_cpus(json, NULL, mep_placement_thread(rank, thread));
+    mep_json_close(json, ']');
+    mep_json_open(json, "gpus", '[');
     if (rank->gpu)
-        print_gpu(rank->gpu);
-    fputs("], \"nic\": ", stdout);
-    print_string(rank->nic ? rank->nic->name : NULL);
-    fputs(", \"cpus\": ", stdout);
-    print_cpus(&rank->share);
-    fputs(", \"background\": ", stdout);
-    print_cpus(&rank->background);
-    fputs(", \"note\": ", stdout);
-    print_string(note_on(rank));
-    putchar('}');
+        print_gpu(json, rank->gpu);
+    mep_json_close(json, ']');
+    mep_json_string(json, "nic", rank->nic ? rank->nic->name : NULL);
+    print_cpus(json, "cpus", &rank->share);
+    print_cpus(json, "background", &rank->background);
+    mep_json_string(json, "note", note_on(rank));
+    mep_json_close(json, '}');
 }
 
 void mep_info_print_plan_json(const mep_plan_t *plan, const mep_plan_request_t *request)
 {
-    puts("{\"ranks\": [");
-    for (int rank = 0; rank < plan->rank_count; rank++) {
-        print_rank(&plan->ranks[rank]);
-        puts(rank + 1 < plan->rank_count ? "," : "");
-    }
-    puts("]}");
+    mep_json_t json = {.out = stdout};
+
+    mep_json_open(&json, NULL, '{');
+    mep_json_open(&json, "ranks", '[');
+    for (int rank = 0; rank < plan->rank_count; rank++)
+        print_rank(&json, &plan->ranks[rank]);
+    mep_json_close(&json, ']');
+    mep_json_close(&json, '}');
     warn(plan, request);
 }

@@ -74,8 +74,8 @@ int mep_info_preflight(int argc, char **argv)
     mep_setting_message_t error;
 
     for (int i = 1; i < argc; i++) {
-        sheet.json = strcmp(argv[i], "--json") == 0;
-        if (!sheet.json) {
+        sheet.as_json = strcmp(argv[i], "--json") == 0;
+        if (!sheet.as_json) {
             mep_log_error("\"%s\" is not an option; see multiep-info --help", argv[i]);
             return MEP_EXIT_USAGE;
         }

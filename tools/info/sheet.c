@@ -5,21 +5,35 @@
 #include <stdlib.h>
 
 #include "lib/base/memory.h"
-#include "tools/common/json.h"
 
-enum { TEXT_BYTES = 1024, NAME_COLUMNS = 26 };
+enum { JSON_FORMAT = 1, TEXT_BYTES = 1024, NAME_COLUMNS = 26 };
 
-static void end_row(const mep_sheet_t *sheet)
+static void end_row(mep_sheet_t *sheet)
 {
-    if (sheet->rows)
-        fputs(sheet->json ? "}" : "\n", sheet->out);
+    if (sheet->rows && sheet->as_json)
+        mep_json_close(&sheet->json, '}');
+    else if (sheet->rows)
+        fputc('\n', sheet->out);
+}
+
+static void end_section(mep_sheet_t *sheet)
+{
+    end_row(sheet);
+    if (sheet->as_json)
+        mep_json_close(&sheet->json, ']');
 }
 
 void mep_sheet_section(mep_sheet_t *sheet, const char *key, const char *title)
 {
-    end_row(sheet);
-    if (sheet->json)
-        fprintf(sheet->out, "%s,\n \"%s\": [", sheet->sections ? "]" : "{\"format\": 1", key);
+    if (sheet->sections) {
+        end_section(sheet);
+    } else if (sheet->as_json) {
+        sheet->json.out = sheet->out;
+        mep_json_open(&sheet->json, NULL, '{');
+        mep_json_number(&sheet->json, "format", "%d", JSON_FORMAT);
+    }
+    if (sheet->as_json)
+        mep_json_open(&sheet->json, key, '[');
     else
         fprintf(sheet->out, "%s%s\n", sheet->sections ? "\n" : "", title);
     sheet->sections++;
@@ -29,9 +43,9 @@ void mep_sheet_section(mep_sheet_t *sheet, const char *key, const char *title)
 void mep_sheet_row(mep_sheet_t *sheet, const char *name)
 {
     end_row(sheet);
-    if (sheet->json) {
-        fprintf(sheet->out, "%s\n  {\"name\": ", sheet->rows ? "," : "");
-        mep_json_write_string(sheet->out, name);
+    if (sheet->as_json) {
+        mep_json_open(&sheet->json, NULL, '{');
+        mep_json_string(&sheet->json, "name", name);
     } else {
         fprintf(sheet->out, "  %-*s", NAME_COLUMNS, name);
     }
@@ -47,18 +61,16 @@ void mep_sheet_text(mep_sheet_t *sheet, const char *key, const char *format, ...
     va_start(values, format);
     vsnprintf(text, sizeof text, format, values);
     va_end(values);
-    if (sheet->json) {
-        fprintf(sheet->out, ", \"%s\": ", key);
-        mep_json_write_string(sheet->out, text);
-    } else if (*text) {
+    if (sheet->as_json)
+        mep_json_string(&sheet->json, key, text);
+    else if (*text)
         fprintf(sheet->out, "%s %s", sheet->fields++ ? ";" : "", text);
-    }
 }
 
 void mep_sheet_number(mep_sheet_t *sheet, const char *key, double value, const char *unit)
 {
-    if (sheet->json)
-        fprintf(sheet->out, ", \"%s\": %.15g", key, value);
+    if (sheet->as_json)
+        mep_json_number(&sheet->json, key, "%.15g", value);
     else
         fprintf(sheet->out, "%s %.*f %s", sheet->fields++ ? ";" : "",
                 value == (double)(int64_t)value ? 0 : 2, value, unit);
@@ -79,7 +91,7 @@ static void write_problem(mep_sheet_t *sheet, const mep_sheet_problem_t *problem
 {
     const char *severity = problem->fatal ? "error" : "warning";
 
-    if (!sheet->json) {
+    if (!sheet->as_json) {
         fprintf(sheet->out, "  %s: %s\n    cure: %s\n", severity, problem->what, problem->cure);
         return;
     }
@@ -97,9 +109,11 @@ int mep_sheet_finish(mep_sheet_t *sheet)
         write_problem(sheet, &sheet->problems[i]);
         fatal |= sheet->problems[i].fatal;
     }
-    end_row(sheet);
-    if (sheet->json)
-        fprintf(sheet->out, "],\n \"ok\": %s}\n", fatal ? "false" : "true");
+    end_section(sheet);
+    if (sheet->as_json) {
+        mep_json_bool(&sheet->json, "ok", !fatal);
+        mep_json_close(&sheet->json, '}');
+    }
     free(sheet->problems);
     return fatal ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -2,9 +2,7 @@
 #ifndef MEP_INFO_SHEET_H
 #define MEP_INFO_SHEET_H
 
-#include <stdio.h>
-
-#include "lib/base/compiler.h"
+#include "lib/base/json.h"
 
 typedef struct {
     bool fatal;
@@ -14,7 +12,8 @@ typedef struct {
 
 typedef struct {
     FILE *out;
-    bool json;
+    bool as_json;
+    mep_json_t json;
     int sections, rows, fields; /* so far: in the sheet, in this section, in this row */
     mep_sheet_problem_t *problems;
     size_t problem_count;
