@@ -1,7 +1,6 @@
 #include "interpose/init/agree.h"
 
 #include <sched.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "config.h"
@@ -12,6 +11,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/hash.h"
 #include "lib/base/log.h"
+#include "lib/sys/launch.h"
 
 /* Endpoints cost nothing until used, and nobody tells us how many pthreads will come. */
 enum { FEWEST_DEFAULT_ENDPOINTS = 16 };
@@ -88,13 +88,13 @@ static int shared_value(mep_setting_id_t id)
     return id == MEP_SET_MAP && number == MEP_MAP_AUTO ? MEP_MAP_COMM : number;
 }
 
-/* As far as the launcher tells. Too low a number only makes for more unused endpoints. */
+/* As far as mpirun tells. Too low a number only makes for more unused endpoints. */
 static int local_ranks(void)
 {
-    const char *text = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+    mep_launch_t job = mep_launch_find();
+    bool by_mpirun = job.launcher == MEP_LAUNCHER_OPENMPI || job.launcher == MEP_LAUNCHER_HYDRA;
 
-    text = text ? text : getenv("MPI_LOCALNRANKS");
-    return text ? (int)MEP_MAX(strtol(text, NULL, 10), 1) : 1;
+    return by_mpirun ? MEP_MAX(job.local_ranks, 1) : 1;
 }
 
 static votes_t cast_votes(bool bad_setting, bool failed_check)

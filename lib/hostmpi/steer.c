@@ -9,7 +9,7 @@
 #include "lib/hostmpi/trial.h"
 #include "lib/sys/environment.h"
 #include "lib/sys/file.h"
-#include "lib/sys/launcher.h"
+#include "lib/sys/launch.h"
 #include "lib/sys/limits.h"
 
 typedef struct {
@@ -158,7 +158,7 @@ static void lower_intel_provider(void)
 
 mep_words_t mep_steer_host(const mep_settings_t *settings, const void *mpi_symbol)
 {
-    bool one_node = mep_launcher_says_one_node();
+    bool one_node = mep_launch_is_one_node();
     mep_trial_t trial = {{""}, ""};
     host_t host;
 

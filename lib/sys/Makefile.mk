@@ -13,8 +13,8 @@ libmep_a_SOURCES += \
 	lib/sys/interfaces.h \
 	lib/sys/launch.c \
 	lib/sys/launch.h \
-	lib/sys/launcher.c \
-	lib/sys/launcher.h \
+	lib/sys/launch_node.c \
+	lib/sys/launch_node.h \
 	lib/sys/limits.c \
 	lib/sys/limits.h \
 	lib/sys/netlink.c \

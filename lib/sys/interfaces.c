@@ -10,7 +10,7 @@
 #include "lib/base/hash.h"
 #include "lib/base/memory.h"
 #include "lib/sys/file.h"
-#include "lib/sys/launcher.h"
+#include "lib/sys/launch_node.h"
 #include "lib/sys/netlink.h"
 
 enum { LAUNCHER_ADDRESSES = 16 };
@@ -65,7 +65,7 @@ static mep_interface_t describe(const struct ifaddrs *entry, const links_t *all)
 static void mark_launcher(mep_interfaces_t *all, bool islands)
 {
     mep_address_t launcher[LAUNCHER_ADDRESSES];
-    size_t count = mep_launcher_addresses(launcher, MEP_COUNT_OF(launcher));
+    size_t count = mep_launch_node_addresses(launcher, MEP_COUNT_OF(launcher));
 
     for (size_t i = 0; i < count; i++) {
         unsigned index = mep_netlink_route(&launcher[i]);

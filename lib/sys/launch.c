@@ -23,6 +23,15 @@ static const variables_t mpi_launchers[] = {
 
 static const char *const other_ranks[] = {"PMIX_RANK", "PMI_RANK", "PMI_ID", "FLUX_TASK_RANK"};
 
+/* The numbers of ranks in the job and on this node. */
+static const struct {
+    const char *job, *node;
+} sizes[] = {
+    {"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"},
+    {"PMI_SIZE", "MPI_LOCALNRANKS"},
+    {"PMI_SIZE", "PMI_LOCAL_SIZE"},
+};
+
 int mep_launch_number(const char *variable, int otherwise)
 {
     const char *text = getenv(variable);
@@ -113,4 +122,17 @@ bool mep_launch_is_parallel(const mep_launch_t *job)
     if (job->launcher == MEP_LAUNCHER_SLURM)
         return mep_launch_number("SLURM_STEP_NUM_TASKS", 1) != 1;
     return job->launcher != MEP_LAUNCHER_NONE;
+}
+
+bool mep_launch_is_one_node(void)
+{
+    for (size_t i = 0; i < MEP_COUNT_OF(sizes); i++) {
+        const char *job = getenv(sizes[i].job), *node = getenv(sizes[i].node);
+
+        if (job && node)
+            return strcmp(job, node) == 0;
+    }
+    if (getenv("SLURM_STEP_NUM_NODES"))
+        return mep_launch_number("SLURM_STEP_NUM_NODES", 0) == 1;
+    return !getenv("PMI_RANK") && !getenv("PMI_PORT") && !getenv("PMI_FD") && !getenv("PMIX_RANK");
 }

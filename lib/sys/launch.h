@@ -24,9 +24,11 @@ typedef struct {
 /* The job as its innermost launcher describes it. */
 mep_launch_t mep_launch_find(void);
 
-/* Whether the process is one of a job's ranks. A lone task of Slurm's may be an allocation's shell.
- */
+/* Whether the process is a rank. Slurm's only task is not: it may be an allocation's shell. */
 bool mep_launch_is_parallel(const mep_launch_t *job);
+
+/* Whether all ranks are on this node. True only if that is certain. */
+bool mep_launch_is_one_node(void);
 
 /* The value of a variable that holds a whole number, or else `otherwise`. */
 int mep_launch_number(const char *variable, int otherwise);

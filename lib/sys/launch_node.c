@@ -1,4 +1,4 @@
-#include "lib/sys/launcher.h"
+#include "lib/sys/launch_node.h"
 
 #include <netdb.h>
 #include <stdio.h>
@@ -10,27 +10,6 @@
 
 /* Scripts and shells may stand between a rank and the launcher's daemon. */
 enum { ANCESTORS = 4 };
-
-bool mep_launcher_says_one_node(void)
-{
-    static const char *const sizes[][2] = {
-        {"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"},
-        {"PMI_SIZE", "MPI_LOCALNRANKS"},
-        {"PMI_SIZE", "PMI_LOCAL_SIZE"},
-    };
-
-    for (size_t i = 0; i < MEP_COUNT_OF(sizes); i++) {
-        const char *all = getenv(sizes[i][0]);
-        const char *local = getenv(sizes[i][1]);
-
-        if (all && local)
-            return strcmp(all, local) == 0;
-    }
-    const char *nodes = getenv("SLURM_STEP_NUM_NODES");
-    if (nodes)
-        return strcmp(nodes, "1") == 0;
-    return !getenv("PMI_RANK") && !getenv("PMI_PORT") && !getenv("PMI_FD") && !getenv("PMIX_RANK");
-}
 
 /* Open MPI's daemons are given "JOB;tcp://ADDRESS,ADDRESS:PORT". */
 static mep_words_t hosts_in_uri(const char *uri)
@@ -90,7 +69,7 @@ static mep_address_t resolve(const char *host)
     return address;
 }
 
-size_t mep_launcher_addresses(mep_address_t *addresses, size_t room)
+size_t mep_launch_node_addresses(mep_address_t *addresses, size_t room)
 {
     mep_words_t hosts = launcher_hosts();
     const char *rest = hosts.text;
