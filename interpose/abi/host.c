@@ -6,6 +6,8 @@
 #include <stdlib.h>
 
 #include "lib/base/log.h"
+#include "lib/hostmpi/identify.h"
+#include "lib/sys/words.h"
 
 mep_host_t mep_host;
 
@@ -13,7 +15,7 @@ mep_host_t mep_host;
 static void *scope;
 
 /* Every MPI defines this, and neither multiep nor any likely tool does. */
-#define MARK_OF_MPI "PMPI_Get_library_version"
+#define ANY_MPI_SYMBOL "PMPI_Get_library_version"
 
 typedef struct {
     int skip;
@@ -49,8 +51,8 @@ static void *search_loaded_objects(void)
             return NULL;
 
         void *object = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD);
-        void *mark = object ? dlsym(object, MARK_OF_MPI) : NULL;
-        void *library = mark ? dlopen(file_of(mark), RTLD_LAZY | RTLD_NOLOAD) : NULL;
+        void *symbol = object ? dlsym(object, ANY_MPI_SYMBOL) : NULL;
+        void *library = symbol ? dlopen(file_of(symbol), RTLD_LAZY | RTLD_NOLOAD) : NULL;
         if (object)
             dlclose(object);
         if (library)
@@ -65,18 +67,18 @@ void *mep_host_symbol(const char *name)
 
 static void check_abi(void)
 {
-    const char *file = file_of(mep_host_symbol(MARK_OF_MPI));
-    const char *right = mep_host_symbol("ompi_mpi_comm_world") ? "libmultiep-openmpi.so"
-                        : mep_host_symbol("MPIR_Dup_fn")       ? "libmultiep-mpich.so"
-                                                               : NULL;
+    const char *file = file_of(mep_host_symbol(ANY_MPI_SYMBOL));
+    mep_abi_t abi = mep_abi_of_handle(scope);
 
-    if (!right)
+    if (!abi)
         mep_fatal("%s has neither Open MPI's ABI nor MPICH's; run this program without multiep",
                   file);
-    if (strcmp(right, MEP_ABI_LIBRARY) != 0)
+
+    mep_words_t needed = mep_words("libmultiep-%s.so", mep_abi_name(abi));
+    if (strcmp(needed.text, MEP_ABI_LIBRARY) != 0)
         mep_fatal("%s is for %s, but this program uses %s; use %s, or let the multiep launcher "
                   "choose",
-                  MEP_ABI_LIBRARY, MEP_ABI_NAME, file, right);
+                  MEP_ABI_LIBRARY, MEP_ABI_NAME, file, needed.text);
 }
 
 void *mep_host_variable(const char *name)
@@ -95,7 +97,7 @@ static void find_function(void *pointer, const char *name)
 
 static void find_once(void)
 {
-    scope = dlsym(RTLD_NEXT, MARK_OF_MPI) ? RTLD_NEXT : search_loaded_objects();
+    scope = dlsym(RTLD_NEXT, ANY_MPI_SYMBOL) ? RTLD_NEXT : search_loaded_objects();
     if (!scope)
         mep_fatal("the program calls MPI, but has loaded no MPI library; link it with mpicc, and "
                   "put -Wl,--no-as-needed before the libraries");
@@ -126,5 +128,5 @@ const char *mep_host_ran_without_us(void)
     find_function(&is_initialized, "PMPI_Initialized");
     if (is_initialized)
         is_initialized(&ran);
-    return ran ? file_of(mep_host_symbol(MARK_OF_MPI)) : NULL;
+    return ran ? file_of(mep_host_symbol(ANY_MPI_SYMBOL)) : NULL;
 }

@@ -1,7 +1,5 @@
 #include "interpose/coll/offloads.h"
 
-#include <dlfcn.h>
-#include <libgen.h>
 #include <link.h>
 
 #include "interpose/process/job.h"
@@ -16,19 +14,11 @@ static mep_coll_choice_t choice(void)
 
 void mep_offloads_steer(void)
 {
-    static mep_nics_t nics;
-    Dl_info library;
-
-    if (choice() == MEP_COLL_SHARP)
-        mep_nics_read(&nics, "");
-
-    void *mark = mep_host_symbol("ompi_mpi_init");
-    mep_words_t path = mep_words("%s", mark && dladdr(mark, &library) ? library.dli_fname : "");
-    mep_offload_steer(choice(), mark ? dirname(path.text) : NULL, &nics);
+    mep_offload_steer(choice(), mep_host_symbol("PMPI_Get_library_version"));
 }
 
-/* The value now of a parameter of an Open MPI component, or -1. The MPI_T interface would tell the
- * same, but only after loading every component. */
+/* The current value of a parameter of an Open MPI component, or -1. The MPI_T interface would tell
+ * the same, but only after loading every component. */
 static int parameter(mep_offload_t offload, const char *name)
 {
     int (*find)(const char *name, int *index);

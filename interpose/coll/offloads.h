@@ -1,10 +1,10 @@
-/* UCC, HCOLL and SHARP in the host of this job. */
+/* UCC, HCOLL and SHARP in this job's MPI library. */
 #ifndef MEP_INTERPOSE_COLL_OFFLOADS_H
 #define MEP_INTERPOSE_COLL_OFFLOADS_H
 
 #include "lib/hostmpi/offload.h"
 
-/* Before the host's MPI_Init. */
+/* Before MPI_Init. */
 void mep_offloads_steer(void);
 
 /* After it. */

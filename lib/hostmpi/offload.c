@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/hostmpi/identify.h"
 #include "lib/sys/environment.h"
 
 const char *mep_offload_name(mep_offload_t offload)
@@ -23,36 +24,42 @@ static const mep_nic_t *find_infiniband(const mep_nics_t *nics)
     return found;
 }
 
-static void offer_parameter(const char *libdir, const char *parameter, const char *value)
+static void default_mca_parameter(const char *libdir, const char *parameter, const char *value)
 {
     if (!*mep_environment_openmpi_source(libdir, parameter).text)
         mep_environment_default(mep_words("OMPI_MCA_%s", parameter).text, value);
 }
 
 /* Open MPI's UCC reads a variable under its prefix, and without one if that is unset. */
-static void offer_to_ucc(const char *prefix, const char *variable, const char *value)
+static void default_ucc_variable(const char *prefix, const char *variable, const char *value)
 {
     if (!getenv(variable) && !getenv(mep_words("OMPI_%s", variable).text))
         mep_environment_default(mep_words("%s%s", prefix, variable).text, value);
 }
 
-void mep_offload_steer(mep_coll_choice_t choice, const char *libdir, const mep_nics_t *nics)
+void mep_offload_steer(mep_coll_choice_t choice, const void *mpi_symbol)
 {
-    const mep_nic_t *nic = find_infiniband(nics);
+    static mep_nics_t nics;
 
     if (choice != MEP_COLL_UCC && choice != MEP_COLL_SHARP)
         return;
-    if (libdir) {
-        offer_parameter(libdir, "coll_ucc_enable", "1");
-        offer_parameter(libdir, "coll_ucc_priority", "100");
+
+    mep_mpi_library_t mpi = mep_mpi_library_identify(mpi_symbol);
+    if (mpi.abi == MEP_ABI_OPENMPI) {
+        default_mca_parameter(mpi.libdir, "coll_ucc_enable", "1");
+        default_mca_parameter(mpi.libdir, "coll_ucc_priority", "100");
     } else if (!getenv("MPIR_CVAR_CH4_UCC_ENABLE")) {
         mep_environment_default("MPIR_CVAR_CH4_UCX_ENABLE_UCC", "1");
     }
     if (choice != MEP_COLL_SHARP)
         return;
-    offer_to_ucc(libdir ? "OMPI_" : "", "UCC_CL_BASIC_TLS", "ucp,sharp");
+    default_ucc_variable(mpi.abi == MEP_ABI_OPENMPI ? "OMPI_" : "", "UCC_CL_BASIC_TLS",
+                         "ucp,sharp");
+    mep_nics_read(&nics, "");
+
+    const mep_nic_t *nic = find_infiniband(&nics);
     if (nic && nic->state == MEP_NIC_READY)
-        offer_to_ucc("", "UCC_TL_SHARP_DEVICES", mep_words("%s:1", nic->name).text);
+        default_ucc_variable("", "UCC_TL_SHARP_DEVICES", mep_words("%s:1", nic->name).text);
 }
 
 static bool is_on(const char *value)
@@ -67,7 +74,7 @@ static bool lists_sharp(const char *value)
 
 static const struct {
     mep_offload_t offload;
-    bool (*asks)(const char *value);
+    bool (*enables)(const char *value);
     const char *variables;
 } switches[] = {
     {MEP_OFFLOAD_UCC, is_on,
@@ -95,14 +102,14 @@ mep_words_t mep_offload_request(mep_offload_t offload, mep_coll_choice_t choice)
         while (mep_words_next(&rest, name, sizeof name)) {
             const char *value = getenv(name);
 
-            if (value && switches[i].asks(value))
+            if (value && switches[i].enables(value))
                 return mep_words("%s=%s", name, value);
         }
     }
     return mep_words("%s", "");
 }
 
-static mep_obstacle_t in_software(mep_offload_t offload, mep_offload_state_t state)
+static mep_obstacle_t software_obstacle(mep_offload_t offload, mep_offload_state_t state)
 {
     const char *name = mep_offload_name(offload);
 
@@ -120,10 +127,11 @@ static mep_obstacle_t in_software(mep_offload_t offload, mep_offload_state_t sta
 }
 
 /* SHARP runs in the switches, and is reached through UCC or HCOLL. */
-static mep_obstacle_t for_sharp(const mep_offload_facts_t *facts)
+static mep_obstacle_t sharp_obstacle(const mep_offload_facts_t *facts)
 {
     const mep_nic_t *nic = find_infiniband(&facts->nics);
-    mep_obstacle_t obstacle = in_software(MEP_OFFLOAD_SHARP, facts->states[MEP_OFFLOAD_SHARP]);
+    mep_obstacle_t obstacle =
+        software_obstacle(MEP_OFFLOAD_SHARP, facts->states[MEP_OFFLOAD_SHARP]);
 
     if (!nic) {
         mep_words_add(&obstacle.reason, ", and ", "this node has no InfiniBand device");
@@ -137,6 +145,6 @@ static mep_obstacle_t for_sharp(const mep_offload_facts_t *facts)
 
 mep_obstacle_t mep_offload_obstacle(mep_offload_t offload, const mep_offload_facts_t *facts)
 {
-    return offload == MEP_OFFLOAD_SHARP ? for_sharp(facts)
-                                        : in_software(offload, facts->states[offload]);
+    return offload == MEP_OFFLOAD_SHARP ? sharp_obstacle(facts)
+                                        : software_obstacle(offload, facts->states[offload]);
 }

@@ -1,5 +1,6 @@
-/* The libraries to which a host can hand its collectives: how to ask for them, who has asked, and
- * why one cannot be had. Hosts fall back without a word, so the last is ours to find out. */
+/* The libraries to which an MPI can offload its collectives: how to enable them, what has enabled
+ * them, and why one is not available. MPI libraries fall back silently, so we must find that out.
+ */
 #ifndef MEP_HOSTMPI_OFFLOAD_H
 #define MEP_HOSTMPI_OFFLOAD_H
 
@@ -8,11 +9,10 @@
 
 typedef enum { MEP_OFFLOAD_UCC, MEP_OFFLOAD_HCOLL, MEP_OFFLOAD_SHARP, MEP_OFFLOADS } mep_offload_t;
 
-/* What the host's software shows of one. */
 typedef enum {
     MEP_OFFLOAD_ABSENT,
-    MEP_OFFLOAD_IDLE,      /* the host has it, but did not start it */
-    MEP_OFFLOAD_OUTRANKED, /* it started, but the host prefers its own collectives */
+    MEP_OFFLOAD_IDLE,      /* the MPI library has it, but did not start it */
+    MEP_OFFLOAD_OUTRANKED, /* it started, but the MPI library prefers its own collectives */
     MEP_OFFLOAD_READY
 } mep_offload_state_t;
 
@@ -23,8 +23,8 @@ typedef struct {
 
 const char *mep_offload_name(mep_offload_t offload);
 
-/* Before the host starts. `libdir` is the folder of Open MPI's libmpi, or NULL for another host. */
-void mep_offload_steer(mep_coll_choice_t choice, const char *libdir, const mep_nics_t *nics);
+/* Before MPI_Init. `mpi_symbol` is the address of anything in libmpi. */
+void mep_offload_steer(mep_coll_choice_t choice, const void *mpi_symbol);
 
 /* The setting or variable that asks for it, with its value; empty if none does. */
 mep_words_t mep_offload_request(mep_offload_t offload, mep_coll_choice_t choice);

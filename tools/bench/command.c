@@ -18,35 +18,35 @@ typedef struct {
     size_t count;
 } command_t;
 
-/* NULL if it does not tell. Only mpirun and its kin are asked: a script might start something. */
-static const char *abi_of_launcher(const char *launcher)
+/* Only known launchers are asked for their version: an unknown script might start a job. */
+static mep_abi_t abi_of_launcher(const char *launcher)
 {
     char path[PATH_MAX];
 
     if (!mep_command_starts_ranks(launcher) || !mep_command_find(launcher, path))
-        return NULL;
+        return MEP_ABI_NONE;
 
     char *text = mep_command_output((const char *[]){path, "--version", NULL});
-    const char *abi = strstr(text, "Open MPI") || strstr(text, "OpenRTE") ? "openmpi"
-                      : strstr(text, "HYDRA") || strstr(text, "Intel")    ? "mpich"
-                                                                          : NULL;
+    mep_abi_t abi = strstr(text, "Open MPI") || strstr(text, "OpenRTE") ? MEP_ABI_OPENMPI
+                    : strstr(text, "HYDRA") || strstr(text, "Intel")    ? MEP_ABI_MPICH
+                                                                        : MEP_ABI_NONE;
     free(text);
     return abi;
 }
 
-static const char *choose_abi(const char *launcher)
+static mep_abi_t choose_abi(const char *launcher)
 {
     char path[PATH_MAX];
-    const char *told = abi_of_launcher(launcher ? launcher : "mpirun");
-    bool has_openmpi = mep_installed_bench_worker("openmpi", path);
-    bool has_mpich = mep_installed_bench_worker("mpich", path);
+    mep_abi_t told = abi_of_launcher(launcher ? launcher : "mpirun");
+    bool has_openmpi = mep_installed_bench_worker(MEP_ABI_OPENMPI, path);
+    bool has_mpich = mep_installed_bench_worker(MEP_ABI_MPICH, path);
 
     if (told && (launcher || mep_installed_bench_worker(told, path)))
         return told;
     if (launcher && has_openmpi && has_mpich)
         mep_bench_refuse("which MPI does %s start? Give --mpi=openmpi or --mpi=mpich before it",
                          launcher);
-    return has_openmpi ? "openmpi" : "mpich";
+    return has_openmpi ? MEP_ABI_OPENMPI : MEP_ABI_MPICH;
 }
 
 void mep_bench_find_programs(mep_bench_plan_t *plan)
@@ -59,16 +59,14 @@ void mep_bench_find_programs(mep_bench_plan_t *plan)
         mep_bench_refuse("cannot find the launcher \"%s\"", *plan->launcher);
     if (!plan->abi)
         plan->abi = choose_abi(*plan->launcher);
-    if (strcmp(plan->abi, "openmpi") != 0 && strcmp(plan->abi, "mpich") != 0)
-        mep_bench_refuse("--mpi=%s: give openmpi or mpich", plan->abi);
     if (!mep_installed_bench_worker(plan->abi, plan->worker))
         mep_bench_refuse("this installation has no benchmark for %s; build multiep with "
                          "./configure --with-%s=DIR, and an mpicc that has OpenMP",
-                         plan->abi, plan->abi);
+                         mep_abi_name(plan->abi), mep_abi_name(plan->abi));
     if (!mep_installed_launcher(plan->multiep))
         mep_bench_refuse("multiep is not beside multiep-bench; install both again");
     if (!*plan->launcher)
-        plan->launcher = strcmp(plan->abi, "openmpi") == 0 ? openmpi : mpich;
+        plan->launcher = plan->abi == MEP_ABI_OPENMPI ? openmpi : mpich;
     if (!mep_command_find(*plan->launcher, path))
         mep_bench_refuse("this MPI has no mpirun; name its launcher, as in: multiep-bench srun");
 }
@@ -151,7 +149,7 @@ static void add_rank_setup(command_t *command, const mep_bench_plan_t *plan, mep
     if (style == MEP_STYLE_TAG)
         add(command, "MULTIEP_MAP=tag");
     add(command, "%s", plan->multiep);
-    add(command, "--mpi=%s", plan->abi);
+    add(command, "--mpi=%s", mep_abi_name(plan->abi));
     if (variant != MEP_VARIANT_MULTIEP) {
         add(command, "env");
         add(command, "LD_PRELOAD=%s", preload ? preload : "");

@@ -232,7 +232,9 @@ static void apply(mep_bench_plan_t *plan, int option, char *value)
         plan->plot = value;
         break;
     case 'm':
-        plan->abi = value;
+        plan->abi = mep_abi_parse(value);
+        if (!plan->abi)
+            mep_bench_refuse("--mpi=%s: give openmpi or mpich", value);
         break;
     case 'h':
         print_help();

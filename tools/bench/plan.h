@@ -2,9 +2,7 @@
 #ifndef MEP_BENCH_PLAN_H
 #define MEP_BENCH_PLAN_H
 
-#include <limits.h>
-#include <stddef.h>
-
+#include "lib/hostmpi/identify.h"
 #include "tools/bench/suite.h"
 
 enum { MEP_MAX_RUNS = 100, MEP_MAX_SIZES = 64, MEP_MAX_LAYOUTS = 32 };
@@ -53,7 +51,8 @@ typedef struct {
     int layout_count;
     int runs, timeout;
     double seconds;
-    const char *json, *plot, *abi;
+    const char *json, *plot;
+    mep_abi_t abi;
     char *const *launcher;
     char multiep[PATH_MAX], worker[PATH_MAX];
 

@@ -7,13 +7,13 @@
 #include "config.h"
 #include "lib/sys/words.h"
 
-static bool find(const char *way, const char *name, char path[PATH_MAX])
+static bool find(const char *folder, const char *name, char path[PATH_MAX])
 {
     char self[PATH_MAX], candidate[2 * PATH_MAX];
 
     if (!realpath("/proc/self/exe", self))
         return false;
-    snprintf(candidate, sizeof candidate, "%s/%s/%s", dirname(self), way, name);
+    snprintf(candidate, sizeof candidate, "%s/%s/%s", dirname(self), folder, name);
     return realpath(candidate, path);
 }
 
@@ -22,16 +22,16 @@ bool mep_installed_launcher(char path[PATH_MAX])
     return find(".", "multiep", path);
 }
 
-bool mep_installed_library(const char *abi, char path[PATH_MAX])
+bool mep_installed_library(mep_abi_t abi, char path[PATH_MAX])
 {
-    mep_words_t name = mep_words("libmultiep-%s.so", abi);
+    mep_words_t name = mep_words("libmultiep-%s.so", mep_abi_name(abi));
 
     return find(".", name.text, path) || find(MEP_BIN_TO_LIB, name.text, path);
 }
 
-bool mep_installed_bench_worker(const char *abi, char path[PATH_MAX])
+bool mep_installed_bench_worker(mep_abi_t abi, char path[PATH_MAX])
 {
-    mep_words_t name = mep_words("bench-worker-%s", abi);
+    mep_words_t name = mep_words("bench-worker-%s", mep_abi_name(abi));
 
     return find(".", name.text, path) || find(MEP_BIN_TO_LIB "/multiep", name.text, path);
 }

@@ -11,18 +11,25 @@
 
 #define LAUNCHERS "mpirun,mpiexec,mpirun.openmpi,mpirun.mpich,mpiexec.hydra"
 
-/* `file` is the launcher with its links resolved. */
-static void show_mpi(mep_sheet_t *sheet, const char *launcher, char *file)
+/* By file names alone, since every rank of a job runs this. `file` has its links resolved. */
+static mep_abi_t abi_of_mpirun(const char *file, const char *bin)
 {
-    bool openmpi = strstr(basename(file), "orte") || strstr(basename(file), "prte") ||
-                   mep_file_exists("%s/ompi_info", dirname(mep_words("%s", file).text));
-    bool hydra = strstr(basename(file), "hydra");
-    const char *bin = dirname(file);
-    const char *abi = openmpi && !hydra ? "openmpi" : "mpich";
+    const char *name = strrchr(file, '/');
+    bool openmpi =
+        strstr(name, "orte") || strstr(name, "prte") || mep_file_exists("%s/ompi_info", bin);
+
+    return openmpi && !strstr(name, "hydra") ? MEP_ABI_OPENMPI : MEP_ABI_MPICH;
+}
+
+static void show_mpi(mep_sheet_t *sheet, const char *launcher, const char *file)
+{
+    mep_words_t path = mep_words("%s", file);
+    const char *bin = dirname(path.text);
+    mep_abi_t abi = abi_of_mpirun(file, bin);
     char library[PATH_MAX];
     bool served = mep_installed_library(abi, library);
 
-    mep_sheet_row(sheet, *abi == 'o'                                     ? "Open MPI"
+    mep_sheet_row(sheet, abi == MEP_ABI_OPENMPI                          ? "Open MPI"
                          : mep_file_exists("%s/hydra_bstrap_proxy", bin) ? "Intel MPI"
                                                                          : "MPICH");
     mep_sheet_text(sheet, "launcher", "%s", launcher);
@@ -30,8 +37,10 @@ static void show_mpi(mep_sheet_t *sheet, const char *launcher, char *file)
     if (!served)
         mep_sheet_problem(
             sheet, false,
-            mep_words("%s needs libmultiep-%s.so, which is not installed", launcher, abi).text,
-            mep_words("build multiep with ./configure --with-%s=DIR", abi).text);
+            mep_words("%s needs libmultiep-%s.so, which is not installed", launcher,
+                      mep_abi_name(abi))
+                .text,
+            mep_words("build multiep with ./configure --with-%s=DIR", mep_abi_name(abi)).text);
 }
 
 void mep_info_show_mpis(mep_sheet_t *sheet)

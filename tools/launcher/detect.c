@@ -1,12 +1,11 @@
 #include "tools/launcher/detect.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "lib/base/memory.h"
+#include "lib/sys/file.h"
 #include "tools/common/command.h"
 
 /* Bounds on the time that a long script or command line may take. */
@@ -17,21 +16,9 @@ typedef struct {
     int count;
     int arguments; /* these come first, and then the words of a script or of sh -c */
     char *text;
-} words_t;
+} command_words_t;
 
-static void read_script(const char *path, char *text)
-{
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-
-    if (file < 0)
-        return;
-    if (read(file, text, 2) != 2 || strcmp(text, "#!") != 0 ||
-        read(file, text + 2, SCRIPT_BYTES - 3) < 0)
-        *text = '\0';
-    close(file);
-}
-
-static void add_words_of_text(words_t *words)
+static void add_words_of_text(command_words_t *words)
 {
     char *rest = words->text + (strncmp(words->text, "#!", 2) == 0 ? 2 : 0);
 
@@ -50,10 +37,12 @@ static void add_words_of_text(words_t *words)
 }
 
 /* The caller frees words->text. */
-static void list_words(words_t *words, const char *program, char *const command[])
+static void list_words(command_words_t *words, const char *program, char *const command[])
 {
-    *words = (words_t){.text = mep_calloc(SCRIPT_BYTES, 1)};
-    read_script(program, words->text);
+    *words = (command_words_t){.text = mep_calloc(SCRIPT_BYTES, 1)};
+    mep_file_read(words->text, SCRIPT_BYTES, "%s", program);
+    if (strncmp(words->text, "#!", 2) != 0)
+        *words->text = '\0';
     for (int i = 1; command[i] && words->count < MAX_WORDS; i++) {
         words->of[words->count++] = command[i];
         if (!*words->text && strcmp(command[i - 1], "-c") == 0)
@@ -65,7 +54,7 @@ static void list_words(words_t *words, const char *program, char *const command[
 
 bool mep_detect_word(const char *program, char *const command[], bool (*matches)(const char *word))
 {
-    words_t words;
+    command_words_t words;
     bool found = false;
 
     list_words(&words, program, command);
@@ -78,10 +67,10 @@ bool mep_detect_word(const char *program, char *const command[], bool (*matches)
 /* For env ./app, gdb --args ./app, or a script that runs ./app. */
 static mep_linkage_t from_programs(const char *const words[], int count)
 {
-    mep_linkage_t linkage = {MEP_ABI_NONE};
+    mep_linkage_t linkage = {MEP_LINKAGE_NONE};
     char path[PATH_MAX];
 
-    for (int i = 0, tried = 0; i < count && tried < MAX_PROGRAMS && !linkage.abi; i++) {
+    for (int i = 0, tried = 0; i < count && tried < MAX_PROGRAMS && !linkage.kind; i++) {
         if (mep_command_find(words[i], path)) {
             linkage = mep_linkage_of(path, false);
             tried++;
@@ -93,10 +82,10 @@ static mep_linkage_t from_programs(const char *const words[], int count)
 static mep_linkage_t from_launcher(const mep_launch_t *job)
 {
     if (job->launcher == MEP_LAUNCHER_OPENMPI)
-        return (mep_linkage_t){MEP_ABI_OPENMPI, .evidence = "the environment of mpirun"};
+        return (mep_linkage_t){MEP_LINKAGE_SHARED, MEP_ABI_OPENMPI, "the environment of mpirun"};
     if (job->launcher == MEP_LAUNCHER_HYDRA || job->launcher == MEP_LAUNCHER_PALS)
-        return (mep_linkage_t){MEP_ABI_MPICH, .evidence = "the environment of mpirun"};
-    return (mep_linkage_t){MEP_ABI_NONE};
+        return (mep_linkage_t){MEP_LINKAGE_SHARED, MEP_ABI_MPICH, "the environment of mpirun"};
+    return (mep_linkage_t){MEP_LINKAGE_NONE};
 }
 
 static bool is_python(const char *word, char path[PATH_MAX])
@@ -120,46 +109,46 @@ static mep_linkage_t from_mpi4py(const char *python)
         "    if name.startswith('MPI.') and name.endswith('.so'):\n"
         "        print(os.path.join(folder, name))\n";
     char *modules = mep_command_output((const char *[]){python, "-c", list_modules, NULL});
-    mep_linkage_t linkage = {MEP_ABI_NONE};
+    mep_linkage_t linkage = {MEP_LINKAGE_NONE};
 
     for (char *rest = modules; rest;) {
         mep_linkage_t module = mep_linkage_of(strsep(&rest, "\n"), false);
 
-        if (module.abi && linkage.abi && module.abi != linkage.abi) {
-            linkage.abi = MEP_ABI_NONE;
+        if (module.kind && linkage.kind && module.abi != linkage.abi) {
+            linkage = (mep_linkage_t){MEP_LINKAGE_NONE};
             break;
         }
-        if (module.abi)
+        if (module.kind)
             linkage = module;
     }
     free(modules);
     return linkage;
 }
 
-static mep_linkage_t from_python(const char *program, const words_t *words)
+static mep_linkage_t from_python(const char *program, const command_words_t *words)
 {
     char python[PATH_MAX];
     bool found = is_python(program, python);
 
     for (int i = 0; i < words->count && !found; i++)
         found = is_python(words->of[i], python);
-    return found ? from_mpi4py(python) : (mep_linkage_t){MEP_ABI_NONE};
+    return found ? from_mpi4py(python) : (mep_linkage_t){MEP_LINKAGE_NONE};
 }
 
 mep_linkage_t mep_detect_mpi(const char *program, char *const command[], const mep_launch_t *job)
 {
     mep_linkage_t linkage = mep_linkage_of(program, true);
-    words_t words;
+    command_words_t words;
 
-    if (linkage.abi)
+    if (linkage.kind)
         return linkage;
     list_words(&words, program, command);
     linkage = from_programs(words.of, words.arguments);
-    if (!linkage.abi)
+    if (!linkage.kind)
         linkage = from_launcher(job);
-    if (!linkage.abi)
+    if (!linkage.kind)
         linkage = from_python(program, &words);
-    if (!linkage.abi)
+    if (!linkage.kind)
         linkage = from_programs(words.of + words.arguments, words.count - words.arguments);
     free(words.text);
     return linkage;

@@ -4,27 +4,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/sys/elf.h"
 #include "tools/common/command.h"
 
-static mep_abi_t abi_of_library(const char *path)
+static void inspect_library(const char *path, mep_linkage_t *linkage)
 {
     mep_elf_t elf;
-    mep_abi_t abi = MEP_ABI_NONE;
 
     if (!mep_elf_open(&elf, path))
-        return abi;
-    /* Each ABI's mpi.h refers to its symbol: for MPI_COMM_WORLD, and for MPI_DUP_FN. */
-    if (mep_elf_exports(&elf, "PMPI_Init")) {
-        if (mep_elf_exports(&elf, "ompi_mpi_comm_world"))
-            abi = MEP_ABI_OPENMPI;
-        else if (mep_elf_exports(&elf, "MPIR_Dup_fn"))
-            abi = MEP_ABI_MPICH;
-        else if (!strstr(basename(path), "libmultiep"))
-            abi = MEP_ABI_FOREIGN;
+        return;
+    if (mep_elf_exports(&elf, "PMPI_Init") && !strstr(basename(path), "libmultiep")) {
+        *linkage = (mep_linkage_t){MEP_LINKAGE_SHARED, mep_abi_of_file(&elf), ""};
+        snprintf(linkage->evidence, sizeof linkage->evidence, "%s", path);
     }
     mep_elf_close(&elf);
-    return abi;
 }
 
 /* A line of the dynamic linker's list is "NAME => PATH (ADDRESS)", or "PATH (ADDRESS)". */
@@ -42,17 +34,9 @@ static const char *path_in_line(char *line)
 static void search_dependencies(const char *linker, const char *path, mep_linkage_t *linkage)
 {
     char *list = mep_command_output((const char *[]){linker, "--list", path, NULL});
-    char *rest = list;
 
-    while (rest && linkage->abi != MEP_ABI_OPENMPI && linkage->abi != MEP_ABI_MPICH) {
-        const char *library = path_in_line(strsep(&rest, "\n"));
-        mep_abi_t abi = abi_of_library(library);
-
-        if (abi != MEP_ABI_NONE) {
-            linkage->abi = abi;
-            snprintf(linkage->evidence, sizeof linkage->evidence, "%s", library);
-        }
-    }
+    for (char *rest = list; rest && !linkage->abi;)
+        inspect_library(path_in_line(strsep(&rest, "\n")), linkage);
     free(list);
 }
 
@@ -68,7 +52,7 @@ static bool contains_mpi(const mep_elf_t *elf)
 
 mep_linkage_t mep_linkage_of(const char *path, bool will_run)
 {
-    mep_linkage_t linkage = {MEP_ABI_NONE};
+    mep_linkage_t linkage = {MEP_LINKAGE_NONE};
     mep_elf_t elf, self;
 
     /* The real path, because that is what $ORIGIN stands for when the program is run. */
@@ -84,8 +68,8 @@ mep_linkage_t mep_linkage_of(const char *path, bool will_run)
         mep_elf_close(&self);
     }
     /* This launcher holds the very strings that it looks for. */
-    if (!linkage.abi && strcmp(basename(path), "multiep") != 0 && contains_mpi(&elf))
-        linkage.abi = MEP_ABI_STATIC;
+    if (!linkage.kind && strcmp(basename(path), "multiep") != 0 && contains_mpi(&elf))
+        linkage.kind = MEP_LINKAGE_STATIC;
     mep_elf_close(&elf);
     return linkage;
 }

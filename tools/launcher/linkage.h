@@ -1,20 +1,18 @@
-/* Which MPI an ELF file is linked to. Vendors rename the library, so its symbols decide. */
+/* Which MPI an ELF file is linked to. */
 #ifndef MEP_LAUNCHER_LINKAGE_H
 #define MEP_LAUNCHER_LINKAGE_H
 
-#include <limits.h>
-#include <stdbool.h>
+#include "lib/hostmpi/identify.h"
 
 typedef enum {
-    MEP_ABI_NONE,
-    MEP_ABI_OPENMPI,
-    MEP_ABI_MPICH,
-    MEP_ABI_FOREIGN, /* an MPI of neither ABI */
-    MEP_ABI_STATIC   /* an MPI inside the program, where nothing can be put before it */
-} mep_abi_t;
+    MEP_LINKAGE_NONE,
+    MEP_LINKAGE_SHARED,
+    MEP_LINKAGE_STATIC /* an MPI inside the program, where nothing can be put before it */
+} mep_linkage_kind_t;
 
 typedef struct {
-    mep_abi_t abi;
+    mep_linkage_kind_t kind;
+    mep_abi_t abi;           /* of a shared MPI library; none if multiep has no library for it */
     char evidence[PATH_MAX]; /* the file, or in words whatever else showed the ABI */
 } mep_linkage_t;
 

@@ -82,12 +82,12 @@ static void run_without_library(const mep_linkage_t *linkage, const char *progra
 
     if (job.rank == 0)
         mep_settings_warn_unknown();
-    if (linkage->abi == MEP_ABI_STATIC) {
+    if (linkage->kind == MEP_LINKAGE_STATIC) {
         snprintf(why.text, sizeof why.text,
                  "%.200s has MPI linked statically, so multiep cannot carry its messages; link it "
                  "with the shared MPI library",
                  linkage->evidence);
-    } else if (linkage->abi == MEP_ABI_FOREIGN) {
+    } else if (linkage->kind == MEP_LINKAGE_SHARED) {
         snprintf(why.text, sizeof why.text,
                  "%.200s has the ABI of neither Open MPI nor MPICH, so multiep cannot carry the "
                  "messages; build the program with one of those",
@@ -109,12 +109,12 @@ static void run_without_library(const mep_linkage_t *linkage, const char *progra
 
 static void choose_library(const mep_options_t *options, const char *program)
 {
-    mep_linkage_t linkage = {options->abi, .evidence = "--mpi"};
+    mep_linkage_t linkage = {MEP_LINKAGE_SHARED, options->abi, "--mpi"};
     mep_setting_message_t error;
 
     if (!linkage.abi)
         linkage = mep_detect_mpi(program, options->command, &job);
-    if (linkage.abi != MEP_ABI_OPENMPI && linkage.abi != MEP_ABI_MPICH)
+    if (!linkage.abi)
         run_without_library(&linkage, program);
     else if (!mep_preload_add(&linkage, &error))
         fail(EXIT_FAILURE, error.text);

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "config.h"
 
@@ -100,12 +99,7 @@ static bool take_abi(char ***cursor, mep_options_t *options, mep_setting_message
 {
     const char *value = take_value(cursor);
 
-    if (value && strcasecmp(value, "openmpi") == 0)
-        options->abi = MEP_ABI_OPENMPI;
-    else if (value && strcasecmp(value, "mpich") == 0)
-        options->abi = MEP_ABI_MPICH;
-    else
-        options->abi = MEP_ABI_NONE;
+    options->abi = value ? mep_abi_parse(value) : MEP_ABI_NONE;
     snprintf(error->text, sizeof error->text,
              "--mpi accepts openmpi, or mpich (for Intel MPI, MVAPICH and Cray MPICH too)");
     return options->abi != MEP_ABI_NONE;

@@ -3,7 +3,7 @@
 #define MEP_LAUNCHER_OPTIONS_H
 
 #include "lib/base/settings.h"
-#include "tools/launcher/linkage.h"
+#include "lib/hostmpi/identify.h"
 
 typedef struct {
     mep_abi_t abi;  /* from --mpi */

@@ -22,7 +22,7 @@ static void append_to_variable(const char *variable, const char *entry)
 
 bool mep_preload_add(const mep_linkage_t *linkage, mep_setting_message_t *error)
 {
-    const char *abi = linkage->abi == MEP_ABI_OPENMPI ? "openmpi" : "mpich";
+    const char *abi = mep_abi_name(linkage->abi);
     const char *preloaded = getenv("LD_PRELOAD");
     char name[32], path[PATH_MAX];
 
@@ -32,7 +32,7 @@ bool mep_preload_add(const mep_linkage_t *linkage, mep_setting_message_t *error)
     append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
     if (preloaded && strstr(preloaded, name))
         return true;
-    if (!mep_installed_library(abi, path)) {
+    if (!mep_installed_library(linkage->abi, path)) {
         snprintf(error->text, sizeof error->text,
                  "%.200s calls for %s, which this installation lacks; build multiep with "
                  "./configure --with-%s=DIR",

@@ -5,7 +5,7 @@
 #include "lib/base/settings.h"
 #include "tools/launcher/linkage.h"
 
-/* For MEP_ABI_OPENMPI and MEP_ABI_MPICH. False, with `error`, if it is not installed. */
+/* `linkage` must have an ABI. False, with `error`, if it is not installed. */
 bool mep_preload_add(const mep_linkage_t *linkage, mep_setting_message_t *error);
 
 #endif

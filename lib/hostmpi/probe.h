@@ -1,6 +1,6 @@
-/* Tries a named provider before the host's MPI_Init, which would abort on one that is absent. */
-#ifndef MEP_HOSTMPI_TRIAL_H
-#define MEP_HOSTMPI_TRIAL_H
+/* Tries a named provider before MPI_Init, which would abort on one that is absent. */
+#ifndef MEP_HOSTMPI_PROBE_H
+#define MEP_HOSTMPI_PROBE_H
 
 #include "lib/transport/ofi/select/survey.h"
 
@@ -8,10 +8,10 @@
 typedef struct {
     mep_words_t error;
     char usable[MEP_PROVIDER_NAME_BYTES];
-} mep_trial_t;
+} mep_provider_probe_t;
 
 /* Leaves this process as it is. `intel_libdir` is the folder of Intel MPI's libmpi, whose own
- * libfabric is to be asked; NULL on other hosts. */
-mep_trial_t mep_trial_run(mep_survey_t *survey, const char *intel_libdir);
+ * libfabric is to be asked; NULL for any other MPI. */
+mep_provider_probe_t mep_provider_probe(mep_survey_t *survey, const char *intel_libdir);
 
 #endif

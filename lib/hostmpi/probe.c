@@ -1,4 +1,4 @@
-#include "lib/hostmpi/trial.h"
+#include "lib/hostmpi/probe.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,9 +9,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static mep_trial_t try_providers(mep_survey_t *survey, const char *intel_libdir)
+static mep_provider_probe_t try_providers(mep_survey_t *survey, const char *intel_libdir)
 {
-    mep_trial_t trial = {{""}, ""};
+    mep_provider_probe_t probe = {{""}, ""};
 
     mep_survey_reveal_others(survey);
     if (intel_libdir)
@@ -22,30 +22,30 @@ static mep_trial_t try_providers(mep_survey_t *survey, const char *intel_libdir)
                    .text,
                0);
     if (mep_provider_load(intel_libdir) || !*mep_provider_names().text)
-        return trial;
+        return probe;
     mep_survey_query(survey, 1, false);
     survey->available.threads = true;
 
     mep_selection_t selection = mep_select(&survey->filter, &survey->available);
     if (selection.outcome == MEP_OUTCOME_CARRY)
-        memcpy(trial.usable, survey->filter.names[selection.name], sizeof trial.usable);
+        memcpy(probe.usable, survey->filter.names[selection.name], sizeof probe.usable);
     else if (selection.outcome == MEP_OUTCOME_ERROR)
-        trial.error = mep_survey_explain(survey, selection, survey->available.nics);
-    return trial;
+        probe.error = mep_survey_explain(survey, selection, survey->available.nics);
+    return probe;
 }
 
 /* In a child, since the first use of libfabric freezes its settings for the whole process. */
-mep_trial_t mep_trial_run(mep_survey_t *survey, const char *intel_libdir)
+mep_provider_probe_t mep_provider_probe(mep_survey_t *survey, const char *intel_libdir)
 {
-    mep_trial_t trial = {{""}, ""};
+    mep_provider_probe_t probe = {{""}, ""};
     int ends[2];
 
     if (pipe2(ends, O_CLOEXEC) != 0)
-        return trial;
+        return probe;
     pid_t child = fork();
     if (child == 0) {
-        trial = try_providers(survey, intel_libdir);
-        _exit(write(ends[1], &trial, sizeof trial) < 0);
+        probe = try_providers(survey, intel_libdir);
+        _exit(write(ends[1], &probe, sizeof probe) < 0);
     }
     close(ends[1]);
     if (child > 0) {
@@ -54,10 +54,10 @@ mep_trial_t mep_trial_run(mep_survey_t *survey, const char *intel_libdir)
 
         if (TEMP_FAILURE_RETRY(poll(&result, 1, milliseconds)) <= 0)
             kill(child, SIGKILL);
-        else if (read(ends[0], &trial, sizeof trial) != (ssize_t)sizeof trial)
-            trial = (mep_trial_t){{""}, ""};
+        else if (read(ends[0], &probe, sizeof probe) != (ssize_t)sizeof probe)
+            probe = (mep_provider_probe_t){{""}, ""};
         TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
     }
     close(ends[0]);
-    return trial;
+    return probe;
 }

@@ -1,0 +1,33 @@
+/* Tells which MPI a library is. Vendors rename the file, so its symbols decide. */
+#ifndef MEP_HOSTMPI_IDENTIFY_H
+#define MEP_HOSTMPI_IDENTIFY_H
+
+#include <limits.h>
+
+#include "lib/sys/elf.h"
+
+typedef enum {
+    MEP_ABI_NONE,
+    MEP_ABI_OPENMPI,
+    MEP_ABI_MPICH /* also Intel MPI, MVAPICH and Cray MPICH */
+} mep_abi_t;
+
+/* "openmpi" or "mpich", as in --mpi and in the names of multiep's libraries. */
+const char *mep_abi_name(mep_abi_t abi);
+mep_abi_t mep_abi_parse(const char *name);
+
+/* Of a library's file, and of a handle for dlsym. */
+mep_abi_t mep_abi_of_file(const mep_elf_t *library);
+mep_abi_t mep_abi_of_handle(void *library);
+
+typedef struct {
+    mep_abi_t abi;
+    bool is_intel;
+    bool has_libfabric; /* it can send through libfabric */
+    char libdir[PATH_MAX];
+} mep_mpi_library_t;
+
+/* The loaded library that holds `mpi_symbol`. Works before MPI_Init. */
+mep_mpi_library_t mep_mpi_library_identify(const void *mpi_symbol);
+
+#endif
