@@ -1,11 +1,9 @@
 #include "tools/bench/job.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +13,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
 #include "tools/bench/command.h"
+#include "tools/common/command.h"
 
 enum { POLL_MS = 50, GRACE_SECONDS = 5, LINE_BYTES = 1024, REMEMBERED_BYTES = 8192 };
 
@@ -151,30 +150,6 @@ static bool read_output(job_t *job, int milliseconds)
     return true;
 }
 
-/* In a process group of its own, so that a script's children can be ended with it. */
-static void start(job_t *job, char **words)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    int ends[2];
-
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        mep_fatal("cannot make a pipe: %s", strerror(errno));
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-
-    int error = posix_spawnp(&job->launcher, words[0], &actions, &attributes, words, environ);
-    job->trouble = error ? strerror(error) : NULL;
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    close(ends[1]);
-    job->output = ends[0];
-}
-
 /* SIGTERM first, which lets the launcher end the ranks. */
 static void watch(job_t *job)
 {
@@ -222,8 +197,10 @@ void mep_bench_run_job(mep_bench_plan_t *plan, mep_series_t *series, mep_variant
     job_t job = {.plan = plan, .series = series, .variant = variant};
     char **words = mep_bench_command(plan, series, variant);
 
-    start(&job, words);
-    if (!job.trouble)
+    job.output = mep_command_start((const char *const *)words, true, &job.launcher);
+    if (job.output < 0)
+        job.trouble = strerror(errno);
+    else
         watch(&job);
     if (job.output >= 0)
         close(job.output);

@@ -11,12 +11,11 @@
 #include "config.h"
 #include "lib/base/log.h"
 #include "lib/base/settings.h"
+#include "tools/common/command.h"
 
-enum { EXIT_USAGE = 2, LARGEST_SIZE = 1 << 30, MOST_RANKS = 1 << 20, SIZE_STEP = 4 };
+enum { LARGEST_SIZE = 1 << 30, MOST_RANKS = 1 << 20, SIZE_STEP = 4 };
 enum { DEFAULT_RUNS = 5, DEFAULT_TIMEOUT = 60 };
 #define DEFAULT_SECONDS 0.03
-
-typedef void item_fn(mep_bench_plan_t *plan, const char *item);
 
 static void print_help(void)
 {
@@ -58,7 +57,7 @@ void mep_bench_refuse(const char *format, ...)
     vsnprintf(text, sizeof text, format, values);
     va_end(values);
     mep_log_error("%s", text);
-    exit(EXIT_USAGE);
+    exit(MEP_EXIT_USAGE);
 }
 
 /* -1 unless the text starts with a digit. */
@@ -94,15 +93,15 @@ static double read_seconds(const char *text)
 
 static unsigned bit_of(const char *option, const char *item, const char *(*name)(int), int count)
 {
-    char names[128] = "";
+    mep_words_t names = {""};
 
     for (int index = 0; index < count; index++) {
         if (strcasecmp(item, name(index)) == 0)
             return 1U << index;
-        snprintf(names + strlen(names), sizeof names - strlen(names), "%s, ", name(index));
+        mep_words_add(&names, ", ", "%s", name(index));
     }
     if (strcasecmp(item, "all") != 0)
-        mep_bench_refuse("--%s: \"%s\" is not one of %sor all", option, item, names);
+        mep_bench_refuse("--%s: \"%s\" is not one of %s, or all", option, item, names.text);
     return (1U << count) - 1;
 }
 
@@ -192,7 +191,8 @@ static void add_layout(mep_bench_plan_t *plan, const char *item)
     plan->layouts[plan->layout_count++] = (mep_job_size_t){(int)ranks, (int)threads};
 }
 
-static void read_list(mep_bench_plan_t *plan, char *list, item_fn *add)
+static void read_list(mep_bench_plan_t *plan, char *list,
+                      void (*add)(mep_bench_plan_t *plan, const char *item))
 {
     for (const char *item; (item = strsep(&list, ","));)
         add(plan, item);

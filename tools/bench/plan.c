@@ -1,8 +1,6 @@
 #include "tools/bench/plan.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "lib/base/cpus.h"
 #include "lib/base/memory.h"
@@ -122,14 +120,12 @@ double mep_case_speedup(const mep_case_t *measured, mep_variant_t baseline)
     return mep_test_is_stream(measured->test) ? ratio : 1 / ratio;
 }
 
-mep_label_t mep_size_label(int bytes)
+mep_words_t mep_size_label(int bytes)
 {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB"};
-    mep_label_t label;
     int unit = 0;
 
     for (; bytes && bytes % KIB == 0; bytes /= KIB)
         unit++;
-    snprintf(label.text, sizeof label.text, "%d %s", bytes, units[unit]);
-    return label;
+    return mep_words("%d %s", bytes, units[unit]);
 }

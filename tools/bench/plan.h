@@ -3,6 +3,7 @@
 #define MEP_BENCH_PLAN_H
 
 #include "lib/hostmpi/identify.h"
+#include "lib/sys/words.h"
 #include "tools/bench/suite.h"
 
 enum { MEP_MAX_RUNS = 100, MEP_MAX_SIZES = 64, MEP_MAX_LAYOUTS = 32 };
@@ -58,14 +59,10 @@ typedef struct {
 
     mep_series_t *series;
     int series_count;
-    char library[128]; /* the host's name and version */
+    char library[128]; /* the MPI library's name and version */
     int failed_jobs;
     bool interrupted;
 } mep_bench_plan_t;
-
-typedef struct {
-    char text[24];
-} mep_label_t;
 
 const char *mep_variant_name(int variant);
 
@@ -82,7 +79,7 @@ mep_spread_t mep_samples_spread(const mep_samples_t *samples);
 /* How many times faster multiep is than `baseline`, by the medians; 0 if either is missing. */
 double mep_case_speedup(const mep_case_t *measured, mep_variant_t baseline);
 
-/* Such as "64 KiB". */
-mep_label_t mep_size_label(int bytes);
+/* Such as "64 KiB". Unlike mep_words_bytes(), it never rounds. */
+mep_words_t mep_size_label(int bytes);
 
 #endif

@@ -1,5 +1,6 @@
 #include "tools/common/command.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -56,42 +57,51 @@ bool mep_command_starts_ranks(const char *name)
     return false;
 }
 
-static char *read_to_end(int file)
+int mep_command_start(const char *const argv[], bool is_job, pid_t *child)
 {
-    enum { STEP = 16384 };
-    char *text = NULL;
-    size_t length = 0;
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    int ends[2];
 
-    for (;;) {
-        text = mep_realloc(text, length + STEP + 1, 1);
-        ssize_t bytes = read(file, text + length, STEP);
-        if (bytes <= 0)
-            break;
-        length += (size_t)bytes;
-    }
-    text[length] = '\0';
-    return text;
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return -1;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, is_job ? POSIX_SPAWN_SETPGROUP : 0);
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    if (is_job)
+        posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
+    else
+        posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+
+    int error = posix_spawnp(child, argv[0], &actions, &attributes, (char *const *)argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    close(ends[1]);
+    if (!error)
+        return ends[0];
+    close(ends[0]);
+    errno = error;
+    return -1;
 }
 
 char *mep_command_output(const char *const argv[])
 {
-    posix_spawn_file_actions_t actions;
-    int ends[2];
+    enum { STEP = 16384 };
     pid_t child;
+    int output = mep_command_start(argv, false, &child);
+    char *text = mep_calloc(STEP + 1, 1);
+    size_t length = 0;
 
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return mep_calloc(1, 1);
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    bool started = posix_spawn(&child, argv[0], &actions, NULL, (char *const *)argv, environ) == 0;
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-
-    char *text = read_to_end(ends[0]);
-    close(ends[0]);
-    if (started)
-        waitpid(child, NULL, 0);
+    if (output < 0)
+        return text;
+    for (ssize_t bytes; (bytes = read(output, text + length, STEP)) > 0;) {
+        length += (size_t)bytes;
+        text = mep_realloc(text, length + STEP + 1, 1);
+    }
+    text[length] = '\0';
+    close(output);
+    waitpid(child, NULL, 0);
     return text;
 }

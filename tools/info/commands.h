@@ -2,8 +2,7 @@
 #ifndef MEP_INFO_COMMANDS_H
 #define MEP_INFO_COMMANDS_H
 
-/* A mistake on the command line, as opposed to EXIT_FAILURE for something that cannot work. */
-enum { MEP_EXIT_USAGE = 2 };
+#include "tools/common/command.h"
 
 int mep_info_preflight(int argc, char **argv);
 

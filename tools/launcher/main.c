@@ -1,4 +1,4 @@
-/* multiep [OPTIONS] PROGRAM: prepares one rank, and becomes its program. */
+/* multiep [OPTIONS] PROGRAM: prepares one rank, and executes its program. */
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
@@ -16,7 +16,7 @@
 #include "tools/launcher/preload.h"
 
 /* As in the shell. */
-enum { EXIT_USAGE = 2, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
 enum { HYDRA_REPLY_MS = 500 };
 
@@ -24,8 +24,8 @@ static mep_launch_t job;
 static mep_settings_t settings;
 static int exit_status = EXIT_FAILURE;
 
-/* Hydra takes no notice of a rank that ends before MPI_Init, and the others would wait for ever.
- * This is its wire protocol, PMI-1. */
+/* Hydra does not notice a rank that ends before MPI_Init, and the others would wait for ever. So
+ * the job is aborted through PMI-1, its wire protocol. */
 static void end_job(void)
 {
     int hydra = job.launcher == MEP_LAUNCHER_HYDRA ? mep_launch_number("PMI_FD", -1) : -1;
@@ -39,7 +39,8 @@ static void end_job(void)
     exit(exit_status);
 }
 
-/* Most errors strike every rank. The others give rank 0 time to say it once and end the job. */
+/* Most errors are the same on every rank. The others wait, so that rank 0 reports it once and ends
+ * the job. */
 static _Noreturn void fail(int status, const char *message)
 {
     if (job.rank > 0)
@@ -48,22 +49,16 @@ static _Noreturn void fail(int status, const char *message)
     mep_fatal("%s", message);
 }
 
-static _Noreturn void refuse_wrong_order(char *const command[])
+static void fail_on_error(int status, mep_words_t error)
 {
-    mep_setting_message_t error;
-
-    snprintf(error.text, sizeof error.text,
-             "multiep goes after %.100s, just before the program: %.100s -n 2 multiep ./app",
-             command[0], command[0]);
-    fail(EXIT_USAGE, error.text);
+    if (*error.text)
+        fail(status, error.text);
 }
 
 static _Noreturn void fail_to_run(const char *name, int cause)
 {
-    mep_setting_message_t error;
-
-    snprintf(error.text, sizeof error.text, "cannot run %.300s: %s", name, strerror(cause));
-    fail(cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, error.text);
+    fail(cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN,
+         mep_words("cannot run %.300s: %s", name, strerror(cause)).text);
 }
 
 static void find_program(const char *name, char program[PATH_MAX])
@@ -78,25 +73,24 @@ static void find_program(const char *name, char program[PATH_MAX])
 
 static void run_without_library(const mep_linkage_t *linkage, const char *program)
 {
-    mep_setting_message_t why;
+    mep_words_t why;
 
     if (job.rank == 0)
         mep_settings_warn_unknown();
     if (linkage->kind == MEP_LINKAGE_STATIC) {
-        snprintf(why.text, sizeof why.text,
-                 "%.200s has MPI linked statically, so multiep cannot carry its messages; link it "
-                 "with the shared MPI library",
-                 linkage->evidence);
+        why = mep_words(
+            "%.200s has MPI linked statically, so multiep cannot carry its messages; link it "
+            "with the shared MPI library",
+            linkage->evidence);
     } else if (linkage->kind == MEP_LINKAGE_SHARED) {
-        snprintf(why.text, sizeof why.text,
-                 "%.200s has the ABI of neither Open MPI nor MPICH, so multiep cannot carry the "
-                 "messages; build the program with one of those",
-                 linkage->evidence);
+        why = mep_words(
+            "%.200s has the ABI of neither Open MPI nor MPICH, so multiep cannot carry the "
+            "messages; build the program with one of those",
+            linkage->evidence);
     } else if (job.launcher != MEP_LAUNCHER_NONE) {
-        snprintf(why.text, sizeof why.text,
-                 "no MPI was found in %.200s; if it loads one later, give --mpi=openmpi or "
-                 "--mpi=mpich",
-                 program);
+        why = mep_words("no MPI was found in %.200s; if it loads one later, give --mpi=openmpi or "
+                        "--mpi=mpich",
+                        program);
     } else {
         mep_log_info("no MPI was found in %s, so no library is preloaded", program);
         return;
@@ -110,27 +104,26 @@ static void run_without_library(const mep_linkage_t *linkage, const char *progra
 static void choose_library(const mep_options_t *options, const char *program)
 {
     mep_linkage_t linkage = {MEP_LINKAGE_SHARED, options->abi, "--mpi"};
-    mep_setting_message_t error;
 
     if (!linkage.abi)
         linkage = mep_detect_mpi(program, options->command, &job);
-    if (!linkage.abi)
+    if (linkage.abi)
+        fail_on_error(EXIT_FAILURE, mep_preload_add(&linkage));
+    else
         run_without_library(&linkage, program);
-    else if (!mep_preload_add(&linkage, &error))
-        fail(EXIT_FAILURE, error.text);
 }
 
 static void place_rank(const char *program, char *const command[])
 {
-    const char *steps_aside = NULL;
+    const char *why_not_pin = NULL;
     mep_setting_message_t error;
 
     if (mep_is_binding_tool(program) || mep_detect_word(program, command, mep_is_binding_tool))
-        steps_aside = "the command's own binding";
+        why_not_pin = "the command's own binding";
     else if (job.launcher == MEP_LAUNCHER_NONE &&
              mep_detect_word(program, command, mep_command_starts_ranks))
-        steps_aside = "the command's own mpirun";
-    if (!mep_pin_before_exec(&settings, &job, steps_aside, &error))
+        why_not_pin = "the command's own mpirun";
+    if (!mep_pin_before_exec(&settings, &job, why_not_pin, &error))
         fail(EXIT_FAILURE, error.text);
 }
 
@@ -143,10 +136,7 @@ int main(int argc, char **argv)
     (void)argc;
     job = mep_launch_find();
     mep_log_init(-1, 0, end_job);
-    if (!mep_options_parse(argv, &options, &error))
-        fail(EXIT_USAGE, error.text);
-    if (mep_command_starts_ranks(options.command[0]))
-        refuse_wrong_order(options.command);
+    fail_on_error(MEP_EXIT_USAGE, mep_options_parse(argv, &options));
     if (!mep_settings_load(&settings, &error))
         fail(EXIT_FAILURE, error.text);
     mep_log_init(job.launcher ? job.rank : -1, settings.of[MEP_SET_VERBOSE].number, end_job);

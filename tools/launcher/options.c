@@ -1,24 +1,22 @@
 #include "tools/launcher/options.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "config.h"
+#include "lib/base/settings.h"
+#include "tools/common/command.h"
 
 #define PREFIX "MULTIEP_"
 
-typedef struct {
-    char text[64];
-} name_t;
-
 /* MULTIEP_ID_KEY gives --id-key. */
-static name_t flag_of(const mep_setting_info_t *info)
+static mep_words_t flag_of(const mep_setting_info_t *info)
 {
-    name_t flag;
+    mep_words_t flag = mep_words("--%s", info->name + strlen(PREFIX));
 
-    snprintf(flag.text, sizeof flag.text, "--%s", info->name + strlen(PREFIX));
     for (char *letter = flag.text; *letter; letter++)
         *letter = (char)(*letter == '_' ? '-' : tolower((unsigned char)*letter));
     return flag;
@@ -33,11 +31,10 @@ static void print_setting(mep_setting_id_t id)
 {
     const mep_setting_info_t *info = &mep_setting_info[id];
     const char *value = info->kind == MEP_SETTING_NUMBER ? "=N" : "=VALUE";
-    char usage[2 * sizeof(name_t)];
+    mep_words_t usage =
+        mep_words("%s%s", flag_of(info).text, is_one_when_bare(id) ? "[=N]" : value);
 
-    snprintf(usage, sizeof usage, "%s%s", flag_of(info).text,
-             is_one_when_bare(id) ? "[=N]" : value);
-    printf("  %-22s  %s\n%26s%s: %s", usage, info->help, "", info->name,
+    printf("  %-22s  %s\n%26s%s: %s", usage.text, info->help, "", info->name,
            mep_setting_accepts(id).text);
     if (*info->initial)
         printf(" (default: %s)", info->initial);
@@ -75,57 +72,52 @@ static const char *take_value(char ***cursor)
     return (*cursor)[1] ? *++*cursor : NULL;
 }
 
-static bool take_setting(mep_setting_id_t id, char ***cursor, mep_setting_message_t *error)
+static mep_words_t take_setting(mep_setting_id_t id, char ***cursor)
 {
     const mep_setting_info_t *info = &mep_setting_info[id];
     char **at = *cursor;
     mep_setting_t parsed;
+    mep_setting_message_t ignored;
     bool bare = is_one_when_bare(id) && !strchr(*at, '=') &&
-                !(at[1] && at[2] && mep_setting_parse(id, at[1], &parsed, error));
+                !(at[1] && at[2] && mep_setting_parse(id, at[1], &parsed, &ignored));
     const char *value = bare ? "1" : take_value(cursor);
 
-    if (value && mep_setting_parse(id, value, &parsed, error))
-        return setenv(info->name, value, 1) == 0;
-    if (value)
-        snprintf(error->text, sizeof error->text, "%s (%s) cannot be \"%.100s\"; it accepts %.250s",
-                 flag_of(info).text, info->name, value, mep_setting_accepts(id).text);
-    else
-        snprintf(error->text, sizeof error->text, "%s needs a value: %.300s", flag_of(info).text,
-                 mep_setting_accepts(id).text);
-    return false;
+    if (!value)
+        return mep_words("%s needs a value: %s", flag_of(info).text, mep_setting_accepts(id).text);
+    if (!mep_setting_parse(id, value, &parsed, &ignored))
+        return mep_words("%s (%s) cannot be \"%.100s\"; it accepts %s", flag_of(info).text,
+                         info->name, value, mep_setting_accepts(id).text);
+    if (setenv(info->name, value, 1) != 0)
+        return mep_words("cannot set %s: %s", info->name, strerror(errno));
+    return (mep_words_t){""};
 }
 
-static bool take_abi(char ***cursor, mep_options_t *options, mep_setting_message_t *error)
+static mep_words_t take_abi(char ***cursor, mep_options_t *options)
 {
     const char *value = take_value(cursor);
 
     options->abi = value ? mep_abi_parse(value) : MEP_ABI_NONE;
-    snprintf(error->text, sizeof error->text,
-             "--mpi accepts openmpi, or mpich (for Intel MPI, MVAPICH and Cray MPICH too)");
-    return options->abi != MEP_ABI_NONE;
+    if (options->abi)
+        return (mep_words_t){""};
+    return mep_words("--mpi accepts openmpi, or mpich (for Intel MPI, MVAPICH and Cray MPICH too)");
 }
 
-static void explain_unknown(const char *argument, mep_setting_message_t *error)
+static mep_words_t explain_unknown(const char *argument)
 {
     const char *word = argument + strspn(argument, "-");
-    name_t variable;
-
-    snprintf(variable.text, sizeof variable.text, PREFIX "%.*s", (int)strcspn(word, "="), word);
+    mep_words_t variable = mep_words(PREFIX "%.*s", (int)strcspn(word, "="), word);
     const mep_setting_info_t *nearest = mep_setting_nearest(variable.text);
 
     if (is_flag(argument, "-n") || is_flag(argument, "-np"))
-        snprintf(error->text, sizeof error->text,
-                 "%.9s is an option of mpirun, which comes first: mpirun -n 2 multiep ./app",
-                 argument);
-    else if (nearest)
-        snprintf(error->text, sizeof error->text, "%.100s is not an option; did you mean %s?",
-                 argument, flag_of(nearest).text);
-    else
-        snprintf(error->text, sizeof error->text,
-                 "%.100s is not an option; multiep --help lists them", argument);
+        return mep_words(
+            "%.9s is an option of mpirun, which comes first: mpirun -n 2 multiep ./app", argument);
+    if (nearest)
+        return mep_words("%.100s is not an option; did you mean %s?", argument,
+                         flag_of(nearest).text);
+    return mep_words("%.100s is not an option; multiep --help lists them", argument);
 }
 
-static bool take_option(char ***cursor, mep_options_t *options, mep_setting_message_t *error)
+static mep_words_t take_option(char ***cursor, mep_options_t *options)
 {
     const char *argument = **cursor;
 
@@ -138,25 +130,33 @@ static bool take_option(char ***cursor, mep_options_t *options, mep_setting_mess
         exit(EXIT_SUCCESS);
     }
     if (is_flag(argument, "--mpi"))
-        return take_abi(cursor, options, error);
+        return take_abi(cursor, options);
     for (int id = 0; id < MEP_SETTING_COUNT; id++)
         if (is_flag(argument, flag_of(&mep_setting_info[id]).text))
-            return take_setting((mep_setting_id_t)id, cursor, error);
-    explain_unknown(argument, error);
-    return false;
+            return take_setting((mep_setting_id_t)id, cursor);
+    return explain_unknown(argument);
 }
 
-bool mep_options_parse(char **argv, mep_options_t *options, mep_setting_message_t *error)
+mep_words_t mep_options_parse(char **argv, mep_options_t *options)
 {
     char **cursor = argv + (*argv != NULL);
 
     *options = (mep_options_t){MEP_ABI_NONE};
-    for (; *cursor && **cursor == '-' && strcmp(*cursor, "--") != 0; cursor++)
-        if (!take_option(&cursor, options, error))
-            return false;
+    for (; *cursor && **cursor == '-' && strcmp(*cursor, "--") != 0; cursor++) {
+        mep_words_t error = take_option(&cursor, options);
+
+        if (*error.text)
+            return error;
+    }
     options->command = cursor + (*cursor && strcmp(*cursor, "--") == 0);
-    snprintf(
-        error->text, sizeof error->text,
-        "no program was given. Usage: mpirun -n 2 multiep [OPTIONS] ./app; see multiep --help");
-    return *options->command != NULL;
+
+    const char *program = *options->command;
+    if (!program)
+        return mep_words(
+            "no program was given. Usage: mpirun -n 2 multiep [OPTIONS] ./app; see multiep --help");
+    if (mep_command_starts_ranks(program))
+        return mep_words(
+            "multiep goes after %.100s, just before the program: %.100s -n 2 multiep ./app",
+            program, program);
+    return (mep_words_t){""};
 }

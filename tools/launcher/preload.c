@@ -20,35 +20,29 @@ static void append_to_variable(const char *variable, const char *entry)
     free(text);
 }
 
-bool mep_preload_add(const mep_linkage_t *linkage, mep_setting_message_t *error)
+mep_words_t mep_preload_add(const mep_linkage_t *linkage)
 {
     const char *abi = mep_abi_name(linkage->abi);
     const char *preloaded = getenv("LD_PRELOAD");
-    char name[32], path[PATH_MAX];
+    mep_words_t name = mep_words("libmultiep-%s.so", abi);
+    char path[PATH_MAX];
 
-    snprintf(name, sizeof name, "libmultiep-%s.so", abi);
     /* AddressSanitizer refuses to start unless it is the first library, or is told not to mind.
      * It may be in any program that inherits the preload. */
     append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
-    if (preloaded && strstr(preloaded, name))
-        return true;
-    if (!mep_installed_library(linkage->abi, path)) {
-        snprintf(error->text, sizeof error->text,
-                 "%.200s calls for %s, which this installation lacks; build multiep with "
-                 "./configure --with-%s=DIR",
-                 linkage->evidence, name, abi);
-        return false;
-    }
-    if (strchr(path, ':')) {
-        snprintf(error->text, sizeof error->text,
-                 "%.300s cannot be preloaded; move it to a path without a colon", path);
-        return false;
-    }
+    if (preloaded && strstr(preloaded, name.text))
+        return (mep_words_t){""};
+    if (!mep_installed_library(linkage->abi, path))
+        return mep_words("%.200s calls for %s, which this installation lacks; build multiep with "
+                         "./configure --with-%s=DIR",
+                         linkage->evidence, name.text, abi);
+    if (strchr(path, ':'))
+        return mep_words("%.300s cannot be preloaded; move it to a path without a colon", path);
     mep_log_debug("preloading %s, because of %s", path, linkage->evidence);
     /* A space separates the entries of LD_PRELOAD, but not those of LD_LIBRARY_PATH. */
     bool has_space = strchr(path, ' ');
-    append_to_variable("LD_PRELOAD", has_space ? name : path);
+    append_to_variable("LD_PRELOAD", has_space ? name.text : path);
     if (has_space)
         append_to_variable("LD_LIBRARY_PATH", dirname(path));
-    return true;
+    return (mep_words_t){""};
 }

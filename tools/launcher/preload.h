@@ -2,10 +2,10 @@
 #ifndef MEP_LAUNCHER_PRELOAD_H
 #define MEP_LAUNCHER_PRELOAD_H
 
-#include "lib/base/settings.h"
+#include "lib/sys/words.h"
 #include "tools/launcher/linkage.h"
 
-/* `linkage` must have an ABI. False, with `error`, if it is not installed. */
-bool mep_preload_add(const mep_linkage_t *linkage, mep_setting_message_t *error);
+/* `linkage` must have an ABI. Returns why the library cannot be preloaded, or nothing. */
+mep_words_t mep_preload_add(const mep_linkage_t *linkage);
 
 #endif
