@@ -2,7 +2,7 @@
  *
  *   mpirun -n 2 multiep [--map off] [--report cost.json] ./call_cost
  *
- * Prints the host's time, and what multiep adds to it, as medians of the turns.
+ * Prints the MPI library's time, and what multiep adds to it, as medians of the turns.
  */
 #define _GNU_SOURCE
 #include <mpi.h>
@@ -16,7 +16,7 @@ enum { WINDOW = 32, TURNS = 101, CALLS_PER_TURN = 4000 };
 #define CALLS(X) \
     X(Send) X(Recv) X(Isend) X(Irecv) X(Wait) X(Waitall) X(Iprobe) X(Allreduce) X(Bcast)
 
-/* The host's functions, or multiep's. */
+/* The MPI library's functions, or multiep's. */
 typedef struct {
 #define DECLARE(name) __typeof__(MPI_##name) *name;
     CALLS(DECLARE)
@@ -136,7 +136,7 @@ int main(int argc, char **argv)
         MPI_Abort(MPI_COMM_WORLD, 2);
     }
 
-    calls_t host = find_calls(open_host()), ours = find_calls(RTLD_DEFAULT);
+    calls_t host = find_calls(open_mpi_library()), ours = find_calls(RTLD_DEFAULT);
 #define MEASURE(pattern) measure(#pattern, pattern, &host, &ours)
     MEASURE(window_to_self);
     MEASURE(singly_to_self);

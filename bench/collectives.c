@@ -2,7 +2,7 @@
  *
  *   mpirun -n 2 multiep ./collectives [LARGEST_BYTES]
  *
- * Prints the host's time over multiep's, as the median of the turns. This checks no results:
+ * Prints the MPI library's time over multiep's, as the median of the turns. This checks no results:
  * tests/coll does.
  */
 #define _GNU_SOURCE
@@ -25,10 +25,10 @@ enum { TURNS = 7, MOST_RANKS = 1024 };
     X(Scatter, out, n, type, in, n, type, root, comm)       \
     X(Allgather, out, n, type, in, n, type, comm)           \
     X(Alltoall, out, n, type, in, n, type, comm)            \
-    X(Alltoallv, out, counts, places, type, in, counts, places, type, comm)
+    X(Alltoallv, out, counts, displs, type, in, counts, displs, type, comm)
 
 static double *out, *in;
-static int counts[MOST_RANKS], places[MOST_RANKS], rank, ranks;
+static int counts[MOST_RANKS], displs[MOST_RANKS], rank, ranks;
 
 #define DEFINE(name, ...)                                          \
     static void call_##name(void *function, int n, int root)       \
@@ -48,7 +48,7 @@ typedef struct {
     void (*call)(void *function, int n, int root);
 } collective_t;
 
-/* The root moves on with each call, so that no rank runs ahead. */
+/* The root rotates with each call, so that no rank runs ahead. */
 static double timed(const collective_t *collective, void *function, int n)
 {
     int calls = 2 + 2000000 / (1000 + 8 * n);
@@ -70,7 +70,7 @@ static double speed_up(const collective_t *collective, void *host, int n)
 
     for (int other = 0; other < ranks; other++) {
         counts[other] = n;
-        places[other] = other * n;
+        displs[other] = other * n;
     }
     for (int turn = 0; turn < TURNS; turn++) {
         ratios[turn] = timed(collective, theirs, n);
@@ -94,7 +94,7 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     }
 
-    void *host = open_host();
+    void *host = open_mpi_library();
     FILE *table = rank == 0 ? stdout : fopen("/dev/null", "w");
     size_t room = (size_t)largest * (size_t)ranks;
     if (!table || !(out = malloc(room)) || !(in = malloc(room)))

@@ -1,4 +1,4 @@
-/* What endpoints cost between hosts. Each rank talks to every rank of the other half.
+/* What endpoints cost between nodes. Each rank talks to every rank of the other half.
  *
  *   footprint ENDPOINTS MESSAGES
  *

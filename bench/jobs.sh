@@ -9,29 +9,29 @@ mkdir "$work/openmpi" "$work/mpich"
 [[ -z ${INTEL_MPI-} ]] || ln -s "$INTEL_MPI/lib/libmpi.so.12" "$work/libmpich.so.12"
 
 # launch COLUMN RANKS THREADS PROGRAM ARGUMENT...
-# A peer gets a core per thread where they fit, and yielding waits where they do not. multiep gets
+# A plain MPI gets a core per thread where they fit, and yielding waits where they do not. multiep gets
 # its defaults. Intel's thread-split mode needs two threads, and its libfabric path. A program that
-# links multiep has it turned off for the peers.
+# links multiep has it turned off for the plain MPIs.
 launch() {
     local column=$1 ranks=$2 threads=$3 program=$4 binding=none
-    local peer=(timeout 60 env MULTIEP_MAP=off MULTIEP_PIN=off MULTIEP_STALL=0)
+    local plain=(timeout 60 env MULTIEP_MAP=off MULTIEP_PIN=off MULTIEP_STALL=0)
     local -x OMP_NUM_THREADS=$threads
     shift 4
 
     ((threads > 1)) || binding=core
-    ((ranks > 1 || threads == 1)) || peer+=(OMP_PLACES=cores OMP_PROC_BIND=true)
+    ((ranks > 1 || threads == 1)) || plain+=(OMP_PLACES=cores OMP_PROC_BIND=true)
     case $column in
     openmpi)
-        "${peer[@]}" mpirun.openmpi --oversubscribe --bind-to "$binding" \
+        "${plain[@]}" mpirun.openmpi --oversubscribe --bind-to "$binding" \
             --mca pml ob1 --mca btl self,vader \
             --mca mpi_yield_when_idle $((ranks * threads > $(nproc))) -n "$ranks" \
             "$work/openmpi/$program" "$@"
         ;;
     mpich)
-        "${peer[@]}" mpirun.mpich -bind-to "$binding" -n "$ranks" "$work/mpich/$program" "$@"
+        "${plain[@]}" mpirun.mpich -bind-to "$binding" -n "$ranks" "$work/mpich/$program" "$@"
         ;;
     intel)
-        "${peer[@]}" I_MPI_THREAD_SPLIT=$((threads > 1)) I_MPI_ROOT="$INTEL_MPI" \
+        "${plain[@]}" I_MPI_THREAD_SPLIT=$((threads > 1)) I_MPI_ROOT="$INTEL_MPI" \
             I_MPI_FABRICS="$( ((threads > 1)) && echo shm:ofi || echo shm)" \
             FI_PROVIDER_PATH="$INTEL_MPI/lib" LD_LIBRARY_PATH="$work:$INTEL_MPI/lib" \
             PATH="$INTEL_MPI/bin:$PATH" mpiexec.hydra -n "$ranks" "$work/mpich/$program" "$@"

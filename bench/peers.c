@@ -1,9 +1,9 @@
-/* How the network's start-up grows with the job. Two real ranks on two hosts run multiep's own
+/* How the network's start-up grows with the job. Two real ranks on two nodes run multiep's own
  * start-up, and each stands for half of RANKS in every exchange. Link it with libmep.a.
  *
  *   peers RANKS
  *
- * Prints the bytes that a rank receives, the milliseconds it takes without the host's allgathers,
+ * Prints the bytes that a rank receives, the milliseconds it takes without MPI's allgathers,
  * and the KiB of heap that it keeps: after start-up, and for each of 16 endpoints.
  */
 #include <malloc.h>

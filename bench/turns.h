@@ -1,13 +1,13 @@
-/* For benchmarks that take turns between multiep and its host within one job. That cancels what
- * varies between jobs, such as which cores a virtual machine gets. */
+/* For benchmarks that alternate between multiep and the MPI library within one job. That cancels
+ * what varies between jobs, such as which cores a virtual machine gets. */
 #ifndef BENCH_TURNS_H
 #define BENCH_TURNS_H
 
 #include <dlfcn.h>
 #include <stdlib.h>
 
-/* For dlsym: the host's own library, in which its functions are reached past multiep. */
-static inline void *open_host(void)
+/* For dlsym: the MPI library itself, whose functions bypass multiep. */
+static inline void *open_mpi_library(void)
 {
     Dl_info library;
 

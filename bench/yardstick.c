@@ -8,8 +8,11 @@
  *        tag   one communicator, one tag per thread (point-to-point tests only)
  *
  * Ranks pair up 0-1, 2-3, ...; a lone rank sends to itself. Thread i talks to thread i.
- * YARDSTICK_LEVEL=single asks for MPI_THREAD_SINGLE: the host MPI without its locks.
+ * YARDSTICK_LEVEL=single asks for MPI_THREAD_SINGLE: the MPI library without its locks.
  * Payloads are checked, and a wrong one aborts. Prints one number.
+ *
+ * Its figures are compared across versions, so it shares no code with multiep-bench: at these
+ * rates, even the way in which a payload is written is part of the result.
  */
 #include <mpi.h>
 #include <omp.h>
@@ -23,9 +26,9 @@ typedef struct {
     MPI_Comm comm;
     int tag, thread, rank, size, peer, bytes, window;
     char *out, *in;
-} lane;
+} thread_state;
 
-typedef void step_fn(lane *l, long step);
+typedef void step_fn(thread_state *self, long step);
 
 static void expect(int ok, const char *what)
 {
@@ -36,9 +39,9 @@ static void expect(int ok, const char *what)
     }
 }
 
-static char mark(const lane *l, long step, int slot)
+static char mark(const thread_state *self, long step, int slot)
 {
-    return (char)(step * 7 + slot + l->thread * 31);
+    return (char)(step * 7 + slot + self->thread * 31);
 }
 
 static void stamp(char *buf, int bytes, char value)
@@ -51,69 +54,71 @@ static void check(const char *buf, int bytes, char value)
     expect(buf[0] == value && buf[bytes - 1] == value, "wrong payload");
 }
 
-static void stream(lane *l, long step)
+static void stream(thread_state *self, long step)
 {
     MPI_Request req[2 * SMALL_WINDOW];
-    int alone = l->peer == l->rank, sends = alone || l->rank % 2 == 0, receives = alone || !sends,
-        n = 0;
+    int alone = self->peer == self->rank, sends = alone || self->rank % 2 == 0,
+        receives = alone || !sends, n = 0;
 
-    for (int i = 0; receives && i < l->window; i++)
-        MPI_Irecv(l->in + (size_t)i * (size_t)l->bytes, l->bytes, MPI_BYTE, l->peer, l->tag,
-                  l->comm, &req[n++]);
-    for (int i = 0; sends && i < l->window; i++) {
-        char *buf = l->out + (size_t)i * (size_t)l->bytes;
-        stamp(buf, l->bytes, mark(l, step, i));
-        MPI_Isend(buf, l->bytes, MPI_BYTE, l->peer, l->tag, l->comm, &req[n++]);
+    for (int i = 0; receives && i < self->window; i++)
+        MPI_Irecv(self->in + (size_t)i * (size_t)self->bytes, self->bytes, MPI_BYTE, self->peer,
+                  self->tag, self->comm, &req[n++]);
+    for (int i = 0; sends && i < self->window; i++) {
+        char *buf = self->out + (size_t)i * (size_t)self->bytes;
+        stamp(buf, self->bytes, mark(self, step, i));
+        MPI_Isend(buf, self->bytes, MPI_BYTE, self->peer, self->tag, self->comm, &req[n++]);
     }
     MPI_Waitall(n, req, MPI_STATUSES_IGNORE);
-    for (int i = 0; receives && i < l->window; i++)
-        check(l->in + (size_t)i * (size_t)l->bytes, l->bytes, mark(l, step, i));
+    for (int i = 0; receives && i < self->window; i++)
+        check(self->in + (size_t)i * (size_t)self->bytes, self->bytes, mark(self, step, i));
     if (alone)
         return;
     if (receives)
-        MPI_Send(NULL, 0, MPI_BYTE, l->peer, l->tag, l->comm);
+        MPI_Send(NULL, 0, MPI_BYTE, self->peer, self->tag, self->comm);
     else
-        MPI_Recv(NULL, 0, MPI_BYTE, l->peer, l->tag, l->comm, MPI_STATUS_IGNORE);
+        MPI_Recv(NULL, 0, MPI_BYTE, self->peer, self->tag, self->comm, MPI_STATUS_IGNORE);
 }
 
-static void pingpong(lane *l, long step)
+static void pingpong(thread_state *self, long step)
 {
-    stamp(l->out, l->bytes, mark(l, step, 0));
-    if (l->rank % 2 == 0)
-        MPI_Send(l->out, l->bytes, MPI_BYTE, l->peer, l->tag, l->comm);
-    MPI_Recv(l->in, l->bytes, MPI_BYTE, l->peer, l->tag, l->comm, MPI_STATUS_IGNORE);
-    if (l->rank % 2 == 1)
-        MPI_Send(l->out, l->bytes, MPI_BYTE, l->peer, l->tag, l->comm);
-    check(l->in, l->bytes, mark(l, step, 0));
+    stamp(self->out, self->bytes, mark(self, step, 0));
+    if (self->rank % 2 == 0)
+        MPI_Send(self->out, self->bytes, MPI_BYTE, self->peer, self->tag, self->comm);
+    MPI_Recv(self->in, self->bytes, MPI_BYTE, self->peer, self->tag, self->comm, MPI_STATUS_IGNORE);
+    if (self->rank % 2 == 1)
+        MPI_Send(self->out, self->bytes, MPI_BYTE, self->peer, self->tag, self->comm);
+    check(self->in, self->bytes, mark(self, step, 0));
 }
 
-static void allreduce(lane *l, long step)
+static void allreduce(thread_state *self, long step)
 {
-    double *out = (double *)l->out, *in = (double *)l->in, mine = (double)(step + l->thread);
-    int n = l->bytes / (int)sizeof(double);
+    double *out = (double *)self->out, *in = (double *)self->in,
+           mine = (double)(step + self->thread);
+    int n = self->bytes / (int)sizeof(double);
 
     out[0] = out[n - 1] = mine;
-    MPI_Allreduce(out, in, n, MPI_DOUBLE, MPI_SUM, l->comm);
-    expect(in[0] == mine * l->size && in[n - 1] == mine * l->size, "wrong sum");
+    MPI_Allreduce(out, in, n, MPI_DOUBLE, MPI_SUM, self->comm);
+    expect(in[0] == mine * self->size && in[n - 1] == mine * self->size, "wrong sum");
 }
 
-static void alltoall(lane *l, long step)
+static void alltoall(thread_state *self, long step)
 {
-    for (int r = 0; r < l->size; r++)
-        stamp(l->out + (size_t)r * (size_t)l->bytes, l->bytes, mark(l, step, l->rank));
-    MPI_Alltoall(l->out, l->bytes, MPI_BYTE, l->in, l->bytes, MPI_BYTE, l->comm);
-    for (int r = 0; r < l->size; r++)
-        check(l->in + (size_t)r * (size_t)l->bytes, l->bytes, mark(l, step, r));
+    for (int r = 0; r < self->size; r++)
+        stamp(self->out + (size_t)r * (size_t)self->bytes, self->bytes,
+              mark(self, step, self->rank));
+    MPI_Alltoall(self->out, self->bytes, MPI_BYTE, self->in, self->bytes, MPI_BYTE, self->comm);
+    for (int r = 0; r < self->size; r++)
+        check(self->in + (size_t)r * (size_t)self->bytes, self->bytes, mark(self, step, r));
 }
 
 /* Seconds that the slowest rank takes for `steps` steps on every thread. */
-static double timed(lane *lanes, step_fn *fn, long steps)
+static double timed(thread_state *states, step_fn *fn, long steps)
 {
     MPI_Barrier(MPI_COMM_WORLD);
     double took = -MPI_Wtime();
 #pragma omp parallel
     for (long s = 0; s < steps; s++)
-        fn(&lanes[omp_get_thread_num()], s);
+        fn(&states[omp_get_thread_num()], s);
     took += MPI_Wtime();
     MPI_Allreduce(MPI_IN_PLACE, &took, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
     return took;
@@ -136,7 +141,7 @@ static MPI_Comm thread_comm(int thread)
 
 int main(int argc, char **argv)
 {
-    static lane lanes[MAX_THREADS];
+    static thread_state states[MAX_THREADS];
     const char *level = getenv("YARDSTICK_LEVEL");
     int wanted = level && !strcmp(level, "single") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE;
     int provided, rank, size, threads = omp_get_max_threads();
@@ -170,26 +175,26 @@ int main(int argc, char **argv)
            "too many threads");
 
     for (int t = 0; t < threads; t++) {
-        lanes[t] = (lane){by_tag ? MPI_COMM_WORLD : thread_comm(t),
-                          by_tag ? t : 0,
-                          t,
-                          rank,
-                          size,
-                          size == 1 ? 0 : rank ^ 1,
-                          bytes,
-                          window,
-                          NULL,
-                          NULL};
+        states[t] = (thread_state){by_tag ? MPI_COMM_WORLD : thread_comm(t),
+                                   by_tag ? t : 0,
+                                   t,
+                                   rank,
+                                   size,
+                                   size == 1 ? 0 : rank ^ 1,
+                                   bytes,
+                                   window,
+                                   NULL,
+                                   NULL};
         size_t span = ((size_t)window * (size_t)bytes + 4095) / 4096 * 4096;
-        lanes[t].out = memset(aligned_alloc(4096, span), 0, span);
-        lanes[t].in = memset(aligned_alloc(4096, span), 0, span);
+        states[t].out = memset(aligned_alloc(4096, span), 0, span);
+        states[t].in = memset(aligned_alloc(4096, span), 0, span);
     }
 
     long steps = 2;
     double took;
-    timed(lanes, fn, steps);
+    timed(states, fn, steps);
     do
-        took = timed(lanes, fn, steps *= 2);
+        took = timed(states, fn, steps *= 2);
     while (took < seconds / 2);
 
     int pairs = size == 1 ? 1 : size / 2;
@@ -202,9 +207,9 @@ int main(int argc, char **argv)
         printf("%.3f\n", figure);
     for (int t = 0; t < threads; t++) {
         if (!by_tag)
-            MPI_Comm_free(&lanes[t].comm);
-        free(lanes[t].out);
-        free(lanes[t].in);
+            MPI_Comm_free(&states[t].comm);
+        free(states[t].out);
+        free(states[t].in);
     }
     return MPI_Finalize();
 }

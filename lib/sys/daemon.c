@@ -15,7 +15,7 @@ static const char *const binding_tools[] = {"taskset", "numactl", "hwloc-bind", 
 
 static const char *const mpiruns[] = {"mpirun", "mpiexec", "orterun", "prterun", "prun", NULL};
 
-/* Parts of the options with which a user chooses Open MPI's binding, or hides such a choice. */
+/* Parts of the options that choose Open MPI's binding, or name a file that may do so. */
 static const char *const binding_options[] = {
     "bind-to",        "map-by",         "cpu-set",  "cpu-list", "cpus-per", "rankfile",
     "binding_policy", "mapping_policy", "cpu_list", "--app",    "--tune",   NULL};
@@ -36,7 +36,7 @@ static const char *const binding_parameters[] = {"hwloc_base_binding_policy",
                                                  "orte_rankfile",
                                                  NULL};
 
-/* What has been learnt of the user's request. */
+/* What the user asked of mpirun, as far as it is known. */
 typedef struct {
     bool chose_binding, chose_none;
     bool saw_command_line;
@@ -117,9 +117,9 @@ static void read_parameters(binding_request_t *request, char *text)
     }
 }
 
-/* Away from mpirun's node, only Open MPI 4 leaves word of its options, and of the command only
- * its name: a wrapper there may have set the mask itself. */
-static bool environment_tells_all(void)
+/* Other nodes cannot see mpirun's command line. Open MPI 4 passes its binding options on in the
+ * environment, but only the command's name: if that is a wrapper, it may have set the mask. */
+static bool environment_is_complete(void)
 {
     const char *command = getenv("OMPI_COMMAND");
 
@@ -138,8 +138,8 @@ static mep_cpu_binding_t binding_of_openmpi(const mep_daemon_t *daemon, const me
         return MEP_CPU_BINDING_NONE;
     if (request.chose_binding || !daemon->pid || mep_cpus_equal(own, &daemon->cpus))
         return MEP_CPU_BINDING_KEPT;
-    return request.saw_command_line || environment_tells_all() ? MEP_CPU_BINDING_DEFAULT
-                                                               : MEP_CPU_BINDING_UNCLEAR;
+    return request.saw_command_line || environment_is_complete() ? MEP_CPU_BINDING_DEFAULT
+                                                                 : MEP_CPU_BINDING_UNCLEAR;
 }
 
 static bool says_none(const char *variable)

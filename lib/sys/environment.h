@@ -1,4 +1,4 @@
-/* Variables that multiep sets for the host MPI or for libfabric, and the record of them. */
+/* Variables that multiep sets for the MPI library or for libfabric, and the record of them. */
 #ifndef MEP_SYS_ENVIRONMENT_H
 #define MEP_SYS_ENVIRONMENT_H
 
@@ -11,7 +11,7 @@ void mep_environment_default(const char *name, const char *value);
 const char *mep_environment_changes(void);
 
 /* Where the user or the site has set an Open MPI parameter, or a UCX variable: the environment or
- * the name of a file. Empty if nowhere. `libdir` is the folder of the host's libmpi. */
+ * the name of a file. Empty if nowhere. `libdir` is the folder of libmpi. */
 mep_words_t mep_environment_openmpi_source(const char *libdir, const char *parameter);
 mep_words_t mep_environment_ucx_source(const char *libdir, const char *variable);
 

@@ -60,9 +60,10 @@ static mep_interface_t describe(const struct ifaddrs *entry, const links_t *all)
     return interface;
 }
 
-/* The launcher lists its own bridges too. Only a route that is no island counts, if there is one:
- * an island that shares a subnet with the launcher's island leads nowhere. */
-static void mark_launcher(mep_interfaces_t *all, bool islands)
+/* Marks the interfaces that have a route to the launch node. That node also lists its own bridges,
+ * such as docker0, whose subnet exists here too but is not connected to it. So isolated interfaces
+ * count only if nothing else does. */
+static void mark_launcher(mep_interfaces_t *all, bool with_isolated)
 {
     mep_address_t launcher[LAUNCHER_ADDRESSES];
     size_t count = mep_launch_node_addresses(launcher, MEP_COUNT_OF(launcher));
@@ -71,9 +72,10 @@ static void mark_launcher(mep_interfaces_t *all, bool islands)
         unsigned index = mep_netlink_route(&launcher[i]);
 
         for (size_t j = 0; index && j < all->count; j++)
-            all->of[j].to_launcher |= all->of[j].kind != MEP_INTERFACE_LOOPBACK &&
-                                      (islands || all->of[j].kind != MEP_INTERFACE_ISOLATED) &&
-                                      if_nametoindex(all->of[j].name) == index;
+            all->of[j].to_launcher |=
+                all->of[j].kind != MEP_INTERFACE_LOOPBACK &&
+                (with_isolated || all->of[j].kind != MEP_INTERFACE_ISOLATED) &&
+                if_nametoindex(all->of[j].name) == index;
     }
 }
 
@@ -126,7 +128,7 @@ const mep_interface_t *mep_interfaces_find(const mep_interfaces_t *all,
     return NULL;
 }
 
-static bool has_better_than_island(const mep_interfaces_t *all)
+static bool has_connected_interface(const mep_interfaces_t *all)
 {
     for (size_t i = 0; i < all->count; i++)
         if (all->of[i].kind < MEP_INTERFACE_ISOLATED || all->of[i].to_launcher ||
@@ -143,7 +145,7 @@ const char *mep_interface_objection(const mep_interfaces_t *all, const mep_inter
         return NULL;
     if (interface->kind == MEP_INTERFACE_VIRTUAL)
         return knows_launcher(all) ? "it is virtual, and not the route to the launcher" : NULL;
-    if (!has_better_than_island(all) || (interface->default_route && !knows_launcher(all)))
+    if (!has_connected_interface(all) || (interface->default_route && !knows_launcher(all)))
         return NULL;
     return "it has no carrier, or is a bridge with only virtual ports";
 }

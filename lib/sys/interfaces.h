@@ -1,4 +1,4 @@
-/* This node's IP interfaces, and which of them can be trusted to lead to other hosts. */
+/* This node's IP interfaces, and which of them are likely to reach other nodes. */
 #ifndef MEP_SYS_INTERFACES_H
 #define MEP_SYS_INTERFACES_H
 
@@ -39,7 +39,7 @@ uint64_t mep_interfaces_identity(void);
 const mep_interface_t *mep_interfaces_find(const mep_interfaces_t *all,
                                            const mep_address_t *address);
 
-/* Why, from local facts alone, `interface` should not be used between hosts; or NULL. */
+/* Why, from local facts alone, `interface` should not be used between nodes; or NULL. */
 const char *mep_interface_objection(const mep_interfaces_t *all, const mep_interface_t *interface);
 
 /* Whether a list of names and subnets, as in MULTIEP_IFACE, has `name` or covers `address`. */

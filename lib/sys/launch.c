@@ -11,7 +11,7 @@ typedef struct {
     const char *rank, *local_rank, *local_ranks;
 } variables_t;
 
-/* These come before Slurm's, which mpirun inherits from sbatch and passes on stale. */
+/* These are tried before Slurm's, since mpirun passes on stale ones that it got from sbatch. */
 static const variables_t mpi_launchers[] = {
     {MEP_LAUNCHER_OPENMPI, "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK",
      "OMPI_COMM_WORLD_LOCAL_SIZE"},

@@ -1,4 +1,4 @@
-/* Questions to the kernel about links and routes. Unlike /sys, it answers for the caller's own
+/* Queries the kernel's links and routes. Unlike /sys, netlink answers for the caller's own
  * network namespace. Nothing is sent on any network. */
 #ifndef MEP_SYS_NETLINK_H
 #define MEP_SYS_NETLINK_H

@@ -34,7 +34,7 @@ typedef struct {
     size_t count;
 } mep_nics_t;
 
-/* `root` is "" but in tests. */
+/* `root` goes before /sys and /dev. It is "" except in tests. */
 void mep_nics_read(mep_nics_t *nics, const char *root);
 
 /* The first that counts as fast, preferring a ready one; NULL on a node with none. */

@@ -1,4 +1,4 @@
-/* Explanations for the user, put together piece by piece and passed by value. */
+/* Short strings passed by value, mostly for messages; and lists separated by commas. */
 #ifndef MEP_SYS_WORDS_H
 #define MEP_SYS_WORDS_H
 

@@ -44,8 +44,8 @@ static mep_abi_t choose_abi(const char *launcher)
     if (told && (launcher || mep_installed_bench_worker(told, path)))
         return told;
     if (launcher && has_openmpi && has_mpich)
-        mep_bench_refuse("which MPI does %s start? Give --mpi=openmpi or --mpi=mpich before it",
-                         launcher);
+        mep_bench_usage_error(
+            "which MPI does %s start? Give --mpi=openmpi or --mpi=mpich before it", launcher);
     return has_openmpi ? MEP_ABI_OPENMPI : MEP_ABI_MPICH;
 }
 
@@ -56,19 +56,20 @@ void mep_bench_find_programs(mep_bench_plan_t *plan)
     char path[PATH_MAX];
 
     if (*plan->launcher && !mep_command_find(*plan->launcher, path))
-        mep_bench_refuse("cannot find the launcher \"%s\"", *plan->launcher);
+        mep_bench_usage_error("cannot find the launcher \"%s\"", *plan->launcher);
     if (!plan->abi)
         plan->abi = choose_abi(*plan->launcher);
     if (!mep_installed_bench_worker(plan->abi, plan->worker))
-        mep_bench_refuse("this installation has no benchmark for %s; build multiep with "
-                         "./configure --with-%s=DIR, and an mpicc that has OpenMP",
-                         mep_abi_name(plan->abi), mep_abi_name(plan->abi));
+        mep_bench_usage_error("this installation has no benchmark for %s; build multiep with "
+                              "./configure --with-%s=DIR, and an mpicc that has OpenMP",
+                              mep_abi_name(plan->abi), mep_abi_name(plan->abi));
     if (!mep_installed_launcher(plan->multiep))
-        mep_bench_refuse("multiep is not beside multiep-bench; install both again");
+        mep_bench_usage_error("multiep is not beside multiep-bench; install both again");
     if (!*plan->launcher)
         plan->launcher = plan->abi == MEP_ABI_OPENMPI ? openmpi : mpich;
     if (!mep_command_find(*plan->launcher, path))
-        mep_bench_refuse("this MPI has no mpirun; name its launcher, as in: multiep-bench srun");
+        mep_bench_usage_error(
+            "this MPI has no mpirun; name its launcher, as in: multiep-bench srun");
 }
 
 static void append(command_t *command, char *word)
@@ -98,7 +99,7 @@ static bool skip(const char **text, const char *start)
     return found;
 }
 
-/* No number here is longer than its placeholder by more than the placeholder's length. */
+/* Twice the word's length is enough: no number is twice as long as its placeholder. */
 static char *fill_in(const char *word, mep_job_size_t layout)
 {
     char *filled = mep_calloc(2 * strlen(word) + 1, 1), *end = filled;
@@ -134,8 +135,8 @@ bool mep_bench_is_setting(const char *entry)
 }
 
 /* Every variant goes through the multiep launcher, so that all have their threads pinned alike. The
- * baselines then lose the library. Variables go by env, since launchers forward them differently.
- */
+ * baselines then reset LD_PRELOAD. Variables are set with env, since each mpirun forwards them in
+ * its own way. */
 static void add_rank_setup(command_t *command, const mep_bench_plan_t *plan, mep_style_t style,
                            mep_variant_t variant, int threads)
 {

@@ -25,7 +25,7 @@ typedef struct {
     int output; /* its stdout and stderr; -1 once they end */
     int results;
     uint64_t deadline;
-    const char *trouble;
+    const char *failure;
     char line[LINE_BYTES];
     size_t length;
 } job_t;
@@ -47,7 +47,7 @@ void mep_bench_catch_signals(void)
 }
 
 /* Every job repeats its warnings, so each line is shown once. */
-static void pass_on(const char *line)
+static void forward_line(const char *line)
 {
     static char shown[REMEMBERED_BYTES] = "\n";
     char whole[LINE_BYTES + 2];
@@ -59,7 +59,7 @@ static void pass_on(const char *line)
     snprintf(shown + strlen(shown), sizeof shown - strlen(shown), "%s", whole + 1);
 }
 
-static void take_description(job_t *job, const char *text)
+static void parse_description(job_t *job, const char *text)
 {
     char *out = job->plan->library, *name;
 
@@ -73,7 +73,7 @@ static void take_description(job_t *job, const char *text)
     }
 }
 
-static void take_result(job_t *job, const char *text)
+static void parse_result(job_t *job, const char *text)
 {
     char *transport;
     double figure = strtod(text, &transport);
@@ -81,13 +81,13 @@ static void take_result(job_t *job, const char *text)
 
     if (job->results == job->series->case_count || !isfinite(figure) || figure <= 0 ||
         !*transport) {
-        job->trouble = "its output is garbled; the launcher must start one job";
+        job->failure = "its output is garbled; the launcher must start one job";
         /* Later figures could land on the wrong cases. */
         job->results = job->series->case_count;
         return;
     }
     if (loaded != (job->variant == MEP_VARIANT_MULTIEP)) {
-        job->trouble = loaded ? "multiep was loaded in a baseline; take it out of LD_PRELOAD"
+        job->failure = loaded ? "multiep was loaded in a baseline; take it out of LD_PRELOAD"
                               : "multiep was not loaded";
         return;
     }
@@ -106,19 +106,19 @@ static void extend_deadline(job_t *job)
 }
 
 /* A launcher may put the rank before each line. */
-static void take_line(job_t *job, const char *line)
+static void parse_line(job_t *job, const char *line)
 {
     static const char description[] = MEP_BENCH_PREFIX "job ",
                       result[] = MEP_BENCH_PREFIX "result ";
     const char *found;
 
     if ((found = strstr(line, description)))
-        take_description(job, found + strlen(description));
+        parse_description(job, found + strlen(description));
     else if ((found = strstr(line, result)))
-        take_result(job, found + strlen(result));
+        parse_result(job, found + strlen(result));
     else
-        pass_on(line);
-    if (found && !job->trouble)
+        forward_line(line);
+    if (found && !job->failure)
         extend_deadline(job);
 }
 
@@ -144,7 +144,7 @@ static bool read_output(job_t *job, int milliseconds)
         if (text[i] == '\n' || job->length == LINE_BYTES - 1) {
             job->line[job->length] = '\0';
             job->length = 0;
-            take_line(job, job->line);
+            parse_line(job, job->line);
         }
     }
     return true;
@@ -159,10 +159,10 @@ static void watch(job_t *job)
     while (waitpid(job->launcher, &status, WNOHANG) != job->launcher) {
         bool late = mep_clock_now() > job->deadline;
 
-        if (!job->trouble && (late || interrupted))
-            job->trouble =
+        if (!job->failure && (late || interrupted))
+            job->failure =
                 late ? "it was silent for too long; see --timeout" : "it was interrupted";
-        if (job->trouble && (next_signal == SIGTERM || late)) {
+        if (job->failure && (next_signal == SIGTERM || late)) {
             kill(-job->launcher, next_signal);
             next_signal = SIGKILL;
             job->deadline = mep_clock_now() + GRACE_SECONDS * MEP_SECOND;
@@ -171,23 +171,23 @@ static void watch(job_t *job)
     }
     while (read_output(job, 0))
         continue;
-    if (!job->trouble && status != 0)
-        job->trouble = "the launcher ended with an error";
-    if (!job->trouble && job->results < job->series->case_count)
-        job->trouble = "it ended without all its results";
+    if (!job->failure && status != 0)
+        job->failure = "the launcher ended with an error";
+    if (!job->failure && job->results < job->series->case_count)
+        job->failure = "it ended without all its results";
 }
 
-static void tell_failure(const job_t *job, char **words)
+static void report_failure(const job_t *job, char **words)
 {
     const mep_series_t *series = job->series;
-    char where[64] = "";
+    mep_words_t where = {""};
 
     if (job->results < series->case_count)
-        snprintf(where, sizeof where, " at %s %s", mep_test_name(series->cases[job->results].test),
-                 mep_size_label(series->cases[job->results].bytes).text);
+        where = mep_words(" at %s %s", mep_test_name(series->cases[job->results].test),
+                          mep_size_label(series->cases[job->results].bytes).text);
     mep_log_error("the job \"%s %dx%d %s\" failed%s: %s. Its command was:",
                   mep_style_name(series->style), series->layout.ranks, series->layout.threads,
-                  mep_variant_name(job->variant), where, job->trouble);
+                  mep_variant_name(job->variant), where.text, job->failure);
     for (fputs("   ", stderr); *words; words++)
         fprintf(stderr, " %s%s", *words, words[1] ? "" : "\n");
 }
@@ -199,15 +199,15 @@ void mep_bench_run_job(mep_bench_plan_t *plan, mep_series_t *series, mep_variant
 
     job.output = mep_command_start((const char *const *)words, true, &job.launcher);
     if (job.output < 0)
-        job.trouble = strerror(errno);
+        job.failure = strerror(errno);
     else
         watch(&job);
     if (job.output >= 0)
         close(job.output);
     plan->interrupted = interrupted;
-    if (job.trouble && !interrupted) {
+    if (job.failure && !interrupted) {
         plan->failed_jobs++;
-        tell_failure(&job, words);
+        report_failure(&job, words);
     }
     mep_bench_command_free(words);
 }

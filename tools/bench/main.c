@@ -14,7 +14,7 @@
 #include "tools/bench/options.h"
 #include "tools/bench/output.h"
 
-static void refuse_to_be_a_rank(void)
+static void check_not_a_rank(void)
 {
     mep_launch_t launch = mep_launch_find();
 
@@ -23,18 +23,18 @@ static void refuse_to_be_a_rank(void)
     /* Gives rank 0 time to say it once and end the job. */
     if (launch.rank > 0)
         sleep(1);
-    mep_bench_refuse("multiep-bench starts its own jobs, so the launcher goes after it: "
-                     "multiep-bench --layouts=2x4 mpirun --host a,b");
+    mep_bench_usage_error("multiep-bench starts its own jobs, so the launcher goes after it: "
+                          "multiep-bench --layouts=2x4 mpirun --host a,b");
 }
 
-/* Before minutes are spent, and without harm to an old file. */
+/* Fails before the jobs run rather than after them. Leaves an existing file as it is. */
 static void check_writable(const char *option, const char *path)
 {
     bool existed = access(path, F_OK) == 0;
     int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
 
     if (file < 0)
-        mep_bench_refuse("--%s=%s cannot be written: %s", option, path, strerror(errno));
+        mep_bench_usage_error("--%s=%s cannot be written: %s", option, path, strerror(errno));
     close(file);
     if (!existed)
         unlink(path);
@@ -45,10 +45,10 @@ static void check_outputs(const mep_bench_plan_t *plan)
     const char *ending = plan->plot ? strrchr(plan->plot, '.') : NULL;
 
     if (plan->plot && (!ending || strcasecmp(ending, ".svg") != 0))
-        mep_bench_refuse("--plot=%s: the plot is SVG, so give a name that ends in .svg",
-                         plan->plot);
+        mep_bench_usage_error("--plot=%s: the plot is SVG, so give a name that ends in .svg",
+                              plan->plot);
     if (plan->plot && plan->json && strcmp(plan->plot, plan->json) == 0)
-        mep_bench_refuse("--json and --plot name the same file");
+        mep_bench_usage_error("--json and --plot name the same file");
     if (plan->json)
         check_writable("json", plan->json);
     if (plan->plot)
@@ -134,13 +134,14 @@ int main(int argc, char **argv)
     static mep_bench_plan_t plan;
 
     mep_bench_read_options(&plan, argc, argv);
-    refuse_to_be_a_rank();
+    check_not_a_rank();
     mep_bench_plan_make_series(&plan);
     if (!plan.series_count)
-        mep_bench_refuse("nothing is left to measure: latency needs an even number of ranks, rate "
-                         "and bandwidth that or one; collectives need two or more, and the style "
-                         "comm, cold or single; single needs one thread; allreduce needs multiples "
-                         "of 8 bytes, and bandwidth more than 0");
+        mep_bench_usage_error(
+            "nothing is left to measure: latency needs an even number of ranks, rate "
+            "and bandwidth that or one; collectives need two or more, and the style "
+            "comm, cold or single; single needs one thread; allreduce needs multiples "
+            "of 8 bytes, and bandwidth more than 0");
     check_outputs(&plan);
     mep_bench_find_programs(&plan);
     mep_bench_catch_signals();

@@ -48,7 +48,7 @@ static void print_help(void)
            SIZE_STEP, DEFAULT_RUNS, DEFAULT_SECONDS, DEFAULT_TIMEOUT);
 }
 
-void mep_bench_refuse(const char *format, ...)
+void mep_bench_usage_error(const char *format, ...)
 {
     char text[1024];
     va_list values;
@@ -77,7 +77,7 @@ static int read_count(const char *option, const char *text, int most)
     long number = read_number(&end);
 
     if (*end || number < 1 || number > most)
-        mep_bench_refuse("--%s=%s: give a whole number from 1 to %d", option, text, most);
+        mep_bench_usage_error("--%s=%s: give a whole number from 1 to %d", option, text, most);
     return (int)number;
 }
 
@@ -87,7 +87,7 @@ static double read_seconds(const char *text)
     double seconds = strtod(text, &end);
 
     if (*end || !(seconds >= 0.001 && seconds <= 600))
-        mep_bench_refuse("--seconds=%s: give a number from 0.001 to 600", text);
+        mep_bench_usage_error("--seconds=%s: give a number from 0.001 to 600", text);
     return seconds;
 }
 
@@ -101,7 +101,7 @@ static unsigned bit_of(const char *option, const char *item, const char *(*name)
         mep_words_add(&names, ", ", "%s", name(index));
     }
     if (strcasecmp(item, "all") != 0)
-        mep_bench_refuse("--%s: \"%s\" is not one of %s, or all", option, item, names.text);
+        mep_bench_usage_error("--%s: \"%s\" is not one of %s, or all", option, item, names.text);
     return (1U << count) - 1;
 }
 
@@ -149,7 +149,7 @@ static void insert_size(mep_bench_plan_t *plan, int bytes)
     if (place < plan->size_count && plan->sizes[place] == bytes)
         return;
     if (plan->size_count == MEP_MAX_SIZES)
-        mep_bench_refuse("--sizes: give at most %d", MEP_MAX_SIZES);
+        mep_bench_usage_error("--sizes: give at most %d", MEP_MAX_SIZES);
     for (int i = plan->size_count++; i > place; i--)
         plan->sizes[i] = plan->sizes[i - 1];
     plan->sizes[place] = bytes;
@@ -165,9 +165,10 @@ static void add_sizes(mep_bench_plan_t *plan, const char *item)
         last = read_size(&text);
     }
     if (*text || first < 0 || last < first)
-        mep_bench_refuse("--sizes: \"%s\" is neither a size up to 1G, such as 4K, nor a rising "
-                         "range, such as 8-1M",
-                         item);
+        mep_bench_usage_error(
+            "--sizes: \"%s\" is neither a size up to 1G, such as 4K, nor a rising "
+            "range, such as 8-1M",
+            item);
     for (long bytes = first; bytes < last; bytes = bytes ? bytes * SIZE_STEP : 1)
         insert_size(plan, (int)bytes);
     insert_size(plan, (int)last);
@@ -183,11 +184,12 @@ static void add_layout(mep_bench_plan_t *plan, const char *item)
         threads = read_number(&text);
     }
     if (*text || ranks < 1 || ranks > MOST_RANKS || threads < 1 || threads > MEP_MAX_ENDPOINTS)
-        mep_bench_refuse("--layouts: \"%s\" is not RANKSxTHREADS, such as 2x4, with at most %d "
-                         "ranks and %d threads",
-                         item, MOST_RANKS, MEP_MAX_ENDPOINTS);
+        mep_bench_usage_error(
+            "--layouts: \"%s\" is not RANKSxTHREADS, such as 2x4, with at most %d "
+            "ranks and %d threads",
+            item, MOST_RANKS, MEP_MAX_ENDPOINTS);
     if (plan->layout_count == MEP_MAX_LAYOUTS)
-        mep_bench_refuse("--layouts: give at most %d", MEP_MAX_LAYOUTS);
+        mep_bench_usage_error("--layouts: give at most %d", MEP_MAX_LAYOUTS);
     plan->layouts[plan->layout_count++] = (mep_job_size_t){(int)ranks, (int)threads};
 }
 
@@ -234,7 +236,7 @@ static void apply(mep_bench_plan_t *plan, int option, char *value)
     case 'm':
         plan->abi = mep_abi_parse(value);
         if (!plan->abi)
-            mep_bench_refuse("--mpi=%s: give openmpi or mpich", value);
+            mep_bench_usage_error("--mpi=%s: give openmpi or mpich", value);
         break;
     case 'h':
         print_help();
@@ -243,7 +245,7 @@ static void apply(mep_bench_plan_t *plan, int option, char *value)
         puts("multiep-bench " PACKAGE_VERSION);
         exit(EXIT_SUCCESS);
     default:
-        mep_bench_refuse("multiep-bench --help lists the options");
+        mep_bench_usage_error("multiep-bench --help lists the options");
     }
 }
 

@@ -8,6 +8,6 @@
 void mep_bench_read_options(mep_bench_plan_t *plan, int argc, char **argv);
 
 /* Prints what is wrong with the command line, and exits. */
-_Noreturn void mep_bench_refuse(const char *format, ...) MEP_PRINTF(1, 2);
+_Noreturn void mep_bench_usage_error(const char *format, ...) MEP_PRINTF(1, 2);
 
 #endif

@@ -20,7 +20,7 @@ const char *mep_variant_name(int variant)
     return (const char *[]){"multiep", "host", "processes"}[variant];
 }
 
-/* Two ranks, with more and more threads. With too few CPUs for that, one rank shows the threads. */
+/* Two ranks, with more and more threads. If the CPUs allow only 2x1, adds 1x2 to have threads. */
 static void choose_layouts(mep_bench_plan_t *plan)
 {
     mep_cpus_t cpus = mep_cpus_of_thread(0);
@@ -33,7 +33,7 @@ static void choose_layouts(mep_bench_plan_t *plan)
         plan->layouts[plan->layout_count++] = (mep_job_size_t){1, 2};
 }
 
-static bool makes_sense(const mep_series_t *series, mep_test_t test, int bytes)
+static bool is_measurable(const mep_series_t *series, mep_test_t test, int bytes)
 {
     mep_style_t style = series->style;
     int ranks = series->layout.ranks;
@@ -57,7 +57,7 @@ static void add_series(mep_bench_plan_t *plan, mep_style_t style, mep_job_size_t
         const int *sizes = plan->size_count ? plan->sizes : default_sizes[test];
 
         for (int i = 0; plan->tests >> test & 1 && i < size_count; i++)
-            if (makes_sense(&series, test, sizes[i]))
+            if (is_measurable(&series, test, sizes[i]))
                 series.cases[series.case_count++] = (mep_case_t){.test = test, .bytes = sizes[i]};
     }
     if (series.case_count)

@@ -8,7 +8,7 @@
 
 enum { MEP_MAX_RUNS = 100, MEP_MAX_SIZES = 64, MEP_MAX_LAYOUTS = 32 };
 
-/* The three variants in which each case runs. */
+/* Each case runs with multiep, on the MPI library alone, and with a process for each thread. */
 typedef enum {
     MEP_VARIANT_MULTIEP,
     MEP_VARIANT_HOST,

@@ -15,7 +15,7 @@ enum { SIZE_LABEL_WIDTH = 48 };
 /* The lines differ in more than colour, for print and for the colour-blind. */
 static const struct {
     const char *legend, *colour, *dashes;
-} looks[MEP_VARIANT_COUNT] = {{"with multiep", "#0072b2", "none"},
+} lines[MEP_VARIANT_COUNT] = {{"with multiep", "#0072b2", "none"},
                               {"host alone", "#d55e00", "7 3"},
                               {"host, one process per core", "#666666", "2 3"}};
 
@@ -127,9 +127,9 @@ static void write_sizes(FILE *file, const panel_t *panel)
 
 static void write_line(FILE *file, const panel_t *panel, mep_variant_t variant)
 {
-    fprintf(file, "<g stroke='%s' fill='%s'>\n", looks[variant].colour, looks[variant].colour);
+    fprintf(file, "<g stroke='%s' fill='%s'>\n", lines[variant].colour, lines[variant].colour);
     fprintf(file, "<polyline fill='none' stroke-width='2' stroke-dasharray='%s' points='",
-            looks[variant].dashes);
+            lines[variant].dashes);
     for (int i = 0; i < panel->count; i++)
         if (panel->cases[i].samples[variant].count)
             fprintf(file, " %.1f,%.1f", x_of(panel, i),
@@ -146,7 +146,7 @@ static void write_line(FILE *file, const panel_t *panel, mep_variant_t variant)
                 "<path d='M%.1f %.1fV%.1f'/><circle cx='%.1f' cy='%.1f' r='2.2'>"
                 "<title>%s, %s: %.4g %s</title></circle>\n",
                 x_of(panel, i), y_of(panel, spread.min), y_of(panel, spread.max), x_of(panel, i),
-                y_of(panel, spread.median), looks[variant].legend,
+                y_of(panel, spread.median), lines[variant].legend,
                 mep_size_label(measured->bytes).text, spread.median, mep_test_unit(measured->test));
     }
     fputs("</g>\n", file);
@@ -217,7 +217,7 @@ static void write_heading(FILE *file, const mep_bench_plan_t *plan)
         fprintf(file,
                 "<path d='M%d 68h28' stroke='%s' stroke-width='2' stroke-dasharray='%s'/>"
                 "<text x='%d' y='72' font-size='12'>%s</text>\n",
-                x, looks[variant].colour, looks[variant].dashes, x + 34, looks[variant].legend);
+                x, lines[variant].colour, lines[variant].dashes, x + 34, lines[variant].legend);
         x += 140;
     }
 }

@@ -2,6 +2,8 @@ bin_PROGRAMS += multiep-info
 multiep_info_LDADD = $(LDADD) $(JANSSON_LIBS)
 multiep_info_SOURCES = \
 	$(tools_common_sources) \
+	tools/info/check.c \
+	tools/info/check.h \
 	tools/info/commands.h \
 	tools/info/differences.c \
 	tools/info/host_mpi.c \
@@ -15,10 +17,8 @@ multiep_info_SOURCES = \
 	tools/info/pin.c \
 	tools/info/pin_print.c \
 	tools/info/pin_print.h \
-	tools/info/preflight.c \
-	tools/info/preflight.h \
+	tools/info/printer.c \
+	tools/info/printer.h \
 	tools/info/report.c \
 	tools/info/report_read.c \
-	tools/info/report_read.h \
-	tools/info/sheet.c \
-	tools/info/sheet.h
+	tools/info/report_read.h

@@ -4,7 +4,7 @@
 
 #include "tools/common/command.h"
 
-int mep_info_preflight(int argc, char **argv);
+int mep_info_check(int argc, char **argv);
 
 #define MEP_INFO_PIN_ARGUMENTS                                                                \
     "[--ranks N] [--threads T] [--topology XML_FILE|SYNTHETIC] [--cpus LIST] [--pin POLICY] " \

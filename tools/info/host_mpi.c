@@ -25,20 +25,21 @@ static struct {
     handle_t world, byte;
 } mpi;
 
-static mep_words_t last_words;
-static volatile sig_atomic_t last_status;
+static mep_words_t timeout_message;
+static volatile sig_atomic_t timeout_status;
 
-static void give_up(int signal_number)
+static void exit_on_timeout(int signal_number)
 {
     (void)signal_number;
-    _exit(write(STDERR_FILENO, last_words.text, strlen(last_words.text)) < 0 || last_status);
+    _exit(write(STDERR_FILENO, timeout_message.text, strlen(timeout_message.text)) < 0 ||
+          timeout_status);
 }
 
-static void set_deadline(int seconds, int status, mep_words_t words)
+static void set_deadline(int seconds, int status, mep_words_t message)
 {
-    last_words = words;
-    last_status = status;
-    signal(SIGALRM, give_up);
+    timeout_message = message;
+    timeout_status = status;
+    signal(SIGALRM, exit_on_timeout);
     alarm((unsigned)seconds);
 }
 
@@ -69,6 +70,7 @@ static bool find(void *library, const char *name, void *function)
     return symbol != NULL;
 }
 
+/* PMIx suggests Open MPI, and PMI an MPICH. Launchers such as srun can start either. */
 static void *load(const mep_launch_t *job)
 {
     const char *openmpi = "libmpi.so.40";

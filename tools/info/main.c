@@ -18,7 +18,7 @@ typedef struct {
 static const command_t commands[] = {
     {"check", "[--json]",
      "check this node before a job; under mpirun, also the links between hosts (the default)",
-     mep_info_preflight},
+     mep_info_check},
     {"pin", MEP_INFO_PIN_ARGUMENTS, "show where the launcher would put ranks and threads",
      mep_info_pin},
     {"report", MEP_INFO_REPORT_ARGUMENTS, "show a saved report, compare two, or make a page of one",

@@ -1,4 +1,4 @@
-/* The MPIs on the PATH, and the library of multiep that serves each. */
+/* The MPI libraries on the PATH, and the library of multiep that serves each. */
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,7 +7,7 @@
 #include "lib/sys/file.h"
 #include "tools/common/command.h"
 #include "tools/common/installed.h"
-#include "tools/info/preflight.h"
+#include "tools/info/check.h"
 
 #define LAUNCHERS "mpirun,mpiexec,mpirun.openmpi,mpirun.mpich,mpiexec.hydra"
 
@@ -21,7 +21,7 @@ static mep_abi_t abi_of_mpirun(const char *file, const char *bin)
     return openmpi && !strstr(name, "hydra") ? MEP_ABI_OPENMPI : MEP_ABI_MPICH;
 }
 
-static void show_mpi(mep_sheet_t *sheet, const char *launcher, const char *file)
+static void show_mpi(mep_printer_t *printer, const char *launcher, const char *file)
 {
     mep_words_t path = mep_words("%s", file);
     const char *bin = dirname(path.text);
@@ -29,26 +29,26 @@ static void show_mpi(mep_sheet_t *sheet, const char *launcher, const char *file)
     char library[PATH_MAX];
     bool served = mep_installed_library(abi, library);
 
-    mep_sheet_row(sheet, abi == MEP_ABI_OPENMPI                          ? "Open MPI"
-                         : mep_file_exists("%s/hydra_bstrap_proxy", bin) ? "Intel MPI"
-                                                                         : "MPICH");
-    mep_sheet_text(sheet, "launcher", "%s", launcher);
-    mep_sheet_text(sheet, "library", "%s", served ? library : "");
+    mep_printer_row(printer, abi == MEP_ABI_OPENMPI                          ? "Open MPI"
+                             : mep_file_exists("%s/hydra_bstrap_proxy", bin) ? "Intel MPI"
+                                                                             : "MPICH");
+    mep_printer_text(printer, "launcher", "%s", launcher);
+    mep_printer_text(printer, "library", "%s", served ? library : "");
     if (!served)
-        mep_sheet_problem(
-            sheet, false,
+        mep_printer_problem(
+            printer, false,
             mep_words("%s needs libmultiep-%s.so, which is not installed", launcher,
                       mep_abi_name(abi))
                 .text,
             mep_words("build multiep with ./configure --with-%s=DIR", mep_abi_name(abi)).text);
 }
 
-void mep_info_show_mpis(mep_sheet_t *sheet)
+void mep_info_show_mpis(mep_printer_t *printer)
 {
     const char *path = getenv("PATH");
     mep_words_t shown = {""};
 
-    mep_sheet_section(sheet, "mpis", "MPI libraries");
+    mep_printer_section(printer, "mpis", "MPI libraries");
     for (char folder[PATH_MAX]; mep_command_next_folder(&path, folder);) {
         const char *names = LAUNCHERS;
 
@@ -59,10 +59,10 @@ void mep_info_show_mpis(mep_sheet_t *sheet)
                 mep_words_contain(shown.text, file))
                 continue;
             mep_words_add(&shown, ",", "%s", file);
-            show_mpi(sheet, launcher.text, file);
+            show_mpi(printer, launcher.text, file);
         }
     }
     if (!*shown.text)
-        mep_sheet_problem(sheet, false, "no mpirun or mpiexec is on the PATH",
-                          "load the site's MPI module, unless jobs start with srun");
+        mep_printer_problem(printer, false, "no mpirun or mpiexec is on the PATH",
+                            "load the site's MPI module, unless jobs start with srun");
 }

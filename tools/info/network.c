@@ -1,48 +1,48 @@
 /* The NICs, interfaces and providers of this node, and what a job with threads would choose. */
 #include <string.h>
 
-#include "tools/info/preflight.h"
+#include "tools/info/check.h"
 
-static void show_nics(mep_sheet_t *sheet, const mep_survey_t *survey)
+static void show_nics(mep_printer_t *printer, const mep_survey_t *survey)
 {
     const mep_nics_t *nics = &survey->nics;
 
-    mep_sheet_section(sheet, "nics", nics->count ? "Fast NICs" : "No fast NIC");
+    mep_printer_section(printer, "nics", nics->count ? "Fast NICs" : "No fast NIC");
     for (const mep_nic_t *nic = nics->of; nic < nics->of + nics->count; nic++) {
-        mep_sheet_row(sheet, nic->name);
-        mep_sheet_text(sheet, "kind", "%s", mep_nic_kind_name(nic->kind));
-        mep_sheet_text(sheet, "pci", "%s", nic->pci);
-        mep_sheet_text(sheet, "status", nic->state == MEP_NIC_READY ? "ready" : "refused");
-        mep_sheet_text(sheet, "reason", "%s", mep_nic_fault(nic).text);
+        mep_printer_row(printer, nic->name);
+        mep_printer_text(printer, "kind", "%s", mep_nic_kind_name(nic->kind));
+        mep_printer_text(printer, "pci", "%s", nic->pci);
+        mep_printer_text(printer, "status", nic->state == MEP_NIC_READY ? "ready" : "refused");
+        mep_printer_text(printer, "reason", "%s", mep_nic_fault(nic).text);
         if (nic->state != MEP_NIC_READY && !mep_provider_filter_is_only(&survey->filter, "tcp"))
-            mep_sheet_problem(sheet, false, mep_nic_fault(nic).text, mep_nic_cure(nic));
+            mep_printer_problem(printer, false, mep_nic_fault(nic).text, mep_nic_cure(nic));
     }
 }
 
-static void show_interfaces(mep_sheet_t *sheet, const mep_survey_t *survey)
+static void show_interfaces(mep_printer_t *printer, const mep_survey_t *survey)
 {
     const mep_interfaces_t *all = &survey->interfaces;
     const char *named = mep_survey_interfaces(survey, "tcp");
 
-    mep_sheet_section(sheet, "interfaces", "Interfaces");
+    mep_printer_section(printer, "interfaces", "Interfaces");
     for (const mep_interface_t *one = all->of; one < all->of + all->count; one++) {
-        const char *doubt = mep_interface_objection(all, one);
-        const char *merit = one->to_launcher     ? "it is the route to the launcher"
-                            : one->default_route ? "it has the default route"
-                                                 : "";
+        const char *objection = mep_interface_objection(all, one);
+        const char *reason = one->to_launcher     ? "it is the route to the launcher"
+                             : one->default_route ? "it has the default route"
+                                                  : "";
 
         if (named) {
-            merit = "it is named";
-            doubt =
+            reason = "it is named";
+            objection =
                 mep_interface_is_named(named, one->name, &one->address) ? NULL : "another is named";
         }
-        mep_sheet_row(sheet, one->name);
-        mep_sheet_text(sheet, "address", "%s", mep_address_words(&one->address).text);
-        mep_sheet_number(sheet, "mtu", one->mtu, "B MTU");
+        mep_printer_row(printer, one->name);
+        mep_printer_text(printer, "address", "%s", mep_address_words(&one->address).text);
+        mep_printer_number(printer, "mtu", one->mtu, "B MTU");
         if (one->megabits)
-            mep_sheet_number(sheet, "megabits", one->megabits, "Mb/s");
-        mep_sheet_text(sheet, "status", doubt ? "skipped" : "candidate");
-        mep_sheet_text(sheet, "reason", "%s", doubt ? doubt : merit);
+            mep_printer_number(printer, "megabits", one->megabits, "Mb/s");
+        mep_printer_text(printer, "status", objection ? "skipped" : "candidate");
+        mep_printer_text(printer, "reason", "%s", objection ? objection : reason);
     }
 }
 
@@ -56,16 +56,16 @@ static mep_words_t devices_of(const mep_provider_t *provider)
     return devices;
 }
 
-static void show_provider(mep_sheet_t *sheet, const char *name, const mep_provider_t *provider,
+static void show_provider(mep_printer_t *printer, const char *name, const mep_provider_t *provider,
                           const char *status, const char *reason)
 {
-    mep_sheet_row(sheet, name);
-    mep_sheet_text(sheet, "status", "%s", provider->count ? status : "refused");
-    mep_sheet_text(sheet, "reason", "%s", provider->count ? reason : provider->refusal.text);
-    mep_sheet_text(sheet, "devices", "%s", devices_of(provider).text);
+    mep_printer_row(printer, name);
+    mep_printer_text(printer, "status", "%s", provider->count ? status : "refused");
+    mep_printer_text(printer, "reason", "%s", provider->count ? reason : provider->refusal.text);
+    mep_printer_text(printer, "devices", "%s", devices_of(provider).text);
 }
 
-static void show_providers(mep_sheet_t *sheet, const mep_survey_t *survey,
+static void show_providers(mep_printer_t *printer, const mep_survey_t *survey,
                            mep_selection_t selection)
 {
     const mep_provider_filter_t *filter = &survey->filter;
@@ -73,17 +73,17 @@ static void show_providers(mep_sheet_t *sheet, const mep_survey_t *survey,
     mep_words_t shown = {""};
     const char *rest = others.text;
 
-    mep_sheet_section(sheet, "providers", "Providers");
+    mep_printer_section(printer, "providers", "Providers");
     for (int i = 0; i < filter->count; i++) {
         const char *objection =
             mep_select_objection(filter, survey->available.nics, filter->names[i]);
 
         mep_words_add(&shown, ",", "%s", filter->names[i]);
         if (selection.outcome == MEP_OUTCOME_CARRY && selection.name == i)
-            show_provider(sheet, filter->names[i], &survey->providers[i], "chosen",
+            show_provider(printer, filter->names[i], &survey->providers[i], "chosen",
                           filter->named ? "it is named" : "the first usable of efa, verbs and tcp");
         else
-            show_provider(sheet, filter->names[i], &survey->providers[i],
+            show_provider(printer, filter->names[i], &survey->providers[i],
                           objection ? "refused" : "usable",
                           objection ? objection : "another comes first");
     }
@@ -91,45 +91,47 @@ static void show_providers(mep_sheet_t *sheet, const mep_survey_t *survey,
         if (mep_words_contain(shown.text, name))
             continue;
         mep_provider_t provider = mep_provider_query(name, !mep_words_contain("tcp,sockets", name));
-        show_provider(sheet, name, &provider, "usable", "only if it is named");
+        show_provider(printer, name, &provider, "usable", "only if it is named");
         mep_provider_free(&provider);
     }
 }
 
-static void show_verdict(mep_sheet_t *sheet, const mep_survey_t *survey, mep_selection_t selection)
+static void show_selection(mep_printer_t *printer, const mep_survey_t *survey,
+                           mep_selection_t selection)
 {
     bool carried = selection.outcome == MEP_OUTCOME_CARRY;
     const mep_settings_t *settings = survey->settings;
     mep_words_t bad_interface = mep_survey_bad_interface(survey);
 
-    mep_sheet_section(sheet, "network", "Between nodes");
-    mep_sheet_row(sheet, "libfabric");
-    mep_sheet_text(sheet, "value", "%s",
-                   survey->no_libfabric ? survey->no_libfabric : mep_provider_version().text);
-    mep_sheet_row(sheet, "carrier");
-    mep_sheet_text(sheet, "value", "%s", carried ? survey->filter.names[selection.name] : "host");
+    mep_printer_section(printer, "network", "Between nodes");
+    mep_printer_row(printer, "libfabric");
+    mep_printer_text(printer, "value", "%s",
+                     survey->no_libfabric ? survey->no_libfabric : mep_provider_version().text);
+    mep_printer_row(printer, "carrier");
+    mep_printer_text(printer, "value", "%s",
+                     carried ? survey->filter.names[selection.name] : "host");
     if (carried && survey->available.nics && !survey->filter.required)
-        mep_sheet_text(sheet, "condition", "under MPI_THREAD_MULTIPLE; otherwise the host");
+        mep_printer_text(printer, "condition", "under MPI_THREAD_MULTIPLE; otherwise the host");
     if (*bad_interface.text)
-        mep_sheet_problem(sheet, true, bad_interface.text, "name one of those, or unset it");
+        mep_printer_problem(printer, true, bad_interface.text, "name one of those, or unset it");
     else if (!carried)
-        mep_sheet_problem(sheet,
-                          selection.outcome == MEP_OUTCOME_ERROR ||
-                              settings->of[MEP_SET_STRICT].number ||
-                              settings->of[MEP_SET_TRANSPORT].number == MEP_TRANSPORT_OFI,
-                          mep_survey_explain(survey, selection, survey->available.nics).text,
-                          "remove that cause, or name a usable provider in MULTIEP_PROVIDER");
+        mep_printer_problem(printer,
+                            selection.outcome == MEP_OUTCOME_ERROR ||
+                                settings->of[MEP_SET_STRICT].number ||
+                                settings->of[MEP_SET_TRANSPORT].number == MEP_TRANSPORT_OFI,
+                            mep_survey_explain(survey, selection, survey->available.nics).text,
+                            "remove that cause, or name a usable provider in MULTIEP_PROVIDER");
 }
 
-void mep_info_show_network(mep_sheet_t *sheet, mep_survey_t *survey, int ranks)
+void mep_info_show_network(mep_printer_t *printer, mep_survey_t *survey, int ranks)
 {
     survey->available.threads = true;
     mep_survey_reveal_others(survey);
     mep_survey_query(survey, ranks, false);
 
     mep_selection_t selection = mep_select(&survey->filter, &survey->available);
-    show_nics(sheet, survey);
-    show_interfaces(sheet, survey);
-    show_providers(sheet, survey, selection);
-    show_verdict(sheet, survey, selection);
+    show_nics(printer, survey);
+    show_interfaces(printer, survey);
+    show_providers(printer, survey, selection);
+    show_selection(printer, survey, selection);
 }

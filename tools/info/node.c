@@ -1,4 +1,4 @@
-/* The limits of this node, and NCCL's way to libfabric. */
+/* The limits of this node, and NCCL's libfabric plug-in. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
@@ -12,40 +12,40 @@
 
 #include "lib/sys/file.h"
 #include "lib/sys/limits.h"
-#include "tools/info/preflight.h"
+#include "tools/info/check.h"
 
-/* What containers get by default, and too little for a host MPI with many ranks. */
+/* What containers get by default, and too little for an MPI library with many ranks. */
 enum { SMALL_SHM = 64 << 20, COMFORTABLE_MEMLOCK = 256 << 20 };
 
-static void show_limits(mep_sheet_t *sheet, const mep_survey_t *survey)
+static void show_limits(mep_printer_t *printer, const mep_survey_t *survey)
 {
     mep_limit_t memlock = mep_limit_raise_memlock();
     mep_limit_t files = mep_limit_files();
 
-    mep_sheet_row(sheet, "memlock");
-    mep_sheet_text(sheet, "soft", "%s (soft)", mep_words_bytes(memlock.soft).text);
-    mep_sheet_text(sheet, "hard", "%s (hard)", mep_words_bytes(memlock.hard).text);
+    mep_printer_row(printer, "memlock");
+    mep_printer_text(printer, "soft", "%s (soft)", mep_words_bytes(memlock.soft).text);
+    mep_printer_text(printer, "hard", "%s (hard)", mep_words_bytes(memlock.hard).text);
     if (survey->available.nics && mep_limit_pinnable() < COMFORTABLE_MEMLOCK)
-        mep_sheet_problem(sheet, false, "RDMA can pin little memory, so few endpoints will fit",
-                          mep_survey_memlock().text);
-    mep_sheet_row(sheet, "open files");
-    mep_sheet_number(sheet, "soft", (double)files.soft, "(soft)");
-    mep_sheet_number(sheet, "hard", (double)files.hard, "(hard)");
+        mep_printer_problem(printer, false, "RDMA can pin little memory, so few endpoints will fit",
+                            mep_survey_memlock().text);
+    mep_printer_row(printer, "open files");
+    mep_printer_number(printer, "soft", (double)files.soft, "(soft)");
+    mep_printer_number(printer, "hard", (double)files.hard, "(hard)");
 }
 
-static void show_shm(mep_sheet_t *sheet)
+static void show_shm(mep_printer_t *printer)
 {
     struct statvfs shm = {0};
     bool usable = statvfs("/dev/shm", &shm) == 0 && access("/dev/shm", W_OK) == 0;
     uint64_t available = usable ? (uint64_t)shm.f_bavail * shm.f_frsize : 0;
 
-    mep_sheet_row(sheet, "/dev/shm");
-    mep_sheet_number(sheet, "size_mib", (double)((uint64_t)shm.f_blocks * shm.f_frsize >> 20),
-                     "MiB");
-    mep_sheet_number(sheet, "free_mib", (double)(available >> 20), "MiB free");
+    mep_printer_row(printer, "/dev/shm");
+    mep_printer_number(printer, "size_mib", (double)((uint64_t)shm.f_blocks * shm.f_frsize >> 20),
+                       "MiB");
+    mep_printer_number(printer, "free_mib", (double)(available >> 20), "MiB free");
     if (available <= SMALL_SHM)
-        mep_sheet_problem(
-            sheet, false,
+        mep_printer_problem(
+            printer, false,
             mep_words("/dev/shm has %s free; multiep does not use it, but the host MPI "
                       "and NCCL do",
                       mep_words_bytes(available).text)
@@ -73,19 +73,20 @@ static int try_reading_parent(void)
     return WIFEXITED(status) ? WEXITSTATUS(status) : EPERM;
 }
 
-static void show_single_copy(mep_sheet_t *sheet)
+static void show_single_copy(mep_printer_t *printer)
 {
     int error = try_reading_parent();
 
-    mep_sheet_row(sheet, "process_vm_readv");
-    mep_sheet_text(sheet, "status", error ? "forbidden" : "allowed");
-    mep_sheet_text(sheet, "reason", "%s", error ? strerror(error) : "");
+    mep_printer_row(printer, "process_vm_readv");
+    mep_printer_text(printer, "status", error ? "forbidden" : "allowed");
+    mep_printer_text(printer, "reason", "%s", error ? strerror(error) : "");
     if (error)
-        mep_sheet_problem(sheet, false,
-                          "process_vm_readv is forbidden; multiep's results are the same, but the "
-                          "host MPI may copy large messages more slowly",
-                          "start the container with --cap-add SYS_PTRACE, or set "
-                          "kernel.yama.ptrace_scope=0");
+        mep_printer_problem(
+            printer, false,
+            "process_vm_readv is forbidden; multiep's results are the same, but the "
+            "host MPI may copy large messages more slowly",
+            "start the container with --cap-add SYS_PTRACE, or set "
+            "kernel.yama.ptrace_scope=0");
 }
 
 /* NCCL takes NCCL_NET_PLUGIN as a file name, then as a suffix. */
@@ -110,7 +111,7 @@ static mep_words_t nccl_cure(void)
         "and set NCCL_NET_PLUGIN=ofi");
 }
 
-static void show_nccl(mep_sheet_t *sheet, const mep_survey_t *survey)
+static void show_nccl(mep_printer_t *printer, const mep_survey_t *survey)
 {
     const char *asked = getenv("NCCL_NET_PLUGIN");
     bool needed = survey->available.nics & (1U << MEP_NIC_EFA | 1U << MEP_NIC_SLINGSHOT);
@@ -122,21 +123,21 @@ static void show_nccl(mep_sheet_t *sheet, const mep_survey_t *survey)
     if (plugin && dlinfo(plugin, RTLD_DI_LINKMAP, (void *)&file) == 0 &&
         !dlsym(plugin, "fi_getinfo"))
         reason = mep_words("its plug-in does not use libfabric");
-    mep_sheet_row(sheet, "NCCL libfabric plug-in");
-    mep_sheet_text(sheet, "status", *reason.text ? "not found" : "found");
-    mep_sheet_text(sheet, "path", "%s", file ? file->l_name : "");
-    mep_sheet_text(sheet, "reason", "%s", reason.text);
+    mep_printer_row(printer, "NCCL libfabric plug-in");
+    mep_printer_text(printer, "status", *reason.text ? "not found" : "found");
+    mep_printer_text(printer, "path", "%s", file ? file->l_name : "");
+    mep_printer_text(printer, "reason", "%s", reason.text);
     if (*reason.text && !off && (needed || (asked && *asked && !plugin)))
-        mep_sheet_problem(sheet, false,
-                          "NCCL would not find its libfabric plug-in, and would use sockets",
-                          nccl_cure().text);
+        mep_printer_problem(printer, false,
+                            "NCCL would not find its libfabric plug-in, and would use sockets",
+                            nccl_cure().text);
 }
 
-void mep_info_show_node(mep_sheet_t *sheet, const mep_survey_t *survey)
+void mep_info_show_node(mep_printer_t *printer, const mep_survey_t *survey)
 {
-    mep_sheet_section(sheet, "node", "This node");
-    show_limits(sheet, survey);
-    show_shm(sheet);
-    show_single_copy(sheet);
-    show_nccl(sheet, survey);
+    mep_printer_section(printer, "node", "This node");
+    show_limits(printer, survey);
+    show_shm(printer);
+    show_single_copy(printer);
+    show_nccl(printer, survey);
 }

@@ -6,7 +6,7 @@
 
 #include "lib/hostmpi/offload.h"
 #include "tools/common/command.h"
-#include "tools/info/preflight.h"
+#include "tools/info/check.h"
 
 /* The installation of the first launcher on the PATH, or nothing. */
 static mep_words_t find_prefix(void)
@@ -41,7 +41,7 @@ static mep_offload_state_t state_of(const char *prefix, const char *library)
     return found ? MEP_OFFLOAD_READY : MEP_OFFLOAD_ABSENT;
 }
 
-void mep_info_show_offloads(mep_sheet_t *sheet, const mep_settings_t *settings)
+void mep_info_show_offloads(mep_printer_t *printer, const mep_settings_t *settings)
 {
     static const char *const libraries[] = {"libucc", "libhcoll", "libsharp_coll"};
     static mep_offload_facts_t facts;
@@ -49,24 +49,24 @@ void mep_info_show_offloads(mep_sheet_t *sheet, const mep_settings_t *settings)
     mep_words_t prefix = find_prefix();
 
     mep_nics_read(&facts.nics, "");
-    mep_sheet_section(sheet, "offloads", "Offloaded collectives");
+    mep_printer_section(printer, "offloads", "Offloaded collectives");
     for (mep_offload_t offload = 0; offload < MEP_OFFLOADS; offload++) {
         const char *name = mep_offload_name(offload);
         mep_words_t request = mep_offload_request(offload, choice);
 
         facts.states[offload] = state_of(prefix.text, libraries[offload]);
         mep_obstacle_t obstacle = mep_offload_obstacle(offload, &facts);
-        mep_sheet_row(sheet, name);
-        mep_sheet_text(sheet, "requested", "%s", *request.text ? "requested" : "not requested");
-        mep_sheet_text(sheet, "by", "%s", request.text);
-        mep_sheet_text(sheet, "available", "%s",
-                       *obstacle.reason.text ? "not available" : "available");
-        mep_sheet_text(sheet, "reason", "%s", obstacle.reason.text);
+        mep_printer_row(printer, name);
+        mep_printer_text(printer, "requested", "%s", *request.text ? "requested" : "not requested");
+        mep_printer_text(printer, "by", "%s", request.text);
+        mep_printer_text(printer, "available", "%s",
+                         *obstacle.reason.text ? "not available" : "available");
+        mep_printer_text(printer, "reason", "%s", obstacle.reason.text);
         if (*request.text && *obstacle.reason.text)
-            mep_sheet_problem(sheet, settings->of[MEP_SET_STRICT].number,
-                              mep_words("%s is requested (%s) but not available, since %s", name,
-                                        request.text, obstacle.reason.text)
-                                  .text,
-                              obstacle.cure);
+            mep_printer_problem(printer, settings->of[MEP_SET_STRICT].number,
+                                mep_words("%s is requested (%s) but not available, since %s", name,
+                                          request.text, obstacle.reason.text)
+                                    .text,
+                                obstacle.cure);
     }
 }

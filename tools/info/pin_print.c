@@ -8,17 +8,17 @@
 #include "lib/base/log.h"
 #include "lib/pin/cores.h"
 
-static bool is_beside(const mep_placement_t *rank, const mep_device_t *device)
+static bool is_local(const mep_placement_t *rank, const mep_device_t *device)
 {
     return mep_cpus_count_common(&rank->share, &device->local) > 0;
 }
 
-/* What the plan had to give up for this rank, or NULL. */
+/* Which of this rank's devices is not local to it, in words; or NULL. */
 static const char *note_on(const mep_placement_t *rank)
 {
-    if (rank->gpu && !is_beside(rank, rank->gpu))
+    if (rank->gpu && !is_local(rank, rank->gpu))
         return "not beside its GPU: too few of the job's cores are there";
-    if (rank->nic && !is_beside(rank, rank->nic))
+    if (rank->nic && !is_local(rank, rank->nic))
         return rank->gpu ? "beside its GPU, which wins over the NIC: no NIC is local to it"
                          : "no NIC is local to it";
     return NULL;

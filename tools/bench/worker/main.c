@@ -9,7 +9,7 @@
 
 #include "tools/bench/worker/steps.h"
 
-/* A rank's cold buffers exceed a last-level cache, and a thread's its share of one. */
+/* A rank's cold buffers must exceed the last-level cache, and a thread's its share of that. */
 enum { COLD_BYTES_PER_RANK = 64 << 20, COLD_BYTES_PER_THREAD = 8 << 20, PAGE = 4096, LINE = 64 };
 
 static mep_style_t style;
@@ -106,7 +106,7 @@ static void set_up_threads(MPI_Comm group)
                                  .peer = peer,
                                  .tag = thread,
                                  .source = style == MEP_STYLE_WILD ? MPI_ANY_SOURCE : peer,
-                                 .wanted_tag = style == MEP_STYLE_WILD ? MPI_ANY_TAG : thread};
+                                 .recv_tag = style == MEP_STYLE_WILD ? MPI_ANY_TAG : thread};
     }
 }
 
@@ -126,7 +126,7 @@ static void grow_pools(mep_bench_thread_t *self, size_t bytes)
     self->pool_bytes = bytes;
 }
 
-static void move_buffers_on(mep_bench_thread_t *self, size_t span)
+static void advance_buffers(mep_bench_thread_t *self, size_t span)
 {
     size_t offset = (size_t)(self->out - self->out_pool) + span;
 
@@ -135,7 +135,8 @@ static void move_buffers_on(mep_bench_thread_t *self, size_t span)
     self->in = self->in_pool + offset;
 }
 
-static void take_steps(mep_bench_thread_t *self, mep_test_t test, int bytes, long steps, bool whole)
+static void take_steps(mep_bench_thread_t *self, mep_test_t test, int bytes, long steps,
+                       bool full_payload)
 {
     size_t messages = (size_t)mep_step_messages(test, bytes, self->size);
     size_t span = round_up(messages * (size_t)bytes + !bytes, LINE);
@@ -143,16 +144,16 @@ static void take_steps(mep_bench_thread_t *self, mep_test_t test, int bytes, lon
 
     grow_pools(self, span);
     self->bytes = bytes;
-    self->whole = whole || style == MEP_STYLE_COLD;
+    self->full_payload = full_payload || style == MEP_STYLE_COLD;
     for (long i = 0; i < steps; i++, self->step++) {
         if (style == MEP_STYLE_COLD)
-            move_buffers_on(self, span);
+            advance_buffers(self, span);
         step(self);
     }
 }
 
 /* The seconds that the slowest thread of the job takes. */
-static double time_steps(mep_test_t test, int bytes, long steps, bool whole)
+static double time_steps(mep_test_t test, int bytes, long steps, bool full_payload)
 {
     double start = 0;
 
@@ -166,7 +167,7 @@ static double time_steps(mep_test_t test, int bytes, long steps, bool whole)
             start = MPI_Wtime();
         }
 #pragma omp barrier
-        take_steps(&per_thread[omp_get_thread_num()], test, bytes, steps, whole);
+        take_steps(&per_thread[omp_get_thread_num()], test, bytes, steps, full_payload);
     }
 
     double took = MPI_Wtime() - start;

@@ -25,40 +25,40 @@ static char *message_at(const mep_bench_thread_t *self, char *buffer, int index)
 }
 
 /* Differs with the step, the thread, the sender and the message, even in its lowest byte. */
-static uint64_t mark_of(const mep_bench_thread_t *self, int sender, int index)
+static uint64_t pattern_of(const mep_bench_thread_t *self, int sender, int index)
 {
     return self->step * 0x9e3779b97f4a7c15U + (uint64_t)self->thread * 0x100000000001fU +
            (uint64_t)sender * 0x100000065U + (uint64_t)index * 0x10003U;
 }
 
-static inline void put_word(char *message, int index, uint64_t mark)
+static inline void put_word(char *message, int index, uint64_t pattern)
 {
-    mark += (uint64_t)index;
-    memcpy(message + (size_t)index * WORD, &mark, WORD);
+    pattern += (uint64_t)index;
+    memcpy(message + (size_t)index * WORD, &pattern, WORD);
 }
 
-static inline uint64_t word_error(const char *message, int index, uint64_t mark)
+static inline uint64_t word_error(const char *message, int index, uint64_t pattern)
 {
     uint64_t word;
 
     memcpy(&word, message + (size_t)index * WORD, WORD);
-    return word ^ (mark + (uint64_t)index);
+    return word ^ (pattern + (uint64_t)index);
 }
 
-static inline void write_payload(const mep_bench_thread_t *self, char *message, uint64_t mark)
+static inline void write_payload(const mep_bench_thread_t *self, char *message, uint64_t pattern)
 {
     int bytes = self->bytes, words = bytes / WORD;
 
-    if (self->whole) {
+    if (self->full_payload) {
 #pragma omp simd
         for (int i = 0; i < words; i++)
-            put_word(message, i, mark);
+            put_word(message, i, pattern);
     } else if (words) {
-        put_word(message, 0, mark);
-        put_word(message, words - 1, mark);
+        put_word(message, 0, pattern);
+        put_word(message, words - 1, pattern);
     }
     for (int i = words * WORD; i < bytes; i++)
-        message[i] = (char)(mark + (uint64_t)i);
+        message[i] = (char)(pattern + (uint64_t)i);
 }
 
 static _Noreturn void fail_on_payload(const mep_bench_thread_t *self)
@@ -67,20 +67,21 @@ static _Noreturn void fail_on_payload(const mep_bench_thread_t *self)
                     self->rank, self->bytes);
 }
 
-static inline void check_payload(const mep_bench_thread_t *self, const char *message, uint64_t mark)
+static inline void check_payload(const mep_bench_thread_t *self, const char *message,
+                                 uint64_t pattern)
 {
     int bytes = self->bytes, words = bytes / WORD;
     uint64_t error = 0;
 
-    if (self->whole) {
+    if (self->full_payload) {
 #pragma omp simd reduction(| : error)
         for (int i = 0; i < words; i++)
-            error |= word_error(message, i, mark);
+            error |= word_error(message, i, pattern);
     } else if (words) {
-        error = word_error(message, 0, mark) | word_error(message, words - 1, mark);
+        error = word_error(message, 0, pattern) | word_error(message, words - 1, pattern);
     }
     for (int i = words * WORD; i < bytes; i++)
-        error |= message[i] != (char)(mark + (uint64_t)i);
+        error |= message[i] != (char)(pattern + (uint64_t)i);
     if (error)
         fail_on_payload(self);
 }
@@ -94,26 +95,26 @@ static void stream(mep_bench_thread_t *self)
 
     for (int i = 0; receives && i < window; i++)
         MPI_Irecv(message_at(self, self->in, i), self->bytes, MPI_BYTE, self->source,
-                  self->wanted_tag, self->comm, &requests[count++]);
+                  self->recv_tag, self->comm, &requests[count++]);
     for (int i = 0; sends && i < window; i++) {
         char *message = message_at(self, self->out, i);
 
-        write_payload(self, message, mark_of(self, self->rank, i));
+        write_payload(self, message, pattern_of(self, self->rank, i));
         MPI_Isend(message, self->bytes, MPI_BYTE, self->peer, self->tag, self->comm,
                   &requests[count++]);
     }
     MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
     for (int i = 0; receives && i < window; i++)
-        check_payload(self, message_at(self, self->in, i), mark_of(self, self->peer, i));
+        check_payload(self, message_at(self, self->in, i), pattern_of(self, self->peer, i));
     if (!sends)
         MPI_Send(NULL, 0, MPI_BYTE, self->peer, self->tag, self->comm);
     if (!receives)
-        MPI_Recv(NULL, 0, MPI_BYTE, self->source, self->wanted_tag, self->comm, MPI_STATUS_IGNORE);
+        MPI_Recv(NULL, 0, MPI_BYTE, self->source, self->recv_tag, self->comm, MPI_STATUS_IGNORE);
 }
 
 static void send_one(const mep_bench_thread_t *self)
 {
-    write_payload(self, self->out, mark_of(self, self->rank, 0));
+    write_payload(self, self->out, pattern_of(self, self->rank, 0));
     MPI_Send(self->out, self->bytes, MPI_BYTE, self->peer, self->tag, self->comm);
 }
 
@@ -121,20 +122,20 @@ static void ping_pong(mep_bench_thread_t *self)
 {
     if (self->rank < self->peer)
         send_one(self);
-    MPI_Recv(self->in, self->bytes, MPI_BYTE, self->source, self->wanted_tag, self->comm,
+    MPI_Recv(self->in, self->bytes, MPI_BYTE, self->source, self->recv_tag, self->comm,
              MPI_STATUS_IGNORE);
-    check_payload(self, self->in, mark_of(self, self->peer, 0));
+    check_payload(self, self->in, pattern_of(self, self->peer, 0));
     if (self->rank > self->peer)
         send_one(self);
 }
 
-/* Of whole numbers, whose sum is exact in any order. */
+/* Uses whole numbers, whose sum is exact in any order. */
 static void allreduce(mep_bench_thread_t *self)
 {
     double *out = (double *)(void *)self->out, *in = (double *)(void *)self->in;
     int count = self->bytes / (int)sizeof(double);
-    int stride = self->whole || count < 2 ? 1 : count - 1;
-    double base = (double)(mark_of(self, 0, 0) % 65536), ranks = self->size;
+    int stride = self->full_payload || count < 2 ? 1 : count - 1;
+    double base = (double)(pattern_of(self, 0, 0) % 65536), ranks = self->size;
     bool wrong = false;
 
     for (int i = 0; i < count; i += stride)
@@ -149,23 +150,23 @@ static void allreduce(mep_bench_thread_t *self)
 static void alltoall(mep_bench_thread_t *self)
 {
     for (int rank = 0; rank < self->size; rank++)
-        write_payload(self, message_at(self, self->out, rank), mark_of(self, self->rank, rank));
+        write_payload(self, message_at(self, self->out, rank), pattern_of(self, self->rank, rank));
     MPI_Alltoall(self->out, self->bytes, MPI_BYTE, self->in, self->bytes, MPI_BYTE, self->comm);
     for (int rank = 0; rank < self->size; rank++)
-        check_payload(self, message_at(self, self->in, rank), mark_of(self, rank, self->rank));
+        check_payload(self, message_at(self, self->in, rank), pattern_of(self, rank, self->rank));
 }
 
-/* The root moves on, or else it would run ahead and the figure would be a rate. */
+/* The root rotates, or else it would run ahead and the figure would be a rate. */
 static void bcast(mep_bench_thread_t *self)
 {
     int root = (int)(self->step % (uint64_t)self->size);
     bool is_root = root == self->rank;
 
     if (is_root)
-        write_payload(self, self->out, mark_of(self, root, 0));
+        write_payload(self, self->out, pattern_of(self, root, 0));
     MPI_Bcast(is_root ? self->out : self->in, self->bytes, MPI_BYTE, root, self->comm);
     if (!is_root)
-        check_payload(self, self->in, mark_of(self, root, 0));
+        check_payload(self, self->in, pattern_of(self, root, 0));
 }
 
 mep_step_fn *mep_step_of(mep_test_t test)

@@ -11,12 +11,12 @@
 typedef struct {
     _Alignas(128) MPI_Comm comm;
     int thread, rank, size, peer, tag;
-    int source, wanted_tag; /* of receives: the peer and the tag, or wildcards */
+    int source, recv_tag; /* of receives: the peer and the tag, or wildcards */
     char *out_pool, *in_pool;
     size_t pool_bytes;
 
     int bytes;
-    bool whole; /* payloads are written and read in full, and not only at their ends */
+    bool full_payload; /* payloads are written and read in full, and not only at their ends */
     uint64_t step;
     char *out, *in; /* this step's part of the pools */
 } mep_bench_thread_t;
