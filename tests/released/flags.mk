@@ -1,0 +1,1 @@
+$(OUT)/released/program: EXTRA_LIBS = $(LINK_MULTIEP)
