@@ -32,23 +32,25 @@ static void write_quoted(FILE *out, const char *string)
     fputc('"', out);
 }
 
-static void begin_value(mep_json_t *json, const char *key, bool starts_line)
+static void begin_value(mep_json_t *json, const char *key)
 {
     if (json->needs_comma)
         fputc(',', json->out);
-    if (starts_line || json->depth == 1)
+    if (json->starts_line || json->depth == 1)
         fprintf(json->out, "\n%*s", 2 * json->depth, "");
     else if (json->needs_comma)
         fputc(' ', json->out);
     if (key)
         fprintf(json->out, "\"%s\": ", key);
+    json->starts_line = false;
     json->needs_comma = true;
 }
 
-/* For readers, a named array and each object in an array start a line. */
+/* Each object in an array gets a line, as does each member of the outermost object. */
 void mep_json_open(mep_json_t *json, const char *key, char bracket)
 {
-    begin_value(json, key, json->depth > 0 && bracket == (key ? '[' : '{'));
+    json->starts_line |= json->depth > 0 && !key && bracket == '{';
+    begin_value(json, key);
     fputc(bracket, json->out);
     json->depth++;
     json->needs_comma = false;
@@ -63,7 +65,7 @@ void mep_json_close(mep_json_t *json, char bracket)
 
 void mep_json_string(mep_json_t *json, const char *key, const char *text)
 {
-    begin_value(json, key, false);
+    begin_value(json, key);
     if (text)
         write_quoted(json->out, text);
     else
@@ -74,7 +76,7 @@ void mep_json_number(mep_json_t *json, const char *key, const char *format, ...)
 {
     va_list values;
 
-    begin_value(json, key, false);
+    begin_value(json, key);
     va_start(values, format);
     vfprintf(json->out, format, values);
     va_end(values);
@@ -82,6 +84,6 @@ void mep_json_number(mep_json_t *json, const char *key, const char *format, ...)
 
 void mep_json_bool(mep_json_t *json, const char *key, bool value)
 {
-    begin_value(json, key, false);
+    begin_value(json, key);
     fputs(value ? "true" : "false", json->out);
 }

@@ -11,6 +11,7 @@ typedef struct {
     FILE *out;
     int depth;
     bool needs_comma;
+    bool starts_line; /* set it to put the next value on a new line */
 } mep_json_t;
 
 /* `key` is NULL for an element of an array, and for the outermost value. `bracket` is { or [, and

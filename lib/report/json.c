@@ -13,6 +13,7 @@ static void print_rows(mep_json_t *json, const mep_field_t *field, const void *r
 {
     mep_any_rows_t rows = mep_field_rows(field, record);
 
+    json->starts_line = true;
     mep_json_open(json, field->name, '[');
     for (size_t i = 0; i < rows.count; i++)
         print_record(json, NULL, field->fields, rows.of + i * field->size);

@@ -35,6 +35,7 @@ static void write_variant(mep_json_t *json, const mep_case_t *measured, mep_vari
 {
     const mep_samples_t *samples = &measured->samples[variant];
 
+    json->starts_line = true;
     if (!samples->count) {
         mep_json_string(json, mep_variant_name(variant), NULL);
         return;
