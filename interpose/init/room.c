@@ -43,7 +43,7 @@ static int threads_to_try(void)
     struct sysinfo system;
 
     sysinfo(&system);
-    return OWN_THREADS + (mep_limit_tasks().soft < system.procs + node ? team - 1 : 0);
+    return OWN_THREADS + (mep_limit_read(RLIMIT_NPROC).soft < system.procs + node ? team - 1 : 0);
 }
 
 void mep_room_check_threads_and_files(void)

@@ -4,13 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #include "lib/sys/file.h"
 
 _Static_assert(RLIM_INFINITY == UINT64_MAX, "unlimited is passed on as it is");
 
-static mep_limit_t read_limit(int resource)
+mep_limit_t mep_limit_read(int resource)
 {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
 
@@ -20,30 +19,10 @@ static mep_limit_t read_limit(int resource)
 
 static void raise_limit(int resource, uint64_t wanted)
 {
-    mep_limit_t limit = read_limit(resource);
+    mep_limit_t limit = mep_limit_read(resource);
 
     if (limit.soft < wanted)
         setrlimit(resource, &(struct rlimit){MEP_MIN(wanted, limit.hard), limit.hard});
-}
-
-mep_limit_t mep_limit_memlock(void)
-{
-    return read_limit(RLIMIT_MEMLOCK);
-}
-
-mep_limit_t mep_limit_files(void)
-{
-    return read_limit(RLIMIT_NOFILE);
-}
-
-mep_limit_t mep_limit_addresses(void)
-{
-    return read_limit(RLIMIT_AS);
-}
-
-mep_limit_t mep_limit_tasks(void)
-{
-    return read_limit(RLIMIT_NPROC);
 }
 
 mep_limit_t mep_limit_raise_memlock(void)
@@ -51,7 +30,7 @@ mep_limit_t mep_limit_raise_memlock(void)
     static mep_limit_t original;
 
     if (!original.hard)
-        original = mep_limit_memlock();
+        original = mep_limit_read(RLIMIT_MEMLOCK);
     raise_limit(RLIMIT_MEMLOCK, UINT64_MAX);
     return original;
 }
@@ -81,7 +60,7 @@ uint64_t mep_limit_pinnable(void)
     bool exempt = (status_field("CapEff:", 16) >> CAP_IPC_LOCK & 1) &&
                   strstr(mep_file_line("/proc/self/uid_map").text, "4294967295");
 
-    return exempt ? UINT64_MAX : mep_limit_memlock().hard;
+    return exempt ? UINT64_MAX : mep_limit_read(RLIMIT_MEMLOCK).hard;
 }
 
 uint64_t mep_limit_pinned(void)

@@ -1,17 +1,16 @@
-/* The limits of this process on pinned memory and open files. UINT64_MAX is unlimited. */
+/* The resource limits of this process. UINT64_MAX is unlimited. */
 #ifndef MEP_SYS_LIMITS_H
 #define MEP_SYS_LIMITS_H
 
 #include <stdint.h>
+#include <sys/resource.h>
 
 typedef struct {
     uint64_t soft, hard;
 } mep_limit_t;
 
-mep_limit_t mep_limit_memlock(void);
-mep_limit_t mep_limit_files(void);
-mep_limit_t mep_limit_addresses(void);
-mep_limit_t mep_limit_tasks(void);
+/* `resource` is one of the RLIMIT_ constants. */
+mep_limit_t mep_limit_read(int resource);
 
 /* Raises the soft limit to the hard one, and returns the limits that the process started with. */
 mep_limit_t mep_limit_raise_memlock(void);

@@ -63,7 +63,7 @@ static void describe(node_info_t *info, const mep_printer_t *printer, const mep_
     uname(&system);
     properties[KERNEL] = mep_words("%s", system.release);
     properties[MULTIEP_VERSION] = mep_words(PACKAGE_VERSION);
-    properties[MEMLOCK] = mep_words_bytes(mep_limit_memlock().hard);
+    properties[MEMLOCK] = mep_words_bytes(mep_limit_read(RLIMIT_MEMLOCK).hard);
     properties[CPUS] = mep_words("%ld", sysconf(_SC_NPROCESSORS_ONLN));
     describe_network(survey, properties);
     for (int id = 0; id < MEP_SETTING_COUNT; id++)

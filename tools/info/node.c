@@ -20,7 +20,7 @@ enum { SMALL_SHM = 64 << 20, COMFORTABLE_MEMLOCK = 256 << 20 };
 static void show_limits(mep_printer_t *printer, const mep_survey_t *survey)
 {
     mep_limit_t memlock = mep_limit_raise_memlock();
-    mep_limit_t files = mep_limit_files();
+    mep_limit_t files = mep_limit_read(RLIMIT_NOFILE);
 
     mep_printer_row(printer, "memlock");
     mep_printer_text(printer, "soft", "%s (soft)", mep_words_bytes(memlock.soft).text);

@@ -87,7 +87,7 @@ static mep_resources_t count_resources(const mep_start_t *start)
         .queue_pairs = count_queue_pairs(start->provider),
         .pinnable = mep_limit_pinnable(),
         .node_memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE),
-        .files = mep_limit_files().hard,
+        .files = mep_limit_read(RLIMIT_NOFILE).hard,
         .files_each = FILES_PER_CHANNEL + (entry->connected && !entry->pins ? (uint64_t)peers : 0),
     };
 

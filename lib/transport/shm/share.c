@@ -186,7 +186,7 @@ void mep_share_discover(mep_share_t *share, const mep_bootstrap_t *boot)
 {
     size_t size = (size_t)boot->size;
     card_t mine = {identify_machine(), identify_network(), mep_random() | 1, mep_random(),
-                   mep_limit_addresses().soft};
+                   mep_limit_read(RLIMIT_AS).soft};
 
     *share = (mep_share_t){.node = mep_calloc(size, sizeof(int)),
                            .local_rank = mep_calloc(size, sizeof(int)),
