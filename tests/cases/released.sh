@@ -118,6 +118,17 @@ test_symbols_are_exported() {
     expect_all wanted exported
 }
 
+# Today's header must declare each function, and as the released one did.
+once_header_keeps_its_declarations() {
+    {
+        echo '#include "include/multiep.h"'
+        grep -oE '\bmultiep_[a-z_]+\(' "$RELEASED/multiep.h" | sed -E 's/(.*)\(/__typeof__(\1) \1;/'
+        echo '#undef MULTIEP_H'
+        echo '#include "tests/released/multiep.h"'
+    } >both.c
+    run "$MPICC" -fsyntax-only "-I$SRCDIR" both.c
+}
+
 test_program_runs_and_report_keeps_its_keys() {
     needs_multiep
     job --plain MULTIEP_MAP=thread MULTIEP_REPORT=carried.json released/program

@@ -1,11 +1,7 @@
 /* Calls every function of the released multiep.h, on two ranks under MULTIEP_MAP=thread. */
-#include "tests/released/multiep.h"
-
-/* The compiler checks today's declarations against the released ones. */
-#undef MULTIEP_H
-#include "include/multiep.h"
-
 #include <stdio.h>
+
+#include "tests/released/multiep.h"
 
 static void print_route(const char *name, MPI_Comm comm, int peer)
 {

@@ -39,8 +39,8 @@ static void end_job(void)
     exit(exit_status);
 }
 
-/* Most errors are the same on every rank. The others wait, so that rank 0 reports it once and ends
- * the job. */
+/* Most errors are the same on every rank, so the other ranks give rank 0 time to report it once and
+ * end the job. */
 static _Noreturn void fail(int status, const char *message)
 {
     if (job.rank > 0)
