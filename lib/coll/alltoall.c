@@ -2,10 +2,10 @@
 #include "lib/coll/scratch.h"
 
 /* Larger blocks cost more to pass along than Bruck's algorithm saves in messages. */
-enum { MOST_RELAYED_BYTES = 256 };
+enum { MAX_BRUCK_BYTES = 256 };
 
-/* From here on, the stage with one partner at a time beats messages to all at once. */
-enum { FEWEST_PAIRWISE_BYTES = 16 << 10 };
+/* From here on, the bounce buffer with one partner at a time beats messages to all at once. */
+enum { MIN_PAIRWISE_BYTES = 16 << 10 };
 
 /* In each round the ranks pair up, so neither side of a pair waits for a third rank. */
 static int partner_in(const mep_team_t *team, int round)
@@ -23,11 +23,11 @@ static void copy_own(mep_coll_t *coll, const mep_blocks_t *out, const mep_blocks
 
 static bool is_large(const mep_team_t *team, mep_buffer_t block)
 {
-    return team->local && block.bytes >= FEWEST_PAIRWISE_BYTES;
+    return team->local && block.bytes >= MIN_PAIRWISE_BYTES;
 }
 
 /* Returns whether there are large blocks too. */
-static bool post_small_blocks(mep_coll_t *coll, mep_volley_t *volley, const mep_blocks_t *out,
+static bool post_small_blocks(mep_coll_t *coll, mep_coll_batch_t *batch, const mep_blocks_t *out,
                               const mep_blocks_t *in)
 {
     const mep_team_t *team = &coll->group->all;
@@ -35,17 +35,17 @@ static bool post_small_blocks(mep_coll_t *coll, mep_volley_t *volley, const mep_
 
     for (int round = 0; round < team->size; round++) {
         int partner = partner_in(team, round);
-        mep_buffer_t leaving = mep_blocks_at(out, partner), arriving = mep_blocks_at(in, partner);
+        mep_buffer_t outgoing = mep_blocks_at(out, partner), incoming = mep_blocks_at(in, partner);
 
         if (partner == team->me)
             continue;
-        if (volley->count > MEP_VOLLEY_SIZE - 2)
-            mep_volley_finish(coll, volley);
-        if (!is_large(team, leaving))
-            mep_volley_send(coll, volley, team->ranks[partner], leaving);
-        if (!is_large(team, arriving))
-            mep_volley_receive(coll, volley, team->ranks[partner], arriving);
-        any_large |= is_large(team, leaving) || is_large(team, arriving);
+        if (batch->count > MEP_COLL_BATCH_SIZE - 2)
+            mep_coll_batch_wait(coll, batch);
+        if (!is_large(team, outgoing))
+            mep_coll_batch_post(coll, batch, MEP_COLL_SEND, team->ranks[partner], outgoing);
+        if (!is_large(team, incoming))
+            mep_coll_batch_post(coll, batch, MEP_COLL_RECEIVE, team->ranks[partner], incoming);
+        any_large |= is_large(team, outgoing) || is_large(team, incoming);
     }
     return any_large;
 }
@@ -56,27 +56,27 @@ static void exchange_large_blocks(mep_coll_t *coll, const mep_blocks_t *out, con
 
     for (int step = 1; step < team->size; step++) {
         int to = mep_team_wrap(team, team->me + step), from = mep_team_wrap(team, team->me - step);
-        mep_buffer_t leaving = mep_blocks_at(out, to);
+        mep_buffer_t outgoing = mep_blocks_at(out, to);
         mep_sink_t sink = {.buffer = mep_blocks_at(in, from)};
 
-        if (is_large(team, leaving) && is_large(team, sink.buffer))
-            mep_flow_exchange(coll, team->ranks[to], leaving, team->ranks[from], &sink);
-        else if (is_large(team, leaving))
-            mep_flow_send(coll, team->ranks[to], leaving);
+        if (is_large(team, outgoing) && is_large(team, sink.buffer))
+            mep_pipeline_exchange(coll, team->ranks[to], outgoing, team->ranks[from], &sink);
+        else if (is_large(team, outgoing))
+            mep_pipeline_send(coll, team->ranks[to], outgoing);
         else if (is_large(team, sink.buffer))
-            mep_flow_receive(coll, team->ranks[from], &sink);
+            mep_pipeline_receive(coll, team->ranks[from], &sink);
     }
 }
 
-static void directly(mep_coll_t *coll, const mep_blocks_t *out, const mep_blocks_t *in)
+static void linear(mep_coll_t *coll, const mep_blocks_t *out, const mep_blocks_t *in)
 {
-    mep_volley_t volley;
+    mep_coll_batch_t batch;
 
-    volley.count = 0;
-    if (post_small_blocks(coll, &volley, out, in))
+    batch.count = 0;
+    if (post_small_blocks(coll, &batch, out, in))
         exchange_large_blocks(coll, out, in);
     copy_own(coll, out, in);
-    mep_volley_finish(coll, &volley);
+    mep_coll_batch_wait(coll, &batch);
 }
 
 static void in_place(mep_coll_t *coll, const mep_blocks_t *blocks)
@@ -90,52 +90,52 @@ static void in_place(mep_coll_t *coll, const mep_blocks_t *blocks)
         if (partner == team->me || !block.bytes)
             continue;
 
-        mep_request_t *send =
-            mep_post_send(coll->endpoint, rank, mep_coll_envelope(coll, MEP_TAG_ENCLOSED), &block,
-                          MEP_SEND_COPIED);
-        mep_coll_finish(coll, mep_coll_post_receive(coll, rank, &block));
-        mep_coll_finish(coll, send);
+        mep_request_t *send = mep_post_send(
+            coll->endpoint, rank, mep_coll_envelope(coll, MEP_TAG_INLINE), &block, MEP_SEND_COPIED);
+        mep_coll_wait(coll, mep_coll_post_receive(coll, rank, &block));
+        mep_coll_wait(coll, send);
     }
 }
 
 /* Swaps the blocks whose number has `bit` with the ranks that far away. */
-static void relay(mep_coll_t *coll, char *held, size_t bytes, int bit)
+static void bruck_step(mep_coll_t *coll, char *held, size_t bytes, int bit)
 {
     const mep_team_t *team = &coll->group->all;
-    char *leaving = held + (size_t)team->size * bytes, *end = leaving;
+    char *outgoing = held + (size_t)team->size * bytes, *end = outgoing;
 
     for (int number = bit; number < team->size; number = (number + 1) | bit, end += bytes)
         memcpy(end, held + (size_t)number * bytes, bytes);
 
-    mep_sink_t sink = mep_sink_plain(end, (size_t)(end - leaving));
-    mep_flow_exchange(coll, mep_team_rank(team, team->me + bit),
-                      mep_plain(leaving, sink.buffer.bytes), mep_team_rank(team, team->me - bit),
-                      &sink);
+    mep_sink_t sink = mep_sink_plain(end, (size_t)(end - outgoing));
+    mep_pipeline_exchange(coll, mep_team_rank(team, team->me + bit),
+                          mep_plain(outgoing, sink.buffer.bytes),
+                          mep_team_rank(team, team->me - bit), &sink);
     for (int number = bit; number < team->size; number = (number + 1) | bit, end += bytes)
         memcpy(held + (size_t)number * bytes, end, bytes);
 }
 
-/* Bruck's algorithm: a block's number is how far it has to go, which it does bit by bit. */
-static void relayed(mep_coll_t *coll, const mep_blocks_t *out, const mep_blocks_t *in, size_t bytes)
+/* Bruck's algorithm: a block's number is the distance to its target, covered one bit in each step.
+ */
+static void bruck(mep_coll_t *coll, const mep_blocks_t *out, const mep_blocks_t *in, size_t bytes)
 {
     const mep_team_t *team = &coll->group->all;
     mep_scratch_t scratch;
-    char *held = mep_scratch_take(&scratch, 2 * (size_t)team->size * bytes);
+    char *held = mep_scratch_alloc(&scratch, 2 * (size_t)team->size * bytes);
 
     for (int number = 0; number < team->size; number++) {
         mep_buffer_t block = mep_blocks_at(out, mep_team_wrap(team, team->me + number));
-        mep_buffer_t place = mep_plain(held + (size_t)number * bytes, bytes);
+        mep_buffer_t slot = mep_plain(held + (size_t)number * bytes, bytes);
 
-        mep_coll_copy(coll, &place, &block);
+        mep_coll_copy(coll, &slot, &block);
     }
     for (int bit = 1; bit < team->size; bit *= 2)
-        relay(coll, held, bytes, bit);
+        bruck_step(coll, held, bytes, bit);
     for (int number = 0; number < team->size; number++) {
         mep_buffer_t block = mep_blocks_at(in, mep_team_wrap(team, team->me - number));
 
         mep_buffer_write(&block, 0, held + (size_t)number * bytes, bytes);
     }
-    mep_scratch_release(&scratch);
+    mep_scratch_free(&scratch);
 }
 
 void mep_coll_alltoall(mep_coll_t *coll, const mep_blocks_t *out, const mep_blocks_t *in)
@@ -143,10 +143,10 @@ void mep_coll_alltoall(mep_coll_t *coll, const mep_blocks_t *out, const mep_bloc
     const mep_team_t *team = &coll->group->all;
     size_t even_bytes = in->counts.values ? 0 : mep_blocks_at(in, 0).bytes;
 
-    if (team->size > MEP_FEW_RANKS && even_bytes && even_bytes <= MOST_RELAYED_BYTES)
-        relayed(coll, out ? out : in, in, even_bytes);
+    if (team->size > MEP_FEW_RANKS && even_bytes && even_bytes <= MAX_BRUCK_BYTES)
+        bruck(coll, out ? out : in, in, even_bytes);
     else if (out)
-        directly(coll, out, in);
+        linear(coll, out, in);
     else
         in_place(coll, in);
 }

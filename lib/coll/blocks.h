@@ -21,8 +21,8 @@ MEP_INLINE int64_t mep_numbers_at(mep_numbers_t numbers, int index)
 /* Without `counts`, each block has `count` elements and follows the one before. */
 typedef struct {
     const void *base;
-    size_t plain_bytes;   /* of an element that is nothing but bytes; else 0 */
-    mep_layout_t *layout; /* of any other; NULL if all blocks are empty */
+    size_t plain_bytes;   /* the size of an element if the datatype is contiguous; else 0 */
+    mep_layout_t *layout; /* of any other datatype; NULL if all blocks are empty */
     size_t count;
     mep_numbers_t counts, displacements;
 } mep_blocks_t;

@@ -16,7 +16,7 @@ typedef struct {
     mep_endpoint_t *endpoint;
     uint64_t context;
     const mep_group_t *group;
-    bool truncated, fell_short; /* some data was longer, or shorter, than the room for it */
+    bool truncated, fell_short; /* some data was longer, or shorter, than its buffer */
 } mep_coll_t;
 
 /* `in` may equal `out`. */
@@ -36,9 +36,9 @@ void mep_coll_allreduce(mep_coll_t *coll, const mep_reduction_t *reduction);
 /* Only the root has an `out`. */
 void mep_coll_reduce(mep_coll_t *coll, const mep_reduction_t *reduction, int root);
 
-/* The blocks of `shares` follow each other in `in`, whatever their base and displacements. */
+/* `blocks` gives the size of each member's result. In `in` they follow each other without gaps. */
 void mep_coll_reduce_scatter(mep_coll_t *coll, const mep_reduction_t *reduction,
-                             const mep_blocks_t *shares);
+                             const mep_blocks_t *blocks);
 
 /* In these, `own` or `out` is NULL if the data is in place. Only the root's `blocks` are read.
  * `even` promises that all blocks have one size. */

@@ -2,64 +2,69 @@
 #ifndef MEP_COLL_GROUP_H
 #define MEP_COLL_GROUP_H
 
+#include "lib/base/assert.h"
 #include "lib/transport/shm/share.h"
 
 /* Up to this many ranks, talking to each is faster than a tree. */
 enum { MEP_FEW_RANKS = 8 };
 
-/* The ranks that run one algorithm. They are known by their places. */
+/* The ranks that run one algorithm. Its members are numbered from 0. */
 typedef struct {
-    const int *ranks; /* in the job */
+    const int *ranks; /* the rank in the job of each member */
     int size, me;
     bool local; /* all share memory */
 } mep_team_t;
 
-/* Immutable. Nodes are numbered in the order of their first members, who lead them. */
+/* Immutable. The first member on each node is its leader, and nodes are numbered in their order. */
 typedef struct mep_group {
     mep_team_t all;
-    mep_team_t node;    /* the members on this one */
-    mep_team_t leaders; /* `me` is this node, also on those who do not lead it */
-    const int *node_of; /* for each member */
-    const int *seat_of; /* for each member, its place in its node's team */
-    const int *by_node; /* the members, node by node */
-    const int *starts;  /* of each node in `by_node`, and the end */
+    mep_team_t node;          /* the members on this node */
+    mep_team_t leaders;       /* `me` is this node's number, also on ranks that do not lead it */
+    const int *node_of;       /* for each member */
+    const int *local_rank_of; /* for each member, its number in its node's team */
+    const int *by_node;       /* the members, node by node */
+    const int *starts;        /* of each node in `by_node`, and the end */
     int storage[];
 } mep_group_t;
 
 /* Communicates nothing. Keeps `ranks`, and is released with free(). */
 mep_group_t *mep_group_new(const mep_share_t *share, const int *ranks, int size, int me);
 
-/* Whether there are two levels to work on. */
-static inline bool mep_group_is_nested(const mep_group_t *group)
+/* Whether it pays to work within each node, and then between the leaders. */
+static inline bool mep_group_is_hierarchical(const mep_group_t *group)
 {
     return !group->all.local && group->leaders.size < group->all.size;
 }
 
-/* `place` may be up to one lap outside the team. */
-static inline int mep_team_wrap(const mep_team_t *team, int place)
+/* `member` modulo the team's size. It must be within one size of the valid range. */
+static inline int mep_team_wrap(const mep_team_t *team, int member)
 {
-    return place < 0 ? place + team->size : place < team->size ? place : place - team->size;
+    MEP_ASSERT(member >= -team->size && member < 2 * team->size);
+    return member < 0 ? member + team->size : member < team->size ? member : member - team->size;
 }
 
-static inline int mep_team_rank(const mep_team_t *team, int place)
+static inline int mep_team_rank(const mep_team_t *team, int member)
 {
-    return team->ranks[mep_team_wrap(team, place)];
+    return team->ranks[mep_team_wrap(team, member)];
 }
 
-/* This rank in a binomial tree. Numbers count on from the root's place. The subtree of `number`
- * is the `reach` numbers from it on, its children are at each power of two below `span`, and its
- * parent is `span` before it. */
+/* This rank's position in a binomial tree. */
 typedef struct {
-    int number, span, reach;
-} mep_branch_t;
+    int relative; /* its distance from the root, which is 0 */
+    int mask; /* the parent is this far before it, and the children at smaller powers of two after
+               */
+    int subtree_size; /* itself and the members that follow it */
+} mep_binomial_t;
 
-static inline mep_branch_t mep_team_branch(const mep_team_t *team, int root)
+static inline mep_binomial_t mep_team_binomial(const mep_team_t *team, int root)
 {
-    int number = mep_team_wrap(team, team->me - root), span = 1;
+    MEP_ASSERT(root >= 0 && root < team->size);
 
-    while (span < team->size && !(number & span))
-        span *= 2;
-    return (mep_branch_t){number, span, MEP_MIN(span, team->size - number)};
+    int relative = mep_team_wrap(team, team->me - root), mask = 1;
+
+    while (mask < team->size && !(relative & mask))
+        mask *= 2;
+    return (mep_binomial_t){relative, mask, MEP_MIN(mask, team->size - relative)};
 }
 
 #endif

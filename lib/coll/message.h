@@ -7,8 +7,9 @@
 #include "lib/endpoint/post.h"
 #include "lib/endpoint/wait.h"
 
-/* Any other tag is that of an empty message, and names a slot of the sender's stage. */
-enum { MEP_TAG_ENCLOSED = 0 };
+/* The data is in the message. Any other tag comes on an empty message, and is the serial number of
+ * the first slot in the sender's bounce buffer. */
+enum { MEP_TAG_INLINE = 0 };
 
 MEP_INLINE mep_envelope_t mep_coll_envelope(const mep_coll_t *coll, int tag)
 {
@@ -20,6 +21,7 @@ MEP_INLINE mep_request_t *mep_coll_post_send(mep_coll_t *coll, int to, int tag,
 {
     mep_envelope_t envelope = mep_coll_envelope(coll, tag);
 
+    MEP_ASSERT(to >= 0 && to != coll->endpoint->rank);
     if (!buffer->layout && mep_fast_send(coll->endpoint, to, envelope, buffer->base, buffer->bytes))
         return mep_request_sent();
     return mep_post_send(coll->endpoint, to, envelope, buffer, MEP_SEND_STANDARD);
@@ -33,11 +35,12 @@ MEP_INLINE mep_request_t *mep_coll_post_receive(mep_coll_t *coll, int from,
         buffer->layout ? NULL
                        : mep_fast_receive(coll->endpoint, pattern, buffer->base, buffer->bytes);
 
+    MEP_ASSERT(from >= 0 && from != coll->endpoint->rank);
     return receive ? receive : mep_post_receive(coll->endpoint, pattern, buffer);
 }
 
 /* Waits for a send or receive, and releases it. */
-MEP_INLINE void mep_coll_finish(mep_coll_t *coll, mep_request_t *request)
+MEP_INLINE void mep_coll_wait(mep_coll_t *coll, mep_request_t *request)
 {
     if (request == mep_request_sent())
         return;
@@ -46,7 +49,7 @@ MEP_INLINE void mep_coll_finish(mep_coll_t *coll, mep_request_t *request)
     mep_request_release(request);
 }
 
-/* The message that a member would send to itself. */
+/* Stands in for the message that a member would send to itself. */
 MEP_INLINE void mep_coll_copy(mep_coll_t *coll, const mep_buffer_t *to, const mep_buffer_t *from)
 {
     size_t bytes = MEP_MIN(to->bytes, from->bytes);
@@ -60,36 +63,32 @@ MEP_INLINE void mep_coll_copy(mep_coll_t *coll, const mep_buffer_t *to, const me
         mep_buffer_copy(to, from, bytes);
 }
 
-/* Messages under way together. Empty ones are left out, on both sides. */
-enum { MEP_VOLLEY_SIZE = 64 };
+/* Requests that are in flight together. Both sides skip empty messages. */
+enum { MEP_COLL_BATCH_SIZE = 64 };
 
 typedef struct {
     int count;
-    mep_request_t *requests[MEP_VOLLEY_SIZE];
-} mep_volley_t;
+    mep_request_t *requests[MEP_COLL_BATCH_SIZE];
+} mep_coll_batch_t;
 
-static inline void mep_volley_finish(mep_coll_t *coll, mep_volley_t *volley)
+static inline void mep_coll_batch_wait(mep_coll_t *coll, mep_coll_batch_t *batch)
 {
-    for (int i = 0; i < volley->count; i++)
-        mep_coll_finish(coll, volley->requests[i]);
-    volley->count = 0;
+    for (int i = 0; i < batch->count; i++)
+        mep_coll_wait(coll, batch->requests[i]);
+    batch->count = 0;
 }
 
-MEP_INLINE void mep_volley_send(mep_coll_t *coll, mep_volley_t *volley, int to, mep_buffer_t buffer)
-{
-    if (volley->count == MEP_VOLLEY_SIZE)
-        mep_volley_finish(coll, volley);
-    if (buffer.bytes)
-        volley->requests[volley->count++] = mep_coll_post_send(coll, to, MEP_TAG_ENCLOSED, &buffer);
-}
+typedef enum { MEP_COLL_SEND, MEP_COLL_RECEIVE } mep_coll_direction_t;
 
-MEP_INLINE void mep_volley_receive(mep_coll_t *coll, mep_volley_t *volley, int from,
-                                   mep_buffer_t buffer)
+MEP_INLINE void mep_coll_batch_post(mep_coll_t *coll, mep_coll_batch_t *batch,
+                                    mep_coll_direction_t direction, int peer, mep_buffer_t buffer)
 {
-    if (volley->count == MEP_VOLLEY_SIZE)
-        mep_volley_finish(coll, volley);
+    if (batch->count == MEP_COLL_BATCH_SIZE)
+        mep_coll_batch_wait(coll, batch);
     if (buffer.bytes)
-        volley->requests[volley->count++] = mep_coll_post_receive(coll, from, &buffer);
+        batch->requests[batch->count++] =
+            direction == MEP_COLL_SEND ? mep_coll_post_send(coll, peer, MEP_TAG_INLINE, &buffer)
+                                       : mep_coll_post_receive(coll, peer, &buffer);
 }
 
 #endif

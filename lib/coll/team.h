@@ -1,4 +1,4 @@
-/* The algorithms of one level, from which the collectives are put together. Roots are places. */
+/* The algorithms on one team, from which the collectives are built. Roots are members of it. */
 #ifndef MEP_COLL_TEAM_H
 #define MEP_COLL_TEAM_H
 
@@ -18,26 +18,29 @@ MEP_INLINE size_t mep_team_part_bytes(const mep_team_t *team)
     return (size_t)team->size * MEP_PART_BYTES_PER_RANK;
 }
 
-/* A ring cuts its data into a piece for each rank. It moves the fewest bytes in the most steps. */
-enum { MEP_RING_FEWEST_PIECE_BYTES = 16 << 10 };
+/* A ring cuts its data into a chunk for each member. It moves the fewest bytes in the most steps.
+ */
+enum { MEP_RING_MIN_CHUNK_BYTES = 16 << 10 };
 
 MEP_INLINE bool mep_team_suits_ring(const mep_team_t *team, size_t bytes)
 {
-    return team->size > 2 && bytes >= (size_t)team->size * MEP_RING_FEWEST_PIECE_BYTES;
+    return team->size > 2 && bytes >= (size_t)team->size * MEP_RING_MIN_CHUNK_BYTES;
 }
 
 typedef struct {
     size_t offset, bytes;
 } mep_span_t;
 
-mep_span_t mep_team_piece(const mep_team_t *team, size_t bytes, int place);
+/* Moves each member's chunk of `data` to the root, or with `to_root` false, from it. */
+void mep_team_move_chunks(mep_coll_t *coll, const mep_team_t *team, char *data, size_t bytes,
+                          int root, bool to_root);
 
-/* Leaves each rank with its own piece of the result in `out`. */
-void mep_team_ring_reduce(mep_coll_t *coll, const mep_team_t *team,
-                          const mep_reduction_t *reduction);
+/* Leaves each member with its own chunk of the result in `out`. */
+void mep_team_ring_reduce_scatter(mep_coll_t *coll, const mep_team_t *team,
+                                  const mep_reduction_t *reduction);
 
-/* Gives each rank the others' pieces. The one at `complete` has them already; that may be -1. */
-void mep_team_ring_spread(mep_coll_t *coll, const mep_team_t *team, char *data, size_t bytes,
-                          int complete);
+/* Gives each member the others' chunks. Member `complete` has them all already; -1 if none has. */
+void mep_team_ring_allgather(mep_coll_t *coll, const mep_team_t *team, char *data, size_t bytes,
+                             int complete);
 
 #endif
