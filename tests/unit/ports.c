@@ -23,9 +23,9 @@ static size_t make_packet(dice_t *dice, uint64_t *words, mep_packet_t header)
     memcpy(words, &header, sizeof header);
     for (int frames = dice_between(dice, 1, 5); frames > 0; frames--) {
         mep_frame_kind_t kind = (mep_frame_kind_t)dice_below(dice, MEP_FRAME_PRIVATE);
-        bool notice =
+        bool control =
             kind != MEP_FRAME_EAGER && kind != MEP_FRAME_EAGER_MIDDLE && kind != MEP_FRAME_DATA;
-        size_t payload = notice ? sizeof(mep_control_t) : (size_t)dice_between(dice, 1, 100);
+        size_t payload = control ? sizeof(mep_control_t) : (size_t)dice_between(dice, 1, 100);
         mep_frame_t *frame = (mep_frame_t *)&words[bytes / 8];
 
         for (size_t i = 0; i < mep_packet_span(payload) / 8; i++)
@@ -65,15 +65,15 @@ static void parser(void)
         CHECK(!mep_packet_is_valid(words, bytes - 8, KEY, 2));
 
         char *packet = mutate(&dice, words, &bytes);
-        bool sound = mep_packet_is_valid(packet, bytes, KEY, 2);
-        for (size_t at = sizeof(mep_packet_t); sound && at < bytes;) {
+        bool valid = mep_packet_is_valid(packet, bytes, KEY, 2);
+        for (size_t at = sizeof(mep_packet_t); valid && at < bytes;) {
             const mep_frame_t *frame = (const void *)(packet + at);
 
             CHECK(mep_frame_kind(frame) < MEP_FRAME_PRIVATE);
             at += mep_packet_span(mep_frame_bytes(frame));
             CHECK(at <= bytes);
         }
-        accepted += sound;
+        accepted += valid;
         free(packet);
     }
     CHECK(accepted > rounds(200000) / 10 && accepted < rounds(200000) * 9 / 10);
@@ -228,10 +228,10 @@ static void send_as_stranger(side_t *side, const mep_channel_name_t *name, dice_
                         (mep_packet_t){port->all->addresses->key + !keyed, (uint32_t)side->other,
                                        port->links[side->other]->next_in});
 
-        /* A directory drops the connection of one who sends more than a note. */
+        /* The wire-up drops the connection of a sender whose packet exceeds its buffers. */
         bytes = name == mep_channel_name(port->channel) ? bytes - keyed : 80U - keyed;
         for (bool sent = false; !sent || mep_channel_is_busy(stranger);) {
-            sent = sent || mep_channel_try(stranger, words, bytes, peer, 0);
+            sent = sent || mep_channel_try_send(stranger, words, bytes, peer, 0);
             mep_channel_poll(stranger);
             mep_wait_poll(side->endpoint);
         }
@@ -249,9 +249,9 @@ static void strangers_rank(const mep_bootstrap_t *boot)
     unit_barrier(boot);
 
     mep_net_port_t *port = mep_endpoint_port(side.endpoint);
-    mep_channel_name_t directory = mep_address_table_name(port->all->addresses, boot->rank);
+    mep_channel_name_t wireup = mep_address_table_name(port->all->addresses, boot->rank);
     send_as_stranger(&side, mep_channel_name(port->channel), &dice);
-    send_as_stranger(&side, &directory, &dice);
+    send_as_stranger(&side, &wireup, &dice);
     for (int i = 0; i < 1000; i++)
         mep_wait_poll(side.endpoint);
     CHECK(mep_unexpected_is_empty(&side.endpoint->unexpected));

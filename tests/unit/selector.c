@@ -117,7 +117,7 @@ static void shared_subnets(void)
         int host = rank / PER_HOST;
         mep_words_t end = mep_words("%d.%d/16", host / 250, host % 250 + 1);
 
-        all[rank].host = (uint64_t)host;
+        all[rank].node = (uint64_t)host;
         give(&all[rank], "172.17.0.1/16", MEP_TRUST_PLAIN, 400000);
         give(&all[rank], mep_words("10.1.%s", end.text).text, MEP_TRUST_LAUNCHER_ROUTE, 1000);
         give(&all[rank], mep_words("10.2.%s", end.text).text, MEP_TRUST_PLAIN, 100000);
@@ -125,28 +125,29 @@ static void shared_subnets(void)
         if (host != 77)
             give(&all[rank], mep_words("10.4.%s", end.text).text, MEP_TRUST_PLAIN, 200000);
     }
-    CHECK_EQ(mep_routes_plan(all, RANKS, routes), 3);
+    CHECK_EQ(mep_subnet_plan_routes(all, RANKS, routes), 3);
     CHECK_TEXT(mep_address_words(&routes[0].subnet).text, "10.2.0.0/16");
-    CHECK(mep_route_is_rail(&routes[0], &routes[1]) && !mep_route_is_rail(&routes[0], &routes[2]));
+    CHECK(mep_subnet_route_is_rail(&routes[0], &routes[1]) &&
+          !mep_subnet_route_is_rail(&routes[0], &routes[2]));
     CHECK_TEXT(mep_address_words(&routes[2].subnet).text, "10.1.0.0/16");
     free(all);
 }
 
 static void routed_and_hopeless_hosts(void)
 {
-    mep_candidates_t all[2] = {{.host = 1}, {.host = 2}};
+    mep_candidates_t all[2] = {{.node = 1}, {.node = 2}};
     mep_address_t outward = mep_address_parse("10.0.1.5");
     mep_subnet_route_t routes[MEP_MAX_ROUTES];
 
     give(&all[0], "172.17.0.1/16", MEP_TRUST_PLAIN, 0);
     give(&all[1], "172.17.0.1/16", MEP_TRUST_PLAIN, 0);
-    CHECK_EQ(mep_routes_plan(all, 2, routes), 0);
+    CHECK_EQ(mep_subnet_plan_routes(all, 2, routes), 0);
     give(&all[0], "10.0.1.5/32", MEP_TRUST_DEFAULT_ROUTE, 0);
     give(&all[1], "10.0.2.5/32", MEP_TRUST_DEFAULT_ROUTE, 0);
     give(&all[0], "192.168.122.1/24", MEP_TRUST_UNLIKELY, 10000);
     give(&all[1], "192.168.122.2/24", MEP_TRUST_UNLIKELY, 10000);
-    CHECK_EQ(mep_routes_plan(all, 2, routes), 2);
-    CHECK(!routes[0].subnet.family && mep_route_uses(&routes[0], &all[0], &outward));
+    CHECK_EQ(mep_subnet_plan_routes(all, 2, routes), 2);
+    CHECK(!routes[0].subnet.family && mep_subnet_route_uses(&routes[0], &all[0], &outward));
 }
 
 static void interfaces(void)
@@ -189,7 +190,7 @@ static void budgets(void)
     CHECK_CONTAINS(mep_budget(&tight, 17).limit.text, "131072 queue pairs");
     tight.pinnable = 512 << 20;
     CHECK_EQ(mep_budget(&tight, 17).endpoints, 3);
-    CHECK(3 * mep_budget(&tight, 17).pin_room <= tight.pinnable / 4);
+    CHECK(3 * mep_budget(&tight, 17).max_registered <= tight.pinnable / 4);
     tight.files = 1;
     CHECK_EQ(mep_budget(&tight, 17).endpoints, 1);
     CHECK_CONTAINS(mep_budget(&tight, 17).limit.text, "ulimit -n");

@@ -14,9 +14,9 @@ bool mep_provider_is_loaded(void)
     return false;
 }
 
-const char *mep_provider_load(const char *host_libdir)
+const char *mep_provider_load(const char *mpi_libdir)
 {
-    (void)host_libdir;
+    (void)mpi_libdir;
     return REASON;
 }
 

@@ -1,5 +1,5 @@
-/* What a rank keeps about every other: the name of its host and the address of its directory. The
- * addresses of endpoints are asked for on first use, so this does not grow with their number. */
+/* What a rank keeps about every other: the name of its node and its wire-up address. The addresses
+ * of endpoints are requested on first use, so this does not grow with their number. */
 #ifndef MEP_OFI_ADDRESS_TABLE_H
 #define MEP_OFI_ADDRESS_TABLE_H
 
@@ -11,8 +11,8 @@ typedef struct {
     uint64_t key; /* random; every packet of the job starts with it */
     size_t name_bytes;
     uint8_t *names;
-    uint32_t *host_offsets;
-    char *hosts;
+    uint32_t *node_offsets;
+    char *nodes;
 } mep_address_table_t;
 
 /* Collective. An empty `name` tells the others that this rank has failed. Returns the lowest rank
@@ -22,9 +22,12 @@ int mep_address_table_exchange(mep_address_table_t *addresses, const mep_bootstr
 void mep_address_table_free(mep_address_table_t *addresses);
 
 mep_channel_name_t mep_address_table_name(const mep_address_table_t *addresses, int rank);
-const char *mep_address_table_host(const mep_address_table_t *addresses, int rank);
 
-/* Each rank checks and watches the one this far ahead, which is on another host if there is any. */
+/* "rank 3 on node7" */
+mep_words_t mep_address_table_describe(const mep_address_table_t *addresses, int rank);
+
+/* Each rank checks and watches the one this far ahead, which is on another node if there are
+ * several. */
 int mep_address_table_stride(const mep_address_table_t *addresses);
 
 #endif

@@ -7,7 +7,8 @@
 
 typedef struct mep_channel mep_channel_t;
 
-/* A channel's address as ranks exchange it, and as another channel knows it. */
+/* A channel's address as ranks exchange it (fi_getname), and as another channel knows it
+ * (fi_addr_t). */
 typedef struct {
     uint8_t length;
     uint8_t bytes[63];
@@ -16,7 +17,7 @@ typedef uint64_t mep_channel_peer_t;
 
 /* The first two are called from mep_channel_poll alone, and may send. */
 typedef struct {
-    /* `packet` is aligned to 8, and may come from anyone. */
+    /* `packet` is aligned to 8. Its sender and content are unchecked. */
     void (*received)(void *owner, const void *packet, size_t bytes);
     /* `declined`: the sender called mep_channel_decline, and nothing was written. */
     void (*transferred)(void *owner, void *cookie, bool sending, bool declined);
@@ -25,10 +26,10 @@ typedef struct {
 } mep_channel_events_t;
 
 typedef struct {
-    size_t packet_bytes; /* a multiple of 8 */
-    size_t packets;      /* buffers in each direction */
-    uint64_t max_piece;  /* the largest message that every rank's provider takes */
-    uint64_t pin_room;   /* how much the transfers may have registered at once */
+    size_t packet_bytes;     /* a multiple of 8 */
+    size_t packets;          /* buffers in each direction */
+    uint64_t max_fragment;   /* the largest message that every rank's provider takes */
+    uint64_t max_registered; /* the bytes that transfers may have registered at once */
     const mep_channel_events_t *events;
     void *owner;
 } mep_channel_config_t;
@@ -45,15 +46,15 @@ bool mep_channel_insert(mep_channel_t *channel, const mep_channel_name_t *name,
                         mep_channel_peer_t *peer);
 
 /* A buffer for one packet, or NULL while all are in use. */
-void *mep_channel_take(mep_channel_t *channel);
+void *mep_channel_get_buffer(mep_channel_t *channel);
 
-/* Sends a buffer from mep_channel_take, now or in a later poll. `rank` is for `failed`. */
+/* Sends a buffer from mep_channel_get_buffer, now or in a later poll. `rank` is for `failed`. */
 void mep_channel_send(mep_channel_t *channel, void *packet, size_t bytes, mep_channel_peer_t peer,
                       int rank);
 
-/* Sends a copy, or returns false at once, as it does until a connection is made. */
-bool mep_channel_try(mep_channel_t *channel, const void *packet, size_t bytes,
-                     mep_channel_peer_t peer, int rank);
+/* Sends a copy now, or returns false, as it does until the provider has connected. */
+bool mep_channel_try_send(mep_channel_t *channel, const void *packet, size_t bytes,
+                          mep_channel_peer_t peer, int rank);
 
 /* Returns the number of events. */
 size_t mep_channel_poll(mep_channel_t *channel);
@@ -69,8 +70,9 @@ typedef struct {
     void *cookie;
 } mep_ofi_transfer_t;
 
-/* The receiver goes first. Both return false if the memory cannot be registered now; a sender must
- * then decline. A registration ends before `transferred`, so none outlives the caller's buffer. */
+/* The receiver must be posted first. Both return false if the memory cannot be registered now; a
+ * sender must then decline. Memory is deregistered before `transferred`, so no registration
+ * outlives the caller's buffer. */
 bool mep_channel_expect(mep_channel_t *channel, const mep_ofi_transfer_t *transfer);
 bool mep_channel_transfer(mep_channel_t *channel, const mep_ofi_transfer_t *transfer,
                           mep_channel_peer_t peer);

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 #include "lib/base/memory.h"
-#include "lib/transport/ofi/channel_parts.h"
+#include "lib/transport/ofi/channel_internal.h"
 
 enum {
     MAX_EXPECTED = 64,
@@ -62,7 +62,7 @@ static size_t buffers_bytes(const mep_channel_t *channel)
     return 2 * channel->config.packets * channel->config.packet_bytes;
 }
 
-/* Whole pages of their own: registration keeps pages from a forked child. */
+/* The buffers get whole pages of their own, since a forked child lacks registered pages. */
 static int open_buffers(mep_channel_t *channel, struct fi_info *info)
 {
     size_t packets = channel->config.packets;
@@ -81,20 +81,20 @@ static int open_buffers(mep_channel_t *channel, struct fi_info *info)
     /* Half of the receive queue is for transfers. */
     size_t receives = MEP_MIN(packets, MEP_MAX(info->rx_attr->size / 2, 1));
     channel->max_expected = MEP_MIN(info->rx_attr->size / 2, MAX_EXPECTED);
-    channel->operations = mep_calloc_isolated(2 * packets * sizeof(mep_ofi_operation_t));
+    channel->operations = mep_calloc_isolated(2 * packets * sizeof(mep_ofi_op_t));
     for (size_t i = 0; i < packets + receives; i++) {
-        mep_ofi_operation_t *operation = &channel->operations[i];
+        mep_ofi_op_t *operation = &channel->operations[i];
 
-        operation->kind = i < packets ? MEP_OPERATION_SEND : MEP_OPERATION_RECEIVE;
+        operation->kind = i < packets ? MEP_OFI_OP_SEND : MEP_OFI_OP_RECEIVE;
         operation->data = channel->buffers + i * channel->config.packet_bytes;
         operation->bytes = channel->config.packet_bytes;
         operation->descriptor =
             channel->buffers_region ? fi_mr_desc(channel->buffers_region) : NULL;
-        if (operation->kind == MEP_OPERATION_RECEIVE) {
-            mep_ofi_operation_start(channel, operation);
+        if (operation->kind == MEP_OFI_OP_RECEIVE) {
+            mep_ofi_op_start(channel, operation);
         } else {
-            operation->next = channel->spare;
-            channel->spare = operation;
+            operation->next = channel->free_sends;
+            channel->free_sends = operation;
         }
     }
     return 0;
@@ -111,6 +111,8 @@ mep_channel_t *mep_channel_open(const mep_fi_entry_t *entry, const mep_channel_c
                  {open_buffers, "registering memory with"}};
     mep_channel_t *channel = mep_calloc_isolated(sizeof *channel);
 
+    MEP_ASSERT(config->packet_bytes % 8 == 0 && config->packets > 0);
+    mep_list_init(&channel->transfers);
     channel->config = *config;
     channel->mr_mode = entry->info->domain_attr->mr_mode;
     channel->inject_bytes = MEP_MIN(entry->info->tx_attr->inject_size, MAX_INJECT_BYTES);
@@ -132,7 +134,7 @@ mep_channel_t *mep_channel_open(const mep_fi_entry_t *entry, const mep_channel_c
 void mep_channel_close(mep_channel_t *channel)
 {
     CLOSE(channel->endpoint);
-    mep_transfer_drop_all(channel);
+    mep_channel_drop_transfers(channel);
     CLOSE(channel->buffers_region);
     CLOSE(channel->queue);
     CLOSE(channel->addresses);

@@ -1,7 +1,8 @@
-/* Gathers frames into packets, and hands up those that arrive, in order. */
+/* Coalesces frames into packets, and delivers the frames of incoming packets in order. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/base/assert.h"
 #include "lib/base/clock.h"
 #include "lib/base/memory.h"
 #include "lib/transport/ofi/port.h"
@@ -9,8 +10,8 @@
 /* A message that follows the last one this closely is part of a burst. */
 #define BURST_GAP (3 * MEP_US)
 
-/* About how long the background thread leaves a packet whose sender has gone off. A stream that has
- * lasted this long can at worst double its time by waiting for it. */
+/* About how long an unfinished packet waits for the background thread once its sender has left MPI.
+ * A stream that has already lasted this long at worst doubles its time by that wait. */
 #define LONG_STREAM MEP_MS
 
 /* No sender has this many packets under way. */
@@ -30,6 +31,7 @@ static void send_packet(mep_net_link_t *link)
     const mep_address_table_t *addresses = link->port->all->addresses;
     char *packet = link->packet;
 
+    MEP_ASSERT(link->ready && packet);
     *(mep_packet_t *)(void *)packet =
         (mep_packet_t){addresses->key, (uint32_t)addresses->rank, link->next_out++};
     link->packet = NULL;
@@ -59,7 +61,7 @@ MEP_NOINLINE static bool start_packet(mep_net_link_t *link)
     push(link);
     if (!link->ready)
         return false;
-    link->packet = mep_channel_take(port->channel);
+    link->packet = mep_channel_get_buffer(port->channel);
     if (!link->packet) {
         mep_link_push_all(port);
         return false;
@@ -80,6 +82,7 @@ MEP_NOINLINE static bool start_packet(mep_net_link_t *link)
 
 static mep_frame_t *reserve(mep_net_link_t *link, size_t bytes)
 {
+    MEP_ASSERT(bytes <= link->port->all->net.max_payload);
     if ((!link->packet ||
          link->used + mep_packet_span(bytes) > link->port->all->channel.packet_bytes) &&
         !start_packet(link))
@@ -89,7 +92,9 @@ static mep_frame_t *reserve(mep_net_link_t *link, size_t bytes)
 
 static void commit(mep_net_link_t *link, mep_frame_t *frame)
 {
+    MEP_ASSERT(link->packet && (char *)frame == link->packet + link->used);
     link->used += mep_packet_span(mep_frame_bytes(frame));
+    MEP_ASSERT(link->used <= link->port->all->channel.packet_bytes);
 }
 
 static mep_net_pace_t pace(mep_net_link_t *link)
@@ -122,7 +127,7 @@ static bool transfer(mep_net_link_t *link, uint64_t ticket, void *data, size_t b
     return false;
 }
 
-void mep_link_operations(mep_net_t *net)
+void mep_link_set_functions(mep_net_t *net)
 {
     net->reserve = reserve;
     net->commit = commit;
@@ -132,10 +137,42 @@ void mep_link_operations(mep_net_t *net)
     net->transfer = transfer;
 }
 
+static bool is_valid_frame(const mep_frame_t *frame)
+{
+    switch (mep_frame_kind(frame)) {
+    case MEP_FRAME_EAGER:
+        return true;
+    case MEP_FRAME_EAGER_MIDDLE:
+    case MEP_FRAME_DATA:
+        return mep_frame_bytes(frame) > 0;
+    default:
+        return mep_frame_kind(frame) < MEP_FRAME_PRIVATE &&
+               mep_frame_bytes(frame) == sizeof(mep_control_t);
+    }
+}
+
+bool mep_packet_is_valid(const void *packet, size_t bytes, uint64_t key, int ranks)
+{
+    const mep_packet_t *header = packet;
+    size_t offset = sizeof *header;
+
+    if (bytes < sizeof *header || header->key != key || header->source >= (uint32_t)ranks)
+        return false;
+    while (offset + sizeof(mep_frame_t) <= bytes) {
+        const mep_frame_t *frame = (const void *)((const char *)packet + offset);
+
+        if (!is_valid_frame(frame))
+            return false;
+        offset += mep_packet_span(mep_frame_bytes(frame));
+    }
+    return offset == bytes;
+}
+
 static void deliver(mep_net_link_t *link, const char *packet, size_t bytes)
 {
     const mep_net_port_t *port = link->port;
 
+    MEP_ASSERT(((const mep_packet_t *)(const void *)packet)->sequence == link->next_in);
     link->next_in++;
     for (size_t offset = sizeof(mep_packet_t); offset < bytes;) {
         const mep_frame_t *frame = (const void *)(packet + offset);
@@ -155,7 +192,7 @@ MEP_NOINLINE static void keep_early(mep_net_link_t *link, const mep_packet_t *pa
     if (ahead >= SEQUENCE_WINDOW || (*place && (*place)->sequence == packet->sequence))
         return;
     if (!link->early)
-        mep_link_await(link);
+        mep_link_start_deadline(link);
 
     early_t *early = mep_malloc(sizeof *early + bytes);
     *early = (early_t){*place, bytes, packet->sequence};
@@ -169,7 +206,7 @@ MEP_NOINLINE static void deliver_early(mep_net_link_t *link)
         link->early = early->next;
         deliver(link, (const char *)early->data, early->bytes);
     }
-    mep_link_await(link);
+    mep_link_start_deadline(link);
 }
 
 void mep_link_receive(void *owner, const void *packet, size_t bytes)
@@ -183,7 +220,7 @@ void mep_link_receive(void *owner, const void *packet, size_t bytes)
     mep_net_link_t *link = mep_port_find_link(port, (int)header->source);
     if (!link)
         return;
-    link->heard = true;
+    link->handshake_received = true;
     if (bytes == sizeof *header)
         return;
     if (MEP_UNLIKELY(header->sequence != link->next_in)) {

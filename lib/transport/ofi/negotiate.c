@@ -6,7 +6,7 @@
 
 #include "lib/sys/limits.h"
 #include "lib/transport/ofi/select/budget.h"
-#include "lib/transport/ofi/start.h"
+#include "lib/transport/ofi/startup.h"
 
 enum {
     /* On sockets, a system call costs more than any copy. rxm sends up to 16 KiB eagerly. */
@@ -15,48 +15,39 @@ enum {
     RDMA_PACKET_BYTES = 16 << 10,
     RDMA_PACKETS = 32,
 
-    MAX_PIECE = 1 << 30,
+    MAX_FRAGMENT = 1 << 30,
     FILES_PER_CHANNEL = 8,
     RXM_PINNED_PER_PEER = 128 * (16 << 10) /* its receives, unless they are shared */
 };
 
-typedef struct {
-    uint64_t max_piece;
-    int endpoints;
-} terms_t;
-
-/* Collective: the lowest of each, and the first rank with that many endpoints. */
-static terms_t agree_on_terms(const mep_start_t *start, uint64_t max_piece, int endpoints,
-                              int *poorest)
+/* Collective. The lowest `value` of any rank. Unless NULL, `limiting` tells whether this rank is
+ * the first that has it. */
+static uint64_t agree_on_lowest(const mep_startup_t *startup, uint64_t value, bool *limiting)
 {
-    terms_t terms;
+    const mep_bootstrap_t *bootstrap = startup->request->bootstrap;
+    uint64_t *all = mep_startup_allgather(startup, &value, sizeof value);
+    int first = 0;
 
-    memset(&terms, 0, sizeof terms);
-    terms.max_piece = max_piece;
-    terms.endpoints = endpoints;
-
-    terms_t *all = mep_start_gather(start, &terms, sizeof terms);
-    for (int rank = start->request->bootstrap->size - 1; rank >= 0; rank--) {
-        *poorest = all[rank].endpoints <= terms.endpoints ? rank : *poorest;
-        terms.endpoints = MEP_MIN(terms.endpoints, all[rank].endpoints);
-        terms.max_piece = MEP_MIN(terms.max_piece, all[rank].max_piece);
-    }
+    for (int rank = 1; rank < bootstrap->size; rank++)
+        first = all[rank] < all[first] ? rank : first;
+    if (limiting)
+        *limiting = first == bootstrap->rank;
+    value = all[first];
     free(all);
-    return terms;
+    return value;
 }
 
-void mep_terms_size_channels(mep_start_t *start)
+void mep_negotiate_sizes(mep_startup_t *startup)
 {
-    mep_channel_config_t *channel = &start->ofi->ports.channel;
-    bool sockets = strcmp(start->name, "tcp") == 0;
-    uint64_t largest = MAX_PIECE;
-    int ignored = 0;
+    mep_channel_config_t *channel = &startup->ofi->ports.channel;
+    bool sockets = strcmp(startup->name, "tcp") == 0;
+    uint64_t largest = MAX_FRAGMENT;
 
-    for (size_t i = 0; i < start->provider->count; i++)
-        largest = MEP_MIN(largest, start->provider->entries[i].max_message);
-    channel->max_piece = agree_on_terms(start, largest, 0, &ignored).max_piece;
+    for (size_t i = 0; i < startup->provider->count; i++)
+        largest = MEP_MIN(largest, startup->provider->entries[i].max_message);
+    channel->max_fragment = agree_on_lowest(startup, largest, NULL);
     channel->packets = sockets ? SOCKET_PACKETS : RDMA_PACKETS;
-    channel->packet_bytes = MEP_MIN(channel->max_piece & ~UINT64_C(7),
+    channel->packet_bytes = MEP_MIN(channel->max_fragment & ~UINT64_C(7),
                                     sockets ? SOCKET_PACKET_BYTES : RDMA_PACKET_BYTES);
 }
 
@@ -74,17 +65,18 @@ static uint64_t count_queue_pairs(const mep_provider_t *provider)
     return total ? total : UINT64_MAX;
 }
 
-static mep_resources_t count_resources(const mep_start_t *start)
+static mep_resources_t count_resources(const mep_startup_t *startup)
 {
-    const mep_ofi_request_t *request = start->request;
-    const mep_channel_config_t *channel = &start->ofi->ports.channel;
-    const mep_fi_entry_t *entry = start->provider->entries;
+    const mep_ofi_request_t *request = startup->request;
+    const mep_channel_config_t *channel = &startup->ofi->ports.channel;
+    const mep_fi_entry_t *entry = startup->provider->entries;
     bool everyone = request->settings->of[MEP_SET_TRANSPORT].number == MEP_TRANSPORT_OFI;
-    int peers = request->bootstrap->size - (everyone || start->one_host ? 1 : start->local_ranks);
+    int peers =
+        request->bootstrap->size - (everyone || startup->one_node ? 1 : startup->local_ranks);
     const char *shared_receives = getenv("FI_OFI_RXM_USE_SRX");
     mep_resources_t resources = {
-        .local_ranks = (uint64_t)start->local_ranks,
-        .queue_pairs = count_queue_pairs(start->provider),
+        .local_ranks = (uint64_t)startup->local_ranks,
+        .queue_pairs = count_queue_pairs(startup->provider),
         .pinnable = mep_limit_pinnable(),
         .node_memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE),
         .files = mep_limit_read(RLIMIT_NOFILE).hard,
@@ -95,42 +87,42 @@ static mep_resources_t count_resources(const mep_start_t *start)
         return resources;
     resources.queue_pairs_each = entry->connected ? (uint64_t)MEP_MAX(peers, 1) : 1;
 
-    /* The provider's own buffers are measured, on the directory. */
+    /* What the provider pins for itself was measured when the wire-up opened its channel. */
     resources.pinned_each =
-        start->pinned_by_directory + 2 * channel->packets * channel->packet_bytes;
-    if (entry->connected && start->pinned_by_directory &&
+        startup->pinned_by_wireup + 2 * channel->packets * channel->packet_bytes;
+    if (entry->connected && startup->pinned_by_wireup &&
         !mep_words_contain("1,on,yes,true", shared_receives ? shared_receives : ""))
         resources.pinned_each += (uint64_t)peers * RXM_PINNED_PER_PEER;
     return resources;
 }
 
-bool mep_terms_have_files(mep_start_t *start, mep_words_t *failure)
+bool mep_negotiate_files(mep_startup_t *startup, mep_words_t *failure)
 {
-    mep_resources_t resources = count_resources(start);
-    /* For the directory and one endpoint, in the half of the limit that is ours. */
+    mep_resources_t resources = count_resources(startup);
+    /* For the wire-up and one endpoint, within the half of the limit that multiep may use. */
     uint64_t needed = 4 * resources.files_each;
-    int poorest = 0;
+    bool limiting;
 
-    if (agree_on_terms(start, 0, resources.files >= needed, &poorest).endpoints)
+    if (agree_on_lowest(startup, resources.files >= needed, &limiting))
         return true;
-    if (poorest == start->request->bootstrap->rank)
+    if (limiting)
         *failure = mep_words("the hard limit on open files is %" PRIu64 "; raise it to %" PRIu64
                              " (ulimit -n)",
                              resources.files, needed);
     return false;
 }
 
-int mep_terms_agree_on_endpoints(mep_start_t *start, mep_words_t *limit)
+int mep_negotiate_endpoints(mep_startup_t *startup, mep_words_t *limit)
 {
-    mep_resources_t resources = count_resources(start);
-    mep_budget_t budget = mep_budget(&resources, start->request->endpoints);
-    int poorest = 0;
+    mep_resources_t resources = count_resources(startup);
+    mep_budget_t budget = mep_budget(&resources, startup->request->endpoints);
+    bool limiting;
 
     mep_limit_raise_files(2 * resources.files_each * ((uint64_t)budget.endpoints + 1));
-    start->ofi->ports.channel.pin_room = budget.pin_room;
+    startup->ofi->ports.channel.max_registered = budget.max_registered;
 
-    int endpoints = agree_on_terms(start, 0, budget.endpoints, &poorest).endpoints;
-    if (poorest == start->request->bootstrap->rank)
+    int endpoints = (int)agree_on_lowest(startup, (uint64_t)budget.endpoints, &limiting);
+    if (limiting)
         *limit = budget.limit;
     return endpoints;
 }

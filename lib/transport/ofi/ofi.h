@@ -1,5 +1,5 @@
-/* The transport between nodes: chooses a provider and a network with the other ranks, proves them,
- * and gives the endpoints their ports. */
+/* The transport between nodes. It chooses a provider and a network with the other ranks, tests
+ * them, and gives the endpoints their ports. */
 #ifndef MEP_OFI_OFI_H
 #define MEP_OFI_OFI_H
 
@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     mep_selection_outcome_t verdict; /* the same on all ranks */
-    mep_words_t reason; /* unless it is to carry: on the one rank that should tell the user */
+    mep_words_t reason; /* for any other outcome than CARRY, on the one rank that should print it */
 
     /* The rest is for MEP_OUTCOME_CARRY. */
     mep_ofi_t *ofi;

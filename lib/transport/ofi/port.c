@@ -1,20 +1,21 @@
-/* Opens ports on first use, and takes each link through its handshake: the directories swap the two
- * addresses, then the ports greet each other, which proves the path before any frame takes it. */
+/* Opens ports on first use, and connects their links. The wire-up exchanges the two addresses, and
+ * then each port sends the other a handshake, which tests the path before any frame takes it. */
 #include "lib/transport/ofi/port.h"
 
 #include <stdlib.h>
 
+#include "lib/base/assert.h"
 #include "lib/base/log.h"
 #include "lib/base/memory.h"
 #include "lib/base/random.h"
 
-typedef struct mep_introduction {
-    struct mep_introduction *next;
+typedef struct mep_new_address {
+    struct mep_new_address *next;
     int rank;
     mep_channel_name_t name;
-} introduction_t;
+} new_address_t;
 
-const mep_fi_entry_t *mep_ports_offer(const mep_ports_t *ports, int index)
+const mep_fi_entry_t *mep_ports_entry(const mep_ports_t *ports, int index)
 {
     const mep_rail_t *rail = &ports->rails[(size_t)index % ports->rail_count];
 
@@ -37,14 +38,13 @@ static void lost(void *owner, int rank, const char *reason)
         return;
     if (!port->links[rank]->ready)
         mep_fatal("%s. libfabric says: %s",
-                  mep_directory_silence(addresses, port->entry, rank, port->all->timeout).text,
+                  mep_wireup_explain_timeout(addresses, port->entry, rank, port->all->timeout).text,
                   reason);
-    mep_fatal(
-        "rank %d on %s has lost rank %d on %s over %s (%s): %s. That process has died, or its "
-        "host or the network is down",
-        addresses->rank, mep_address_table_host(addresses, addresses->rank), rank,
-        mep_address_table_host(addresses, rank), port->entry->provider, port->entry->device,
-        reason);
+    mep_fatal("%s has lost %s over %s (%s): %s. That process has died, or its "
+              "host or the network is down",
+              mep_address_table_describe(addresses, addresses->rank).text,
+              mep_address_table_describe(addresses, rank).text, port->entry->provider,
+              port->entry->device, reason);
 }
 
 /* Under the ports' lock. */
@@ -59,7 +59,7 @@ static mep_net_port_t *open_port(mep_ports_t *all, int index)
     config.owner = port;
     port->all = all;
     port->index = index;
-    port->entry = mep_ports_offer(all, index);
+    port->entry = mep_ports_entry(all, index);
     port->channel = mep_channel_open(port->entry, &config, &failure);
     if (!port->channel)
         mep_fatal("endpoint %d cannot use %s: %s. Lower MULTIEP_ENDPOINTS, or raise the limits on "
@@ -75,38 +75,39 @@ static mep_net_port_t *open_port(mep_ports_t *all, int index)
 
 static mep_net_port_t *port_at(mep_ports_t *all, int index)
 {
+    MEP_ASSERT(index >= 0 && index < all->port_count);
     pthread_mutex_lock(&all->lock);
     mep_net_port_t *port = all->ports[index] ? all->ports[index] : open_port(all, index);
     pthread_mutex_unlock(&all->lock);
     return port;
 }
 
-void mep_ports_introduce(void *owner, int index, int rank, const mep_channel_name_t *theirs,
-                         mep_channel_name_t *ours)
+void mep_ports_add_address(void *owner, int index, int rank, const mep_channel_name_t *theirs,
+                           mep_channel_name_t *ours)
 {
     mep_ports_t *all = owner;
 
     if (index >= all->port_count)
         return;
     mep_net_port_t *port = port_at(all, index);
-    introduction_t *introduction = mep_malloc(sizeof *introduction);
+    new_address_t *added = mep_malloc(sizeof *added);
 
-    *introduction = (introduction_t){MEP_LOAD_RELAXED(&port->introductions), rank, *theirs};
-    while (!atomic_compare_exchange_weak(&port->introductions, &introduction->next, introduction))
+    *added = (new_address_t){MEP_LOAD_RELAXED(&port->new_addresses), rank, *theirs};
+    while (!atomic_compare_exchange_weak(&port->new_addresses, &added->next, added))
         continue;
     if (ours)
         *ours = *mep_channel_name(port->channel);
     all->user->wake(port->endpoint);
 }
 
-void mep_link_await(mep_net_link_t *link)
+void mep_link_start_deadline(mep_net_link_t *link)
 {
     mep_net_port_t *port = link->port;
 
-    link->awaited_since = mep_directory_clock(port->all->directory);
-    if (link->awaited)
+    link->waiting_since = mep_wireup_clock(port->all->wireup);
+    if (link->is_waiting)
         return;
-    link->awaited = true;
+    link->is_waiting = true;
     link->next_waiting = port->waiting;
     port->waiting = link;
 }
@@ -115,23 +116,23 @@ static mep_net_link_t *add_link(mep_net_port_t *port, int rank)
 {
     mep_net_link_t *link = mep_calloc(1, sizeof *link);
 
+    MEP_ASSERT(!port->links[rank]);
     link->port = port;
     link->rank = rank;
     port->links[rank] = link;
-    mep_link_await(link);
+    mep_link_start_deadline(link);
     return link;
 }
 
-MEP_NOINLINE static void take_introductions(mep_net_port_t *port)
+MEP_NOINLINE static void insert_new_addresses(mep_net_port_t *port)
 {
-    for (introduction_t *one = atomic_exchange(&port->introductions, NULL), *next; one;
-         one = next) {
+    for (new_address_t *one = atomic_exchange(&port->new_addresses, NULL), *next; one; one = next) {
         mep_net_link_t *link =
             port->links[one->rank] ? port->links[one->rank] : add_link(port, one->rank);
 
-        /* A refused address ends in the handshake's deadline. */
-        if (!link->introduced)
-            link->introduced = mep_channel_insert(port->channel, &one->name, &link->peer);
+        /* If the provider refuses the address, the handshake times out. */
+        if (!link->has_address)
+            link->has_address = mep_channel_insert(port->channel, &one->name, &link->peer);
         next = one->next;
         free(one);
     }
@@ -139,8 +140,9 @@ MEP_NOINLINE static void take_introductions(mep_net_port_t *port)
 
 mep_net_link_t *mep_port_find_link(mep_net_port_t *port, int rank)
 {
+    MEP_ASSERT(rank >= 0 && rank < port->all->addresses->size);
     if (MEP_UNLIKELY(!port->links[rank]))
-        take_introductions(port);
+        insert_new_addresses(port);
     return port->links[rank];
 }
 
@@ -153,22 +155,23 @@ static mep_net_link_t *connect_link(mep_net_t *net, int index, int rank)
     if (link)
         return link;
     link = add_link(port, rank);
-    mep_directory_ask(all->directory, index, rank, mep_channel_name(port->channel));
+    mep_wireup_request(all->wireup, index, rank, mep_channel_name(port->channel));
     return link;
 }
 
-static void shake_hands(mep_net_link_t *link)
+static void advance_handshake(mep_net_link_t *link)
 {
     const mep_address_table_t *addresses = link->port->all->addresses;
-    mep_packet_t greeting = {addresses->key, (uint32_t)addresses->rank, 0};
+    mep_packet_t handshake = {addresses->key, (uint32_t)addresses->rank, 0};
 
-    if (link->introduced && !link->greeted && (link->heard || addresses->rank < link->rank))
-        link->greeted = mep_channel_try(link->port->channel, &greeting, sizeof greeting, link->peer,
-                                        link->rank);
-    link->ready = link->greeted && link->heard;
+    if (link->has_address && !link->handshake_sent &&
+        (link->handshake_received || addresses->rank < link->rank))
+        link->handshake_sent = mep_channel_try_send(link->port->channel, &handshake,
+                                                    sizeof handshake, link->peer, link->rank);
+    link->ready = link->handshake_sent && link->handshake_received;
 }
 
-static void give_up(mep_net_link_t *link)
+static void time_out(mep_net_link_t *link)
 {
     mep_net_port_t *port = link->port;
     mep_ports_t *all = port->all;
@@ -178,28 +181,28 @@ static void give_up(mep_net_link_t *link)
     else if (!MEP_LOAD_RELAXED(&all->leaving))
         mep_fatal(
             "%s",
-            mep_directory_silence(all->addresses, port->entry, link->rank, all->timeout).text);
+            mep_wireup_explain_timeout(all->addresses, port->entry, link->rank, all->timeout).text);
 }
 
-MEP_NOINLINE static void attend_waiting(mep_net_port_t *port)
+MEP_NOINLINE static void poll_waiting(mep_net_port_t *port)
 {
-    uint64_t now = mep_directory_clock(port->all->directory);
+    uint64_t now = mep_wireup_clock(port->all->wireup);
     bool unanswered = false;
 
     for (mep_net_link_t **place = &port->waiting, *link; (link = *place);) {
         if (!link->ready)
-            shake_hands(link);
-        unanswered |= !link->introduced;
-        link->awaited = !link->ready || link->early;
-        if (link->awaited && now - link->awaited_since > port->all->timeout)
-            give_up(link);
-        if (link->awaited)
+            advance_handshake(link);
+        unanswered |= !link->has_address;
+        link->is_waiting = !link->ready || link->early;
+        if (link->is_waiting && now - link->waiting_since > port->all->timeout)
+            time_out(link);
+        if (link->is_waiting)
             place = &link->next_waiting;
         else
             *place = link->next_waiting;
     }
     if (unanswered)
-        mep_directory_poll(port->all->directory);
+        mep_wireup_poll(port->all->wireup);
 }
 
 static bool poll_port(mep_net_port_t *port)
@@ -207,22 +210,22 @@ static bool poll_port(mep_net_port_t *port)
     mep_link_push_all(port);
 
     size_t events = mep_channel_poll(port->channel);
-    if (MEP_UNLIKELY(MEP_LOAD_RELAXED(&port->introductions)))
-        take_introductions(port);
+    if (MEP_UNLIKELY(MEP_LOAD_RELAXED(&port->new_addresses)))
+        insert_new_addresses(port);
     if (MEP_UNLIKELY(port->waiting))
-        attend_waiting(port);
+        poll_waiting(port);
     return events > 0;
 }
 
 static bool is_busy(const mep_net_port_t *port)
 {
     return mep_channel_is_busy(port->channel) || port->waiting ||
-           MEP_LOAD_RELAXED(&port->introductions);
+           MEP_LOAD_RELAXED(&port->new_addresses);
 }
 
 void mep_ports_init(mep_ports_t *ports, int count)
 {
-    mep_link_operations(&ports->net);
+    mep_link_set_functions(&ports->net);
     ports->net.connect = connect_link;
     ports->net.poll = poll_port;
     ports->net.is_busy = is_busy;
@@ -236,7 +239,7 @@ void mep_ports_init(mep_ports_t *ports, int count)
 static void close_port(mep_net_port_t *port, int ranks)
 {
     mep_channel_close(port->channel);
-    for (introduction_t *one = MEP_LOAD_RELAXED(&port->introductions), *next; one; one = next) {
+    for (new_address_t *one = MEP_LOAD_RELAXED(&port->new_addresses), *next; one; one = next) {
         next = one->next;
         free(one);
     }
@@ -251,7 +254,7 @@ void mep_ports_destroy(mep_ports_t *ports)
 {
     int ranks = ports->addresses->size;
 
-    mep_directory_close(ports->directory);
+    mep_wireup_close(ports->wireup);
     for (int index = 0; index < ports->port_count; index++)
         if (ports->ports[index])
             close_port(ports->ports[index], ranks);

@@ -1,134 +1,138 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/base/assert.h"
 #include "lib/base/clock.h"
 #include "lib/base/hash.h"
 #include "lib/base/log.h"
 #include "lib/base/memory.h"
 #include "lib/base/thread.h"
 #include "lib/pin/rank.h"
-#include "lib/transport/ofi/wireup_parts.h"
+#include "lib/transport/ofi/wireup_internal.h"
 
-enum { NOTE_BUFFERS = 64, NOTE_BUFFER_BYTES = 128 };
+enum { MESSAGE_BUFFERS = 64, MESSAGE_BUFFER_BYTES = 128 };
 
-#define SHORTEST_NAP (20 * MEP_US)
-#define LONGEST_NAP (4 * MEP_MS)
+#define MIN_SLEEP (20 * MEP_US)
+#define MAX_SLEEP (4 * MEP_MS)
 #define PING_INTERVAL MEP_SECOND
 
 /* A longer gap between two rounds of the thread means that the process was suspended. */
-#define LONGEST_ROUND (250 * MEP_MS)
+#define MAX_ROUND (250 * MEP_MS)
 
-typedef struct mep_outgoing_note {
-    struct mep_outgoing_note *next;
-    struct mep_contact to;
-    mep_note_t note;
-} outgoing_t;
+typedef struct mep_wireup_pending {
+    struct mep_wireup_pending *next;
+    struct mep_wireup_peer to;
+    mep_wireup_message_t message;
+} pending_t;
 
-static struct mep_contact contact(mep_directory_t *directory, int rank)
+static struct mep_wireup_peer find_peer(mep_wireup_t *wireup, int rank)
 {
-    if (directory->places[rank])
-        return directory->contacts[directory->places[rank] - 1];
+    MEP_ASSERT(rank >= 0 && rank < wireup->addresses.size);
+    if (wireup->peer_numbers[rank])
+        return wireup->peers[wireup->peer_numbers[rank] - 1];
 
-    struct mep_contact added = {.rank = rank};
-    mep_channel_name_t name = mep_address_table_name(&directory->addresses, rank);
-    size_t count = directory->contact_count;
+    struct mep_wireup_peer added = {.rank = rank};
+    mep_channel_name_t name = mep_address_table_name(&wireup->addresses, rank);
+    size_t count = wireup->peer_count;
 
-    if (!mep_channel_insert(directory->channel, &name, &added.peer))
-        mep_fatal("libfabric's %s refuses the address of rank %d on %s; name a network that both "
+    if (!mep_channel_insert(wireup->channel, &name, &added.peer))
+        mep_fatal("libfabric's %s refuses the address of %s; name a network that both "
                   "hosts are on in MULTIEP_IFACE",
-                  directory->config.entry->provider, rank,
-                  mep_address_table_host(&directory->addresses, rank));
+                  wireup->config.entry->provider,
+                  mep_address_table_describe(&wireup->addresses, rank).text);
     if ((count & (count - 1)) == 0)
-        directory->contacts = mep_realloc(directory->contacts, MEP_MAX(2 * count, 1), sizeof added);
-    directory->contacts[directory->contact_count++] = added;
-    directory->places[rank] = (uint32_t)directory->contact_count;
+        wireup->peers = mep_realloc(wireup->peers, MEP_MAX(2 * count, 1), sizeof added);
+    wireup->peers[wireup->peer_count++] = added;
+    wireup->peer_numbers[rank] = (uint32_t)wireup->peer_count;
     return added;
 }
 
-static mep_note_t new_note(const mep_directory_t *directory, mep_note_kind_t kind, int index)
+static mep_wireup_message_t new_message(const mep_wireup_t *wireup, mep_wireup_kind_t kind,
+                                        int index)
 {
-    return (mep_note_t){.key = directory->config.key,
-                        .source = (uint32_t)directory->addresses.rank,
-                        .kind = (uint16_t)kind,
-                        .index = (uint16_t)index};
+    return (mep_wireup_message_t){.key = wireup->config.key,
+                                  .source = (uint32_t)wireup->addresses.rank,
+                                  .kind = (uint16_t)kind,
+                                  .index = (uint16_t)index};
 }
 
-static bool try_note(mep_directory_t *directory, struct mep_contact to, const mep_note_t *note)
+static bool try_send(mep_wireup_t *wireup, struct mep_wireup_peer to,
+                     const mep_wireup_message_t *message)
 {
-    return mep_channel_try(directory->channel, note, sizeof *note, to.peer, to.rank);
+    return mep_channel_try_send(wireup->channel, message, sizeof *message, to.peer, to.rank);
 }
 
-static void send_note(mep_directory_t *directory, int rank, const mep_note_t *note)
+static void send_message(mep_wireup_t *wireup, int rank, const mep_wireup_message_t *message)
 {
-    struct mep_contact to = contact(directory, rank);
+    struct mep_wireup_peer to = find_peer(wireup, rank);
 
-    if (try_note(directory, to, note))
+    if (try_send(wireup, to, message))
         return;
-    outgoing_t *late = mep_malloc(sizeof *late);
-    *late = (outgoing_t){directory->outbox, to, *note};
-    directory->outbox = late;
-    MEP_STORE_RELAXED(&directory->active, true);
+    pending_t *pending = mep_malloc(sizeof *pending);
+    *pending = (pending_t){wireup->pending, to, *message};
+    wireup->pending = pending;
+    MEP_STORE_RELAXED(&wireup->active, true);
 }
 
-static void empty_outbox(mep_directory_t *directory)
+static void retry_pending(mep_wireup_t *wireup)
 {
-    for (outgoing_t **link = &directory->outbox; *link;) {
-        outgoing_t *late = *link;
+    for (pending_t **link = &wireup->pending; *link;) {
+        pending_t *pending = *link;
 
-        if (try_note(directory, late->to, &late->note)) {
-            *link = late->next;
-            free(late);
+        if (try_send(wireup, pending->to, &pending->message)) {
+            *link = pending->next;
+            free(pending);
         } else {
-            link = &late->next;
+            link = &pending->next;
         }
     }
 }
 
-static mep_note_t new_ping(const mep_directory_t *directory)
+static mep_wireup_message_t new_ping(const mep_wireup_t *wireup)
 {
-    mep_note_t ping = new_note(directory, MEP_NOTE_PING, 0);
+    mep_wireup_message_t ping = new_message(wireup, MEP_WIREUP_PING, 0);
 
     for (size_t i = 0; i < sizeof ping.name.bytes; i++)
         ping.name.bytes[i] = (uint8_t)mep_hash_mix(ping.key + ping.source, i);
     return ping;
 }
 
-static void take_pong(mep_directory_t *directory, const mep_note_t *pong)
+static void take_pong(mep_wireup_t *wireup, const mep_wireup_message_t *pong)
 {
-    mep_note_t ping = new_ping(directory);
+    mep_wireup_message_t ping = new_ping(wireup);
 
-    directory->check.garbled |= memcmp(&pong->name, &ping.name, sizeof ping.name) != 0;
-    if (directory->places[pong->source] == directory->watched + 1)
-        directory->awaiting = false;
+    wireup->check.corrupted |= memcmp(&pong->name, &ping.name, sizeof ping.name) != 0;
+    if (wireup->peer_numbers[pong->source] == wireup->watched + 1)
+        wireup->answered = true;
 }
 
 static void received(void *owner, const void *packet, size_t bytes)
 {
-    mep_directory_t *directory = owner;
-    const mep_directory_config_t *config = &directory->config;
-    const mep_note_t *note = packet;
+    mep_wireup_t *wireup = owner;
+    const mep_wireup_config_t *config = &wireup->config;
+    const mep_wireup_message_t *message = packet;
 
-    if (bytes != sizeof *note || note->key != config->key ||
-        note->source >= (uint32_t)directory->addresses.size)
+    if (bytes != sizeof *message || message->key != config->key ||
+        message->source >= (uint32_t)wireup->addresses.size)
         return;
-    int rank = (int)note->source;
-    mep_note_t reply = new_note(directory, MEP_NOTE_PONG, note->index);
+    int rank = (int)message->source;
+    mep_wireup_message_t reply = new_message(wireup, MEP_WIREUP_PONG, message->index);
 
-    switch (note->kind) {
-    case MEP_NOTE_ASK:
-        reply.kind = MEP_NOTE_ANSWER;
-        config->introduce(config->owner, note->index, rank, &note->name, &reply.name);
-        send_note(directory, rank, &reply);
+    switch (message->kind) {
+    case MEP_WIREUP_REQUEST:
+        reply.kind = MEP_WIREUP_REPLY;
+        config->on_address(config->owner, message->index, rank, &message->name, &reply.name);
+        send_message(wireup, rank, &reply);
         break;
-    case MEP_NOTE_ANSWER:
-        config->introduce(config->owner, note->index, rank, &note->name, NULL);
+    case MEP_WIREUP_REPLY:
+        config->on_address(config->owner, message->index, rank, &message->name, NULL);
         break;
-    case MEP_NOTE_PING:
-        reply.name = note->name;
-        send_note(directory, rank, &reply);
+    case MEP_WIREUP_PING:
+        reply.name = message->name;
+        send_message(wireup, rank, &reply);
         break;
-    case MEP_NOTE_PONG:
-        take_pong(directory, note);
+    case MEP_WIREUP_PONG:
+        take_pong(wireup, message);
         break;
     default:
         break;
@@ -137,149 +141,149 @@ static void received(void *owner, const void *packet, size_t bytes)
 
 static void transferred(void *owner, void *cookie, bool sending, bool declined)
 {
-    mep_check_t *check = cookie;
+    mep_wireup_check_t *check = cookie;
 
     (void)owner;
-    check->garbled |= declined;
+    check->corrupted |= declined;
     *(sending ? &check->sent : &check->received) = true;
 }
 
-/* After the check, only deadlines count: a peer that has finished may refuse a last ping. */
+/* Only the start-up check reports this. Later, only timeouts count, since a peer that has finished
+ * may refuse a last ping. */
 static void failed(void *owner, int rank, const char *reason)
 {
     (void)rank;
-    ((mep_directory_t *)owner)->check.failure = reason;
+    ((mep_wireup_t *)owner)->check.failure = reason;
 }
 
-static void watch(mep_directory_t *directory, uint64_t now)
+static void watch(mep_wireup_t *wireup, uint64_t now)
 {
-    if (now < directory->next_ping || (!directory->awaiting && !directory->watching))
+    if (now < wireup->next_ping || (wireup->answered && !wireup->watching))
         return;
-    if (!directory->awaiting) {
-        directory->watched = (directory->watched + 1) % directory->contact_count;
-        directory->watch_began = now;
-        directory->awaiting = true;
+    if (wireup->answered) {
+        wireup->watched = (wireup->watched + 1) % wireup->peer_count;
+        wireup->watch_began = now;
+        wireup->answered = false;
     }
-    const mep_address_table_t *addresses = &directory->addresses;
-    struct mep_contact peer = directory->contacts[directory->watched];
-    mep_note_t ping = new_ping(directory);
+    const mep_address_table_t *addresses = &wireup->addresses;
+    struct mep_wireup_peer peer = wireup->peers[wireup->watched];
+    mep_wireup_message_t ping = new_ping(wireup);
 
-    if (directory->watching && now - directory->watch_began > directory->config.timeout)
-        mep_fatal("rank %d on %s has lost rank %d on %s: no answer over %s (%s) for %d s. That "
+    if (wireup->watching && now - wireup->watch_began > wireup->config.timeout)
+        mep_fatal("%s has lost %s: no answer over %s (%s) for %d s. That "
                   "process has died or is stopped, or its host or the network is down. To debug a "
                   "rank for longer, raise MULTIEP_CONNECT_TIMEOUT",
-                  addresses->rank, mep_address_table_host(addresses, addresses->rank), peer.rank,
-                  mep_address_table_host(addresses, peer.rank), directory->config.entry->provider,
-                  directory->config.entry->device, (int)(directory->config.timeout / MEP_SECOND));
-    if (try_note(directory, peer, &ping))
-        directory->next_ping = now + PING_INTERVAL;
+                  mep_address_table_describe(addresses, addresses->rank).text,
+                  mep_address_table_describe(addresses, peer.rank).text,
+                  wireup->config.entry->provider, wireup->config.entry->device,
+                  (int)(wireup->config.timeout / MEP_SECOND));
+    if (try_send(wireup, peer, &ping))
+        wireup->next_ping = now + PING_INTERVAL;
 }
 
-void mep_directory_poll(mep_directory_t *directory)
+void mep_wireup_poll(mep_wireup_t *wireup)
 {
-    if (pthread_mutex_trylock(&directory->lock) != 0)
+    if (pthread_mutex_trylock(&wireup->lock) != 0)
         return;
-    if (mep_channel_poll(directory->channel) > 0)
-        MEP_STORE_RELAXED(&directory->active, true);
-    empty_outbox(directory);
-    watch(directory, mep_directory_clock(directory));
-    pthread_mutex_unlock(&directory->lock);
+    if (mep_channel_poll(wireup->channel) > 0)
+        MEP_STORE_RELAXED(&wireup->active, true);
+    retry_pending(wireup);
+    watch(wireup, mep_wireup_clock(wireup));
+    pthread_mutex_unlock(&wireup->lock);
 }
 
 static void *serve(void *argument)
 {
-    mep_directory_t *directory = argument;
-    uint64_t nap = SHORTEST_NAP;
+    mep_wireup_t *wireup = argument;
+    uint64_t interval = MIN_SLEEP;
 
     mep_rank_place_background();
-    for (uint64_t before = mep_clock_now(); !MEP_ACQUIRE(&directory->stopping);) {
-        mep_directory_poll(directory);
-        nap = atomic_exchange(&directory->active, false) ? SHORTEST_NAP
-                                                         : MEP_MIN(2 * nap, LONGEST_NAP);
-        struct timespec pause = mep_clock_timespec(nap);
+    for (uint64_t before = mep_clock_now(); !MEP_ACQUIRE(&wireup->stopping);) {
+        mep_wireup_poll(wireup);
+        interval =
+            atomic_exchange(&wireup->active, false) ? MIN_SLEEP : MEP_MIN(2 * interval, MAX_SLEEP);
+        struct timespec pause = mep_clock_timespec(interval);
         nanosleep(&pause, NULL);
 
         uint64_t now = mep_clock_now();
-        MEP_STORE_RELAXED(&directory->clock, MEP_LOAD_RELAXED(&directory->clock) +
-                                                 MEP_MIN(now - before, LONGEST_ROUND));
+        MEP_STORE_RELAXED(&wireup->clock,
+                          MEP_LOAD_RELAXED(&wireup->clock) + MEP_MIN(now - before, MAX_ROUND));
         before = now;
     }
     return NULL;
 }
 
-mep_directory_t *mep_directory_open(const mep_directory_config_t *config, mep_words_t *failure)
+mep_wireup_t *mep_wireup_open(const mep_wireup_config_t *config, mep_words_t *failure)
 {
     static const mep_channel_events_t events = {received, transferred, failed};
-    mep_directory_t *directory = mep_calloc_isolated(sizeof *directory);
-    mep_channel_config_t channel = {.packet_bytes = NOTE_BUFFER_BYTES,
-                                    .packets = NOTE_BUFFERS,
-                                    .max_piece = config->max_piece,
-                                    .pin_room = UINT64_MAX,
+    mep_wireup_t *wireup = mep_calloc_isolated(sizeof *wireup);
+    mep_channel_config_t channel = {.packet_bytes = MESSAGE_BUFFER_BYTES,
+                                    .packets = MESSAGE_BUFFERS,
+                                    .max_fragment = config->max_fragment,
+                                    .max_registered = UINT64_MAX,
                                     .events = &events,
-                                    .owner = directory};
+                                    .owner = wireup};
 
-    directory->config = *config;
-    directory->channel = mep_channel_open(config->entry, &channel, failure);
-    if (!directory->channel) {
-        free(directory);
+    wireup->config = *config;
+    wireup->channel = mep_channel_open(config->entry, &channel, failure);
+    if (!wireup->channel) {
+        free(wireup);
         return NULL;
     }
-    pthread_mutex_init(&directory->lock, NULL);
-    return directory;
+    pthread_mutex_init(&wireup->lock, NULL);
+    return wireup;
 }
 
-void mep_directory_run(mep_directory_t *directory, int partner)
+void mep_wireup_run(mep_wireup_t *wireup, int partner)
 {
-    directory->places = mep_calloc((size_t)directory->addresses.size, sizeof *directory->places);
-    contact(directory, partner);
-    directory->awaiting = true;
-    mep_thread_start(&directory->thread, "multiep-net", serve, directory);
-    directory->has_thread = true;
+    wireup->peer_numbers = mep_calloc((size_t)wireup->addresses.size, sizeof *wireup->peer_numbers);
+    find_peer(wireup, partner);
+    mep_thread_start(&wireup->thread, "multiep-net", serve, wireup);
+    wireup->has_thread = true;
 }
 
-void mep_directory_close(mep_directory_t *directory)
+void mep_wireup_close(mep_wireup_t *wireup)
 {
-    MEP_RELEASE(&directory->stopping, true);
-    if (directory->has_thread)
-        pthread_join(directory->thread, NULL);
-    mep_channel_close(directory->channel);
-    for (outgoing_t *late = directory->outbox, *next; late; late = next) {
-        next = late->next;
-        free(late);
+    MEP_RELEASE(&wireup->stopping, true);
+    if (wireup->has_thread)
+        pthread_join(wireup->thread, NULL);
+    mep_channel_close(wireup->channel);
+    for (pending_t *pending = wireup->pending, *next; pending; pending = next) {
+        next = pending->next;
+        free(pending);
     }
-    mep_address_table_free(&directory->addresses);
-    pthread_mutex_destroy(&directory->lock);
-    free(directory->check.in);
-    free(directory->check.out);
-    free(directory->contacts);
-    free(directory->places);
-    free(directory);
+    mep_address_table_free(&wireup->addresses);
+    pthread_mutex_destroy(&wireup->lock);
+    free(wireup->check.in);
+    free(wireup->check.out);
+    free(wireup->peers);
+    free(wireup->peer_numbers);
+    free(wireup);
 }
 
-void mep_directory_watch(mep_directory_t *directory)
+void mep_wireup_watch(mep_wireup_t *wireup)
 {
-    pthread_mutex_lock(&directory->lock);
-    directory->watching = true;
-    pthread_mutex_unlock(&directory->lock);
+    pthread_mutex_lock(&wireup->lock);
+    wireup->watching = true;
+    pthread_mutex_unlock(&wireup->lock);
 }
 
-void mep_directory_ask(mep_directory_t *directory, int index, int rank,
-                       const mep_channel_name_t *ours)
+void mep_wireup_request(mep_wireup_t *wireup, int index, int rank, const mep_channel_name_t *ours)
 {
-    mep_note_t ask = new_note(directory, MEP_NOTE_ASK, index);
+    mep_wireup_message_t request = new_message(wireup, MEP_WIREUP_REQUEST, index);
 
-    ask.name = *ours;
-    pthread_mutex_lock(&directory->lock);
-    send_note(directory, rank, &ask);
-    pthread_mutex_unlock(&directory->lock);
+    request.name = *ours;
+    pthread_mutex_lock(&wireup->lock);
+    send_message(wireup, rank, &request);
+    pthread_mutex_unlock(&wireup->lock);
 }
 
-uint64_t mep_directory_clock(const mep_directory_t *directory)
+uint64_t mep_wireup_clock(const mep_wireup_t *wireup)
 {
-    return MEP_LOAD_RELAXED(&directory->clock);
+    return MEP_LOAD_RELAXED(&wireup->clock);
 }
 
-const mep_address_table_t *mep_directory_roster(const mep_directory_t *directory)
+const mep_address_table_t *mep_wireup_addresses(const mep_wireup_t *wireup)
 {
-    return &directory->addresses;
+    return &wireup->addresses;
 }

@@ -5,7 +5,7 @@
 /* Buffers that can never be swapped or moved take at most this part of a node's memory. */
 enum { PINNED_SHARE_OF_NODE = 8 };
 
-/* True if it lowers the budget. The directory takes what an endpoint does. */
+/* True if it lowers the budget. The wire-up takes as much as one endpoint. */
 static bool restrict_to(mep_budget_t *budget, uint64_t supply, uint64_t each)
 {
     if (each == 0 || supply / each > (uint64_t)budget->endpoints)
@@ -19,7 +19,7 @@ static bool restrict_to(mep_budget_t *budget, uint64_t supply, uint64_t each)
 mep_budget_t mep_budget(const mep_resources_t *resources, int wanted)
 {
     const mep_resources_t *r = resources;
-    mep_budget_t budget = {.endpoints = wanted, .pin_room = UINT64_MAX};
+    mep_budget_t budget = {.endpoints = wanted, .max_registered = UINT64_MAX};
 
     if (restrict_to(&budget, r->queue_pairs / 2 / r->local_ranks, r->queue_pairs_each))
         budget.limit = mep_words("its NICs have %" PRIu64 " queue pairs for %" PRIu64 " ranks, and "
@@ -41,6 +41,6 @@ mep_budget_t mep_budget(const mep_resources_t *resources, int wanted)
                       "files is %" PRIu64 "; raise it (ulimit -n)",
                       r->files_each, r->files);
     if (r->pinned_each && r->pinnable != UINT64_MAX)
-        budget.pin_room = r->pinnable / 4 / (uint64_t)budget.endpoints;
+        budget.max_registered = r->pinnable / 4 / (uint64_t)budget.endpoints;
     return budget;
 }

@@ -1,5 +1,5 @@
 /* How many endpoints a rank can afford, as a pure function. Half of each resource is left for the
- * host MPI and NCCL, and every endpoint is assumed to end up talking to every peer. */
+ * MPI library and NCCL, and every endpoint is assumed to end up talking to every peer. */
 #ifndef MEP_OFI_SELECT_BUDGET_H
 #define MEP_OFI_SELECT_BUDGET_H
 
@@ -17,9 +17,9 @@ typedef struct {
 } mep_resources_t;
 
 typedef struct {
-    int endpoints;     /* at least 1 */
-    mep_words_t limit; /* what allows no more, and its cure */
-    uint64_t pin_room; /* what each endpoint may register for transfers */
+    int endpoints;           /* at least 1 */
+    mep_words_t limit;       /* what allows no more, and its cure */
+    uint64_t max_registered; /* what each endpoint may register for transfers */
 } mep_budget_t;
 
 mep_budget_t mep_budget(const mep_resources_t *resources, int wanted);

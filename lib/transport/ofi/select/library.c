@@ -42,7 +42,8 @@ void mep_provider_tune(const char *name, int ranks)
     if (strcmp(name, "verbs") == 0 && ranks > MEP_RXM_DEFAULT_PEERS)
         mep_environment_default("FI_UNIVERSE_SIZE", mep_words("%d", ranks).text);
     /* By default, verbs' cache of registrations patches munmap and its kin, over UCX's own patches.
-     * The host would then miss that memory is freed, and go on using its stale registrations. */
+     * The MPI library would then miss that memory is freed, and go on using its stale
+     * registrations. */
     if (strcmp(name, "verbs") == 0 && is_loaded(UCX_HOOKS_SONAME))
         mep_environment_default("FI_MR_CACHE_MONITOR", "userfaultfd");
 }
@@ -52,15 +53,15 @@ bool mep_provider_is_loaded(void)
     return is_loaded(SONAME);
 }
 
-/* The host's own copy comes first, so that there is never a second one in the process. */
-static void *open_library(const char *host_libdir)
+/* The MPI library's own copy comes first, so that there is never a second one in the process. */
+static void *open_library(const char *mpi_libdir)
 {
-    static const char *const beside_host[] = {".", "../libfabric/lib", "../../libfabric/lib",
-                                              "../opt/mpi/libfabric/lib"};
+    static const char *const beside_mpi[] = {".", "../libfabric/lib", "../../libfabric/lib",
+                                             "../opt/mpi/libfabric/lib"};
     void *library = dlopen(SONAME, RTLD_LAZY | RTLD_NOLOAD);
 
-    for (size_t i = 0; !library && host_libdir && i < MEP_COUNT_OF(beside_host); i++)
-        library = dlopen(mep_words("%s/%s/" SONAME, host_libdir, beside_host[i]).text, RTLD_LAZY);
+    for (size_t i = 0; !library && mpi_libdir && i < MEP_COUNT_OF(beside_mpi); i++)
+        library = dlopen(mep_words("%s/%s/" SONAME, mpi_libdir, beside_mpi[i]).text, RTLD_LAZY);
     if (!library)
         library = dlopen(MEP_LIBFABRIC_LIBDIR SONAME, RTLD_LAZY);
     return library;
@@ -74,10 +75,10 @@ static bool find(void *library, const char *name, void *function)
     return symbol != NULL;
 }
 
-static mep_words_t load(const char *host_libdir)
+static mep_words_t load(const char *mpi_libdir)
 {
     mep_libfabric_t *fi = &mep_libfabric;
-    void *library = open_library(host_libdir);
+    void *library = open_library(mpi_libdir);
     struct fi_info *providers = NULL;
 
     if (!library || !find(library, "fi_getinfo", (void *)&fi->getinfo) ||
@@ -97,7 +98,7 @@ static mep_words_t load(const char *host_libdir)
     return (mep_words_t){""};
 }
 
-const char *mep_provider_load(const char *host_libdir)
+const char *mep_provider_load(const char *mpi_libdir)
 {
     static struct sigaction handlers[NSIG];
     static mep_words_t failure;
@@ -107,7 +108,7 @@ const char *mep_provider_load(const char *host_libdir)
         tried = true;
         for (int number = 1; number < NSIG; number++)
             sigaction(number, NULL, &handlers[number]);
-        failure = load(host_libdir);
+        failure = load(mpi_libdir);
         for (int number = 1; number < NSIG; number++) {
             struct sigaction now;
 

@@ -1,5 +1,5 @@
 /* libfabric, loaded at run time: linking it would cost every job its start-up time and its signal
- * handlers, and displace the copy that the host MPI brings. */
+ * handlers, and displace the copy that the MPI library brings. */
 #ifndef MEP_OFI_SELECT_LIBRARY_H
 #define MEP_OFI_SELECT_LIBRARY_H
 

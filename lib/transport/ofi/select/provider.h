@@ -6,7 +6,7 @@
 
 enum { MEP_PROVIDER_NAME_BYTES = 32, MEP_RXM_DEFAULT_PEERS = 256 };
 
-/* One provider on one NIC or address. */
+/* An fi_info entry: one provider on one NIC or address. */
 typedef struct {
     char provider[2 * MEP_PROVIDER_NAME_BYTES]; /* in full, such as "verbs;ofi_rxm" */
     char device[64];
@@ -22,7 +22,7 @@ typedef struct {
     mep_fi_entry_t *entries;
     size_t count;
     bool present;        /* it runs here, though perhaps not as multiep needs */
-    mep_words_t refusal; /* why there are no offers */
+    mep_words_t refusal; /* why there are no entries */
 } mep_provider_t;
 
 /* Sets the variables that make provider `name` safe and small, unless they are set. libfabric reads
@@ -32,9 +32,9 @@ void mep_provider_tune(const char *name, int ranks);
 /* Whether libfabric is in the process, without loading it. */
 bool mep_provider_is_loaded(void);
 
-/* Loads libfabric once, and returns NULL or why it could not. Unless NULL, `host_libdir` is the
+/* Loads libfabric once, and returns NULL or why it could not. Unless NULL, `mpi_libdir` is the
  * folder of an MPI that will later load a copy of its own. */
-const char *mep_provider_load(const char *host_libdir);
+const char *mep_provider_load(const char *mpi_libdir);
 
 /* The rest needs a loaded libfabric. */
 mep_words_t mep_provider_version(void);
@@ -42,7 +42,7 @@ mep_words_t mep_provider_version(void);
 /* The providers that libfabric was built with or has found, separated by commas. */
 mep_words_t mep_provider_names(void);
 
-/* `name` is a core provider in lower case. With `remote`, it must reach other hosts. */
+/* `name` is a core provider in lower case. With `remote`, it must reach other nodes. */
 mep_provider_t mep_provider_query(const char *name, bool remote);
 void mep_provider_drop(mep_provider_t *provider, size_t entry);
 void mep_provider_free(mep_provider_t *provider);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* It wraps UCX, which has one worker for the whole process. Only Intel MPI ships it. */
-#define HOST_ONLY_PROVIDER "mlx"
+#define MPI_ONLY_PROVIDER "mlx"
 
 /* "TCP", "net", "tcp;ofi_rxm" and "ofi_rxm;tcp" all become "tcp"; a layer alone becomes "". */
 static mep_words_t core_name(char *item)
@@ -78,7 +78,7 @@ static bool has(unsigned set, int bit)
 const char *mep_select_objection(const mep_provider_filter_t *filter, unsigned nics,
                                  const char *name)
 {
-    if (strcmp(name, HOST_ONLY_PROVIDER) == 0)
+    if (strcmp(name, MPI_ONLY_PROVIDER) == 0)
         return "it has no endpoint for each thread; MULTIEP_PROVIDER=verbs has, on the same NIC";
     if (strcmp(name, "tcp") == 0 && nics && !mep_provider_filter_is_only(filter, name))
         return "it is slower than the host on the fast NIC";
@@ -99,7 +99,7 @@ static mep_selection_t select_without_provider(const mep_provider_filter_t *filt
     int last = -1;
 
     for (int i = 0; i < filter->count; i++) {
-        if (strcmp(filter->names[i], HOST_ONLY_PROVIDER) == 0)
+        if (strcmp(filter->names[i], MPI_ONLY_PROVIDER) == 0)
             return (mep_selection_t){MEP_OUTCOME_NOTE, i};
         if (!mep_select_objection(filter, job->nics, filter->names[i])) {
             first = first < 0 ? i : first;

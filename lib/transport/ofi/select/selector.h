@@ -13,7 +13,7 @@ typedef struct {
     char names[MEP_FILTER_NAMES][MEP_PROVIDER_NAME_BYTES]; /* best first */
     int count;
     bool named;    /* rather than auto, or all but some */
-    bool required; /* by multiep's own variable; a site exports the aliases for the host */
+    bool required; /* by multiep's own variable; a site exports the aliases for the MPI library */
 } mep_provider_filter_t;
 
 /* `source` is the variable that gave `text`, or NULL. */
@@ -21,10 +21,11 @@ mep_provider_filter_t mep_provider_filter_parse(const char *text, const char *so
 
 bool mep_provider_filter_is_only(const mep_provider_filter_t *filter, const char *name);
 
-/* What one rank finds, or, merged, the whole job. Sets have a bit for each name of the wish. */
+/* What one rank finds or, merged, the whole job. The sets have a bit for each name in the filter.
+ */
 typedef struct {
     uint8_t usable;  /* by multiep, on every rank */
-    uint8_t present; /* at least for the host, on every rank */
+    uint8_t present; /* at least for the MPI library, on every rank */
     uint8_t nics;    /* a bit for each mep_nic_kind_t that some rank has */
     bool threads;    /* some rank has MPI_THREAD_MULTIPLE, or MULTIEP_TRANSPORT=ofi */
     bool required;
@@ -34,20 +35,20 @@ void mep_availability_merge(mep_availability_t *job, const mep_availability_t *r
 
 typedef enum {
     MEP_OUTCOME_CARRY,   /* multiep uses the provider */
-    MEP_OUTCOME_NO_GAIN, /* it could, but without threads the host is as fast */
-    MEP_OUTCOME_NOTE,    /* the host can honour the wish, and multiep cannot */
+    MEP_OUTCOME_NO_GAIN, /* it could, but without threads the MPI library is as fast */
+    MEP_OUTCOME_NOTE,    /* the MPI library can use the named provider, and multiep cannot */
     MEP_OUTCOME_WARNING, /* multiep cannot use the network that it should */
     MEP_OUTCOME_ERROR    /* what was asked for cannot work */
 } mep_selection_outcome_t;
 
 typedef struct {
     mep_selection_outcome_t outcome;
-    int name; /* the provider to use or to explain; -1 if the wish has none for the fast NIC */
+    int name; /* the provider to use or to explain; -1 if the filter has none for the fast NIC */
 } mep_selection_t;
 
 mep_selection_t mep_select(const mep_provider_filter_t *filter, const mep_availability_t *job);
 
-/* The verdict when the selected provider then fails to open or to reach a peer. */
+/* The outcome if the selected provider then fails to open or to reach a peer. */
 mep_selection_outcome_t mep_select_after_failure(const mep_provider_filter_t *filter,
                                                  const mep_availability_t *job);
 

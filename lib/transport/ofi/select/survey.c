@@ -78,7 +78,7 @@ static bool is_ruled_out(const mep_survey_t *survey, const char *name, const mep
            (entry->address.family || !names_an_interface(survey, list));
 }
 
-static void sift(const mep_survey_t *survey, const char *name, mep_provider_t *provider)
+static void filter_entries(const mep_survey_t *survey, const char *name, mep_provider_t *provider)
 {
     mep_words_t dropped = {""};
 
@@ -135,7 +135,7 @@ static mep_provider_t query(mep_survey_t *survey, const char *name, bool remote)
 {
     mep_provider_t provider = mep_provider_query(name, remote);
 
-    sift(survey, name, &provider);
+    filter_entries(survey, name, &provider);
     if (provider.count && provider.entries->pins) {
         /* A container may show less in /sys than libfabric can open. */
         if (!survey->available.nics && mep_words_contain("efa,verbs", name))
@@ -165,7 +165,7 @@ void mep_survey_query(mep_survey_t *survey, int ranks, bool remote)
             mep_provider_tune(filter->names[i], ranks);
     survey->no_libfabric = mep_provider_load(NULL);
     for (int i = 0; i < filter->count; i++) {
-        /* Without libfabric we cannot tell what the host has. */
+        /* Without libfabric we cannot tell what the MPI library has. */
         mep_provider_t *provider = &survey->providers[i];
 
         *provider = survey->no_libfabric

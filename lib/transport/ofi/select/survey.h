@@ -22,10 +22,10 @@ typedef struct {
 mep_survey_t *mep_survey_open(const mep_settings_t *settings);
 
 /* Unsets the alias that names the provider, since libfabric would hide all others. Only for a
- * process whose host MPI will not read it. */
+ * process whose MPI library will not read it. */
 void mep_survey_reveal_others(const mep_survey_t *survey);
 
-/* Loads libfabric and asks it. `ranks` is the job's size; `remote`, whether it spans hosts. */
+/* Loads libfabric and asks it. `ranks` is the job's size; `remote`, whether it spans nodes. */
 void mep_survey_query(mep_survey_t *survey, int ranks, bool remote);
 void mep_survey_close(mep_survey_t *survey);
 
