@@ -9,8 +9,6 @@ libmep_a_SOURCES += \
 	lib/pin/gpus.h \
 	lib/pin/mask_exchange.c \
 	lib/pin/mask_exchange.h \
-	lib/pin/nic.c \
-	lib/pin/nic.h \
 	lib/pin/oversubscription.c \
 	lib/pin/oversubscription.h \
 	lib/pin/places.c \
@@ -18,9 +16,8 @@ libmep_a_SOURCES += \
 	lib/pin/plan.c \
 	lib/pin/plan.h \
 	lib/pin/plan_cores.c \
-	lib/pin/plan_cores.h \
 	lib/pin/plan_devices.c \
-	lib/pin/plan_devices.h \
+	lib/pin/plan_internal.h \
 	lib/pin/rank.c \
 	lib/pin/rank.h \
 	lib/pin/topology.c \
@@ -29,10 +26,7 @@ libmep_a_SOURCES += \
 	lib/pin/watch.h
 
 if HAVE_HWLOC
-libmep_a_SOURCES += \
-	lib/pin/hwloc_devices.c \
-	lib/pin/hwloc_library.c lib/pin/hwloc_library.h \
-	lib/pin/hwloc_load.c
+libmep_a_SOURCES += lib/pin/hwloc.c
 else
 libmep_a_SOURCES += lib/pin/hwloc_absent.c
 endif

@@ -34,22 +34,23 @@ static bool fall_back(const mep_decision_t *decision, const mep_settings_t *sett
     return true;
 }
 
-static void warn_of_crowding(const mep_decision_t *decision)
+static void warn_if_oversubscribed(const mep_decision_t *decision)
 {
     const mep_placement_t *placement = decision->placement;
     const mep_launch_t *job = &decision->job;
     int threads = placement->threads * placement->zone_ranks, cpus = placement->zone_cpus;
     int allocated =
         job->launcher == MEP_LAUNCHER_SLURM ? mep_launch_number("SLURM_CPUS_PER_TASK", 0) : 0;
-    bool unclear = decision->starter.binding == MEP_CPU_BINDING_UNCLEAR;
-    bool crowded = mep_placement_is_oversubscribed(placement);
-    /* Rank 0 is beside mpirun, where nothing is unclear; the first rank of the next node speaks. */
-    bool speaks = unclear ? job->local_rank == 0 && job->rank <= job->local_ranks : job->rank == 0;
+    bool unclear = decision->daemon.binding == MEP_CPU_BINDING_UNCLEAR;
+    bool oversubscribed = mep_placement_is_oversubscribed(placement);
+    /* The binding is never unclear on mpirun's node, which has rank 0. So the first rank of the
+     * next node reports that case. */
+    bool reports = unclear ? job->local_rank == 0 && job->rank <= job->local_ranks : job->rank == 0;
 
-    if (!crowded && allocated <= cpus && !(unclear && cpus == 1))
+    if (!oversubscribed && allocated <= cpus && !(unclear && cpus == 1))
         return;
     setenv(MEP_PIN_WARNED, "1", 1);
-    if (!speaks)
+    if (!reports)
         return;
     if (unclear)
         mep_log_warning("on this node Open MPI's binding to %d CPU(s) is kept, because nothing "
@@ -115,10 +116,10 @@ static bool pin_next_program(const mep_decision_t *decision, mep_setting_message
     setenv(MEP_PIN_BACKGROUND, mep_cpus_format(&placement->background).text, 1);
     summary = mep_words("%d thread(s) %s CPU(s) %s%s", placement->threads,
                         placement->floats ? "floating on" : "pinned to", share.text,
-                        decision->starter.binding == MEP_CPU_BINDING_DEFAULT
+                        decision->daemon.binding == MEP_CPU_BINDING_DEFAULT
                             ? ", in place of Open MPI's default binding"
                             : "");
-    warn_of_crowding(decision);
+    warn_if_oversubscribed(decision);
     return true;
 }
 
@@ -126,9 +127,10 @@ static bool pin_next_program(const mep_decision_t *decision, mep_setting_message
 static bool pin_running_program(const mep_decision_t *decision, mep_setting_message_t *error)
 {
     const mep_placement_t *placement = decision->placement;
-    bool widens = decision->starter.binding == MEP_CPU_BINDING_DEFAULT,
+    bool widens = decision->daemon.binding == MEP_CPU_BINDING_DEFAULT,
          openmp = mep_rank_has_openmp();
-    /* On fewer CPUs than it counted at the start, a runtime would spin in its own way. */
+    /* With fewer CPUs than it counted at its start, an OpenMP runtime's threads would spin on the
+     * CPUs that the others need. */
     bool moves = !(openmp && mep_decision_openmp_binds()) &&
                  (widens || !openmp || !mep_placement_is_oversubscribed(placement));
     bool complete = !openmp || (moves && (placement->floats || placement->place_count == 1));
@@ -144,7 +146,7 @@ static bool pin_running_program(const mep_decision_t *decision, mep_setting_mess
             "mpirun multiep ./app",
             moves ? "ranks are placed, but their threads are" : "ranks and threads are");
     if (mep_decision_asked_threads())
-        warn_of_crowding(decision);
+        warn_if_oversubscribed(decision);
     return true;
 }
 
@@ -157,7 +159,7 @@ static bool place(mep_decision_t *decision, const mep_settings_t *settings,
     if (done && decision->placement && decision->pins)
         done = pin(decision, error);
     else if (done)
-        summary = mep_words(decision->steps_aside ? "left to %s" : "off", decision->steps_aside);
+        summary = mep_words(decision->skip_reason ? "left to %s" : "off", decision->skip_reason);
     if (!done)
         done = fall_back(decision, settings, error);
     else if (decision->placement)
@@ -167,10 +169,10 @@ static bool place(mep_decision_t *decision, const mep_settings_t *settings,
 }
 
 bool mep_pin_before_exec(const mep_settings_t *settings, const mep_launch_t *job,
-                         const char *steps_aside, mep_setting_message_t *error)
+                         const char *skip_reason, mep_setting_message_t *error)
 {
     mep_decision_t decision = {
-        .job = *job, .own = mep_cpus_of_thread(0), .steps_aside = steps_aside};
+        .job = *job, .own = mep_cpus_of_thread(0), .skip_reason = skip_reason};
 
     if (getenv(MEP_PIN_SUMMARY))
         return true;
@@ -186,7 +188,7 @@ bool mep_pin_in_process(const mep_settings_t *settings, mep_setting_message_t *e
 {
     mep_decision_t decision = {.job = mep_launch_find(), .own = *mep_rank_cpus()};
 
-    mep_rank_free_other_threads(mep_plan_policy(settings->of[MEP_SET_PIN].text) != MEP_PIN_OFF);
+    mep_rank_enable_widening(mep_plan_policy(settings->of[MEP_SET_PIN].text) != MEP_PIN_OFF);
     if (getenv(MEP_PIN_SUMMARY)) {
         summary = mep_words("%s", getenv(MEP_PIN_SUMMARY));
         return true;

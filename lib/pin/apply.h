@@ -1,23 +1,23 @@
-/* Puts this rank where its plan says, and tells the user of what stands in the way. */
+/* Puts this rank where its plan says, and tells the user if that cannot be done. */
 #ifndef MEP_PIN_APPLY_H
 #define MEP_PIN_APPLY_H
 
 #include "lib/base/settings.h"
 #include "lib/sys/launch.h"
 
-/* The launcher's word to the library. */
+/* What the launcher passes on to the library. */
 #define MEP_PIN_SUMMARY "MULTIEP_INTERNAL_PIN"
 #define MEP_PIN_WARNED "MULTIEP_INTERNAL_PIN_WARNED"
 #define MEP_PIN_BACKGROUND "MULTIEP_INTERNAL_PIN_BACKGROUND"
 #define MEP_PIN_NIC "MULTIEP_INTERNAL_PIN_NIC"
 
 /* For the launcher: sets the mask and OpenMP's variables, which the runtimes read as they load.
- * `steps_aside` is the caller's reason for auto to do nothing, or NULL. False, with `error`, if
+ * `skip_reason` is the caller's reason for auto to do nothing, or NULL. False, with `error`, if
  * the job must end. */
 bool mep_pin_before_exec(const mep_settings_t *settings, const mep_launch_t *job,
-                         const char *steps_aside, mep_setting_message_t *error);
+                         const char *skip_reason, mep_setting_message_t *error);
 
-/* For MPI_Init, before the host's: if no launcher came first, does what can still be done. */
+/* For MPI_Init, before the MPI library's. Without the launcher, does what can still be done. */
 bool mep_pin_in_process(const mep_settings_t *settings, mep_setting_message_t *error);
 
 /* One line on what was done, for the start-up summary and the report. */

@@ -43,7 +43,7 @@ typedef struct {
     int at;          /* the first core on the right */
     int parts;       /* on the left */
     int closeness;   /* of the cores that it separates */
-    double smallest; /* cores per part, on the poorer side */
+    double smallest; /* cores per part, on the side that has fewer */
     int skew;        /* from the middle */
 } cut_t;
 

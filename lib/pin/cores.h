@@ -1,4 +1,4 @@
-/* A row of cores, and how to cut it along the machine's NUMA and cache boundaries. */
+/* A sequence of cores, and how to cut it along the machine's NUMA and cache boundaries. */
 #ifndef MEP_PIN_CORES_H
 #define MEP_PIN_CORES_H
 
@@ -23,7 +23,7 @@ int mep_cores_count(const mep_topology_t *topology, const mep_cpus_t *cpus);
  * it, and then evenly. Part i runs from starts[i] up to starts[i + 1]. */
 void mep_cores_divide(mep_cores_t cores, int parts, int least, int starts[]);
 
-/* Where the `width` neighbours start that are closest together. */
+/* The start of the `width` consecutive cores that are closest together. */
 int mep_cores_tightest(mep_cores_t cores, int width);
 
 #endif

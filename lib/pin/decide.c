@@ -10,7 +10,7 @@
 #include "lib/pin/mask_exchange.h"
 
 /* Ranks start within milliseconds of each other, so this is spent only when some never come. */
-enum { MEETING_MS = 1000 };
+enum { MASK_EXCHANGE_TIMEOUT_MS = 1000 };
 
 static const char *unless_blank(const char *variable)
 {
@@ -61,39 +61,39 @@ mep_pin_t mep_decision_policy(const mep_settings_t *settings)
     return pin == MEP_PIN_AUTO && mep_decision_openmp_binds() ? MEP_PIN_COMPACT : pin;
 }
 
-static const char *reason_to_step_aside(const mep_decision_t *decision)
+static const char *find_skip_reason(const mep_decision_t *decision)
 {
-    if (decision->steps_aside)
-        return decision->steps_aside;
+    if (decision->skip_reason)
+        return decision->skip_reason;
     if (mep_decision_openmp_places())
         return mep_decision_openmp_places();
     if (unless_blank("OMP_PROC_BIND") && !mep_decision_openmp_binds())
         return "OMP_PROC_BIND=false";
-    return decision->starter.binding == MEP_CPU_BINDING_NONE ? "--bind-to none" : NULL;
+    return decision->daemon.binding == MEP_CPU_BINDING_NONE ? "--bind-to none" : NULL;
 }
 
 /* Fills in what each local rank was given. False if that is not known for all of them. */
 static bool find_masks(const mep_decision_t *decision, const mep_plan_request_t *request,
                        mep_cpus_t masks[])
 {
-    const mep_daemon_t *starter = &decision->starter;
+    const mep_daemon_t *daemon = &decision->daemon;
     const mep_topology_t *topology = &decision->topology;
-    bool widened = starter->binding == MEP_CPU_BINDING_DEFAULT && decision->pins;
-    mep_cpus_t own = widened ? starter->cpus : decision->own;
-    bool unbound = mep_cpus_equal(&own, &starter->cpus) || mep_cpus_within(&topology->all, &own);
+    bool widened = daemon->binding == MEP_CPU_BINDING_DEFAULT && decision->pins;
+    mep_cpus_t own = widened ? daemon->cpus : decision->own;
+    bool unbound = mep_cpus_equal(&own, &daemon->cpus) || mep_cpus_within(&topology->all, &own);
 
     mep_cpus_intersect(&own, &topology->allowed);
     for (int rank = 0; rank < request->ranks; rank++)
         if (unbound || rank == decision->job.local_rank)
             masks[rank] = own;
-    /* A single core cannot be divided, so it matters to nobody who else has it. */
+    /* A single core cannot be divided, so it does not matter who else has it. */
     if (unbound || request->ranks == 1 ||
         (mep_cores_count(topology, &own) == 1 && request->gpu != MEP_GPU_NEAREST))
         return true;
-    return mep_mask_exchange(&decision->job, starter->pid, MEETING_MS, masks);
+    return mep_mask_exchange(&decision->job, daemon->pid, MASK_EXCHANGE_TIMEOUT_MS, masks);
 }
 
-/* The job may share its node, and then cannot count on more cores than it paid for. */
+/* The job may share its node, so it must not use more cores than it asked Slurm for. */
 static bool exceeds_slurm_request(const mep_decision_t *decision, mep_plan_request_t *request)
 {
     int asked = mep_launch_number("SLURM_CPUS_PER_TASK", 0);
@@ -127,7 +127,7 @@ static bool make_plan(mep_decision_t *decision, mep_plan_request_t request,
 
     mep_placement_t *placement = decision->placement =
         &decision->plan.ranks[decision->job.local_rank];
-    /* Those who stayed away may have the same mask, and would choose the same cores. */
+    /* Ranks that missed the exchange may have the same mask, and would choose the same cores. */
     if (!all_known && request.pin == MEP_PIN_AUTO && placement->threads < placement->place_count) {
         placement->floats = true;
         placement->background = placement->share;
@@ -155,9 +155,9 @@ bool mep_decision_make(mep_decision_t *decision, const mep_settings_t *settings,
         .threads = mep_decision_asked_threads(),
     };
 
-    decision->starter = mep_daemon_find(&decision->job, &decision->own);
-    decision->steps_aside = request.pin == MEP_PIN_AUTO ? reason_to_step_aside(decision) : NULL;
-    decision->pins = request.pin != MEP_PIN_OFF && !decision->steps_aside;
+    decision->daemon = mep_daemon_find(&decision->job, &decision->own);
+    decision->skip_reason = request.pin == MEP_PIN_AUTO ? find_skip_reason(decision) : NULL;
+    decision->pins = request.pin != MEP_PIN_OFF && !decision->skip_reason;
     decision->nested = threads && strchr(threads, ',');
     if (!decision->pins && request.gpu != MEP_GPU_NEAREST)
         return true;

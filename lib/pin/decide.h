@@ -1,5 +1,4 @@
-/* Gathers what one rank can see of its job and node, and works out its placement. Changes nothing.
- */
+/* Works out one rank's placement from what it can see of its job and node. Changes nothing. */
 #ifndef MEP_PIN_DECIDE_H
 #define MEP_PIN_DECIDE_H
 
@@ -12,9 +11,9 @@ typedef struct {
     mep_launch_t job;
     mep_cpus_t own;          /* the mask that the rank started with */
     int default_threads;     /* without OMP_NUM_THREADS; 0 for as many as fit */
-    const char *steps_aside; /* why auto leaves the masks alone, or NULL; also a result */
+    const char *skip_reason; /* why auto leaves the masks alone, or NULL; also a result */
 
-    mep_daemon_t starter;
+    mep_daemon_t daemon;
     mep_topology_t topology;
     mep_gpus_t gpus;
     mep_plan_t plan;

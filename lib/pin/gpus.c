@@ -181,7 +181,7 @@ mep_gpus_t mep_gpus_find(const mep_topology_t *topology, const char *root)
     if (!nvidia)
         narrow(&gpus,
                getenv("HIP_VISIBLE_DEVICES") ? "HIP_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES");
-    /* A GPU of unknown place is as near to one CPU as to another. */
+    /* A GPU whose position is unknown counts as near to every CPU. */
     for (int i = 0; i < gpus.visible.count; i++)
         if (!gpus.visible.of[i].ancestry.length)
             gpus.visible.of[i].near = gpus.visible.of[i].local = topology->all;

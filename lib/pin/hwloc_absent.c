@@ -1,4 +1,4 @@
-/* Stands in for hwloc_*.c in a build without hwloc. */
+/* Stands in for hwloc.c in a build without hwloc. */
 #include <stdio.h>
 
 #include "lib/pin/topology.h"

@@ -6,7 +6,7 @@
 #include "lib/sys/launch.h"
 
 /* `masks` has an entry for each rank of the node, and this rank's is filled in. Adds those of all
- * that come within `patience_ms`, the same for each of them. True if nobody stayed away. */
-bool mep_mask_exchange(const mep_launch_t *job, pid_t starter, int patience_ms, mep_cpus_t masks[]);
+ * that connect within `timeout_ms`, with the same result on each of them. True if all ranks did. */
+bool mep_mask_exchange(const mep_launch_t *job, pid_t daemon, int timeout_ms, mep_cpus_t masks[]);
 
 #endif

@@ -20,12 +20,12 @@ typedef struct {
 } group_t;
 
 typedef struct {
-    char host[64];
+    char node_name[64];
     int rank;
     bool warned;
-    mep_cpus_t reach;   /* what the job has on this node */
-    mep_cpus_t own;     /* the rank's, if it has less than that */
-    mep_cpus_t covered; /* where its busy threads may run */
+    mep_cpus_t job_cores; /* what the job has on this node */
+    mep_cpus_t own;       /* the rank's, if it has less than that */
+    mep_cpus_t covered;   /* where its busy threads may run */
     group_t groups[MAX_GROUPS];
 } record_t;
 
@@ -73,17 +73,17 @@ static void add_busy_thread(record_t *record, const mep_cpus_t *cores)
 static void describe_rank(record_t *record, mep_watched_list_t threads)
 {
     mep_launch_t job = mep_launch_find();
-    mep_cpus_t reach = mep_daemon_find(&job, mep_rank_cpus()).cpus;
+    mep_cpus_t job_cpus = mep_daemon_find(&job, mep_rank_cpus()).cpus;
     int16_t known[MEP_MAX_CPUS];
 
     memset(known, -1, sizeof known);
-    gethostname(record->host, sizeof record->host - 1);
+    gethostname(record->node_name, sizeof record->node_name - 1);
     record->warned = getenv(MEP_PIN_WARNED);
-    mep_cpus_unite(&reach, mep_rank_cpus());
-    if (!mep_cpus_equal(&reach, mep_rank_cpus()))
+    mep_cpus_unite(&job_cpus, mep_rank_cpus());
+    if (!mep_cpus_equal(&job_cpus, mep_rank_cpus()))
         record->own = cores_of(mep_rank_cpus(), known);
     for (const mep_watched_t *thread = threads.of; thread < threads.of + threads.count; thread++) {
-        /* Our own thread stands in for one that is busy elsewhere. */
+        /* The background thread does not count: it works for a thread that is busy elsewhere. */
         if (thread->busy_at_peak &&
             (thread->id == getpid() || strcmp(thread->name, "multiep") != 0)) {
             mep_cpus_t cores = cores_of(&thread->cpus, known);
@@ -92,7 +92,7 @@ static void describe_rank(record_t *record, mep_watched_list_t threads)
         }
     }
     if (record->groups[0].threads)
-        record->reach = cores_of(&reach, known);
+        record->job_cores = cores_of(&job_cpus, known);
 }
 
 static int threads_with_mask(const record_t *node, int ranks, const group_t *mask)
@@ -117,7 +117,7 @@ static bool warn_of_rank(const record_t *node, int ranks, const record_t *rank, 
                 "%d busy threads shared %d core(s) at CPU %d of %s (rank %d), while %d other "
                 "core(s) of the job were idle; set OMP_NUM_THREADS to the threads that a rank "
                 "uses, and leave binding to the multiep launcher",
-                threads, group->cores, group->first, rank->host, rank->rank, idle);
+                threads, group->cores, group->first, rank->node_name, rank->rank, idle);
             return true;
         }
     }
@@ -134,7 +134,7 @@ static bool warn_of_node(const record_t *node, int ranks)
         mep_cpus_unite(&owned, &rank->own);
     }
     for (const record_t *rank = node; rank < node + ranks; rank++) {
-        mep_cpus_t idle = rank->reach;
+        mep_cpus_t idle = rank->job_cores;
 
         mep_cpus_subtract(&idle, &owned);
         mep_cpus_unite(&idle, &rank->own);
@@ -145,10 +145,10 @@ static bool warn_of_node(const record_t *node, int ranks)
     return false;
 }
 
-static int by_host(const void *a, const void *b)
+static int by_node(const void *a, const void *b)
 {
     const record_t *left = a, *right = b;
-    int order = strcmp(left->host, right->host);
+    int order = strcmp(left->node_name, right->node_name);
 
     return order ? order : left->rank - right->rank;
 }
@@ -157,9 +157,9 @@ static void warn_of_job(record_t *records, int count)
 {
     if (records[0].warned)
         return;
-    qsort(records, (size_t)count, sizeof *records, by_host);
+    qsort(records, (size_t)count, sizeof *records, by_node);
     for (int first = 0, end = 0; first < count; first = end) {
-        while (end < count && strcmp(records[end].host, records[first].host) == 0)
+        while (end < count && strcmp(records[end].node_name, records[first].node_name) == 0)
             end++;
         if (warn_of_node(records + first, end - first))
             return;

@@ -6,8 +6,7 @@
 #include <strings.h>
 
 #include "lib/base/memory.h"
-#include "lib/pin/plan_cores.h"
-#include "lib/pin/plan_devices.h"
+#include "lib/pin/plan_internal.h"
 
 /* A zone is a set of CPUs that some ranks divide among themselves. */
 typedef struct {
@@ -78,7 +77,7 @@ static bool zones_suffice(zones_t zones, const mep_topology_t *topology, int thr
                           bool must_cover)
 {
     mep_cpus_t busy = {{0}}, seen = {{0}}, given = {{0}};
-    bool crowded = false;
+    bool oversubscribed = false;
 
     for (const zone_t *zone = zones.of; zone < zones.of + zones.count; zone++) {
         int need = zone->rank_count * MEP_MAX(threads, 1);
@@ -89,10 +88,10 @@ static bool zones_suffice(zones_t zones, const mep_topology_t *topology, int thr
         mep_cpus_unite(&given, zone->given);
         if (need >= zone->cores)
             mep_cpus_unite(&busy, &zone->cpus);
-        crowded |= need > zone->cores;
+        oversubscribed |= need > zone->cores;
     }
     mep_cpus_intersect(&given, &topology->all);
-    return (!crowded || mep_cpus_equal(&busy, &given)) &&
+    return (!oversubscribed || mep_cpus_equal(&busy, &given)) &&
            (!must_cover || mep_cpus_equal(&seen, &given));
 }
 
@@ -116,8 +115,8 @@ static int threads_that_fit(zones_t zones, const mep_cpus_t *given)
 }
 
 /* Two small jobs that both pinned their threads would choose the same cores. */
-static bool leaves_node_open(const mep_topology_t *topology, const mep_plan_request_t *request,
-                             const zone_t *zone)
+static bool should_float(const mep_topology_t *topology, const mep_plan_request_t *request,
+                         const zone_t *zone)
 {
     return request->pin == MEP_PIN_AUTO && request->threads &&
            mep_cpus_within(&topology->all, zone->given) &&
@@ -130,7 +129,7 @@ static void place_zones(zones_t zones, const mep_topology_t *topology,
     for (const zone_t *zone = zones.of; zone < zones.of + zones.count; zone++) {
         mep_cores_t cores = mep_cores_list(topology, &zone->cpus);
         int threads = request->threads ? request->threads : threads_that_fit(zones, zone->given);
-        bool floats = leaves_node_open(topology, request, zone);
+        bool floats = should_float(topology, request, zone);
 
         for (int i = 0; i < zone->rank_count; i++) {
             zone->ranks[i]->threads = threads;

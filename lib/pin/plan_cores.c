@@ -1,9 +1,8 @@
-#include "lib/pin/plan_cores.h"
-
 #include <limits.h>
 #include <stdlib.h>
 
 #include "lib/base/memory.h"
+#include "lib/pin/plan_internal.h"
 
 void mep_placement_add_place(mep_placement_t *placement, const mep_cpus_t *cpus)
 {
@@ -63,29 +62,30 @@ static mep_cores_t next_kind(mep_cores_t cores, int speed)
     return kind;
 }
 
-/* Of `cores` dealt in turn to `ranks`, how many go to `rank`. */
-static int dealt_to(int rank, int ranks, int cores)
+/* How many of `cores` go to `rank`, if they are given to `ranks` round robin. */
+static int share_of(int rank, int ranks, int cores)
 {
     return cores / ranks + (rank < cores % ranks);
 }
 
 /* Each rank gets its part of each kind, so that none has only slow cores. */
-static void deal_kinds(mep_cores_t cores, mep_placement_t *const ranks[], int count)
+static void distribute_kinds(mep_cores_t cores, mep_placement_t *const ranks[], int count)
 {
-    for (int dealt = 0, speed = INT_MAX; dealt < count * ranks[0]->threads;) {
+    for (int distributed = 0, speed = INT_MAX; distributed < count * ranks[0]->threads;) {
         mep_cores_t kind = next_kind(cores, speed);
         const mep_core_t *core = kind.of;
 
-        dealt += kind.count;
+        distributed += kind.count;
         speed = core->first->speed;
         for (int i = 0; i < count; i++)
-            while (ranks[i]->place_count < dealt_to(i, count, dealt))
+            while (ranks[i]->place_count < share_of(i, count, distributed))
                 mep_placement_add_place(ranks[i], &core++->cpus);
         free(kind.of);
     }
 }
 
-/* Across NUMA nodes locality counts for more, and the kinds are seldom more than turbo bins. */
+/* Only within one NUMA node. Across several, locality matters more, and the kinds seldom differ in
+ * more than their turbo frequency. */
 static bool is_hybrid(mep_cores_t cores)
 {
     bool differ = false;
@@ -106,7 +106,7 @@ static void place_on_hybrid_cores(mep_cores_t cores, mep_placement_t *const rank
     if (fastest.count >= count * ranks[0]->threads)
         place_on_even_cores(fastest, ranks, count, scatter);
     else
-        deal_kinds(cores, ranks, count);
+        distribute_kinds(cores, ranks, count);
     free(fastest.of);
 }
 
@@ -120,10 +120,10 @@ static void spread_load(mep_cores_t cores, int threads, int load[])
         for (int i = 0; i < cores.count; i++)
             open += mep_cpus_count(&cores.of[i].cpus) > round;
 
-        int takers = open ? open : cores.count, taken = MEP_MIN(takers, threads);
+        int candidates = open ? open : cores.count, taken = MEP_MIN(candidates, threads);
         for (int i = 0, seen = 0; i < cores.count; i++) {
             if (!open || mep_cpus_count(&cores.of[i].cpus) > round) {
-                load[i] += (seen + 1) * taken / takers - seen * taken / takers;
+                load[i] += (seen + 1) * taken / candidates - seen * taken / candidates;
                 seen++;
             }
         }

@@ -1,8 +1,7 @@
-#include "lib/pin/plan_devices.h"
-
 #include <stdlib.h>
 
 #include "lib/base/memory.h"
+#include "lib/pin/plan_internal.h"
 
 void mep_plan_spread_gpus(mep_plan_t *plan, const mep_topology_t *topology, mep_devices_t gpus,
                           const mep_cpus_t *given)
@@ -27,7 +26,7 @@ void mep_plan_spread_gpus(mep_plan_t *plan, const mep_topology_t *topology, mep_
     free(row);
 }
 
-/* More is nearer: first by the part of the share that is local, then by the way to the rest. */
+/* More is nearer: by how much of the share is local to the device, or else by common ancestors. */
 static int nearness(const mep_topology_t *topology, const mep_placement_t *rank,
                     const mep_device_t *device)
 {

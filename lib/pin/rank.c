@@ -10,11 +10,12 @@
 
 #include "lib/pin/apply.h"
 #include "lib/pin/decide.h"
+#include "lib/sys/file.h"
 
 static mep_cpus_t rank_cpus;
 static mep_cpus_t background_cpus; /* read at load: a new thread's getenv would race with setenv */
 static bool openmp_binds;
-static atomic_bool frees_others;
+static atomic_bool widening_enabled;
 
 static void read_first_mask(void)
 {
@@ -57,15 +58,15 @@ bool mep_rank_has_openmp(void)
     return dl_iterate_phdr(names_openmp, NULL);
 }
 
-void mep_rank_free_other_threads(bool enabled)
+void mep_rank_enable_widening(bool enabled)
 {
-    MEP_STORE_RELAXED(&frees_others, enabled && openmp_binds);
+    MEP_STORE_RELAXED(&widening_enabled, enabled && openmp_binds);
 }
 
 /* Without OpenMP, a narrower mask is the program's own choice, for its children too. */
 static bool is_narrowed_by_openmp(mep_cpus_t *mask)
 {
-    if (!MEP_LOAD_RELAXED(&frees_others))
+    if (!MEP_LOAD_RELAXED(&widening_enabled))
         return false;
     *mask = mep_cpus_of_thread(0);
     return !mep_cpus_equal(mask, &rank_cpus) && mep_cpus_within(mask, &rank_cpus) &&
@@ -98,7 +99,7 @@ static void after_fork_in_child(void)
 {
     if (forks_narrowed)
         mep_cpus_bind_thread(0, &rank_cpus);
-    MEP_STORE_RELAXED(&frees_others, false);
+    MEP_STORE_RELAXED(&widening_enabled, false);
     pthread_mutex_unlock(&fork_lock);
 }
 
@@ -109,7 +110,7 @@ __attribute__((constructor)) static void start(void)
     learn_first_mask();
     background_cpus = mep_cpus_parse(getenv(MEP_PIN_BACKGROUND));
     openmp_binds = mep_decision_openmp_places() || mep_decision_openmp_binds();
-    mep_rank_free_other_threads(summary && strncmp(summary, "off", strlen("off")) != 0);
+    mep_rank_enable_widening(summary && strncmp(summary, "off", strlen("off")) != 0);
     if (openmp_binds)
         pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
@@ -148,4 +149,18 @@ void mep_rank_move(const mep_cpus_t *cpus)
 
     mep_rank_each_thread(move_thread, &target);
     rank_cpus = target;
+}
+
+int mep_rank_nic_distance(const char *pci_address)
+{
+    const char *planned = getenv(MEP_PIN_NIC);
+    char list[4096];
+
+    if (planned && strcmp(planned, pci_address) == 0)
+        return MEP_NIC_PLANNED;
+    mep_file_read(list, sizeof list, "/sys/bus/pci/devices/%s/local_cpulist", pci_address);
+
+    mep_cpus_t local = mep_cpus_parse(list), own = mep_cpus_of_thread(0);
+    return 2 * mep_cpus_count_common(&local, &own) >= mep_cpus_count(&own) ? MEP_NIC_LOCAL
+                                                                           : MEP_NIC_FAR;
 }

@@ -1,5 +1,5 @@
-/* The rank's whole mask, and who gets it. OpenMP narrows each of its threads to one core, and the
- * threads and processes that those start would inherit that core. */
+/* Where this rank runs: its whole mask, and the NICs near it. OpenMP narrows each of its threads to
+ * one core, so the threads and processes that those start are given the whole mask again. */
 #ifndef MEP_PIN_RANK_H
 #define MEP_PIN_RANK_H
 
@@ -15,7 +15,7 @@ void mep_rank_move(const mep_cpus_t *cpus);
 bool mep_rank_has_openmp(void);
 
 /* Until this is called, mep_rank_widen acts only under the launcher. */
-void mep_rank_free_other_threads(bool enabled);
+void mep_rank_enable_widening(bool enabled);
 
 /* Around a call that starts a thread or process: if OpenMP has narrowed the caller, widens it and
  * returns true, and `narrow` is the mask to go back to. */
@@ -26,5 +26,11 @@ void mep_rank_place_background(void);
 
 /* Calls `visit` for each thread of the process. */
 void mep_rank_each_thread(void (*visit)(pid_t thread, void *context), void *context);
+
+enum { MEP_NIC_PLANNED, MEP_NIC_LOCAL, MEP_NIC_FAR };
+
+/* Less is nearer: the NIC beside this rank's GPU, one local to the calling thread's CPUs, or any
+ * other. `pci_address` is as in 0000:3b:00.0. */
+int mep_rank_nic_distance(const char *pci_address);
 
 #endif

@@ -5,7 +5,7 @@
 #include "lib/base/cpus.h"
 #include "lib/base/settings.h"
 
-/* The packages, caches and bridges that hold something, from the whole machine down. */
+/* The packages, caches and bridges that contain an object, from the whole machine down. */
 typedef struct {
     uint32_t step[24];
     int length;
@@ -55,7 +55,7 @@ void mep_topology_free(mep_topology_t *topology);
 /* Where the first of `cpus` stands in topology->cpus; cpu_count if none does. */
 int mep_topology_position(const mep_topology_t *topology, const mep_cpus_t *cpus);
 
-/* How many steps two paths have in common: more means closer. */
+/* How many ancestors two objects have in common: more means closer. */
 int mep_ancestry_common(const mep_ancestry_t *a, const mep_ancestry_t *b);
 
 void mep_devices_add(mep_devices_t *devices, const mep_device_t *device);

@@ -12,16 +12,16 @@
 #include "lib/sys/file.h"
 
 /* Any shorter, and a thread that only starts up would look busy. */
-#define SHORTEST_INTERVAL (100 * MEP_MS)
-#define LONGEST_INTERVAL (5 * MEP_SECOND)
+#define MIN_INTERVAL (100 * MEP_MS)
+#define MAX_INTERVAL (5 * MEP_SECOND)
 
 /* Past this, ended threads make room for new ones. */
 enum { MAX_THREADS = 1024 };
 
 static struct {
     pthread_mutex_t lock;
-    _Atomic uint64_t next_look; /* 0 unless started */
-    uint64_t last_look, interval;
+    _Atomic uint64_t next_sample; /* 0 unless started */
+    uint64_t last_sample, interval;
     mep_watched_t *threads;
     int count, peak;
 } watch = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -62,7 +62,7 @@ static mep_watched_t *record_of(pid_t id)
     return ended;
 }
 
-static void look_at(pid_t id, void *interval)
+static void sample_thread(pid_t id, void *interval)
 {
     mep_cpus_t cpus = mep_cpus_of_thread(id);
     mep_watched_t *thread = mep_cpus_count(&cpus) ? record_of(id) : NULL;
@@ -73,19 +73,19 @@ static void look_at(pid_t id, void *interval)
     thread->name[strcspn(thread->name, "\n")] = '\0';
     thread->cpus = cpus;
     thread->alive = true;
-    thread->busy = elapsed >= SHORTEST_INTERVAL && demand >= thread->demand + elapsed / 2;
+    thread->busy = elapsed >= MIN_INTERVAL && demand >= thread->demand + elapsed / 2;
     thread->demand = demand;
 }
 
-static void look(uint64_t now)
+static void sample(uint64_t now)
 {
-    uint64_t elapsed = watch.last_look ? now - watch.last_look : 0;
+    uint64_t elapsed = watch.last_sample ? now - watch.last_sample : 0;
     int busy = 0;
 
     for (int i = 0; i < watch.count; i++)
         watch.threads[i].alive = watch.threads[i].busy = false;
-    mep_rank_each_thread(look_at, &elapsed);
-    watch.last_look = now;
+    mep_rank_each_thread(sample_thread, &elapsed);
+    watch.last_sample = now;
     for (int i = 0; i < watch.count; i++)
         busy += watch.threads[i].busy;
     if (busy < watch.peak)
@@ -97,22 +97,22 @@ static void look(uint64_t now)
 
 void mep_watch_start(void)
 {
-    look(mep_clock_now());
-    watch.interval = SHORTEST_INTERVAL;
-    MEP_RELEASE(&watch.next_look, watch.last_look + watch.interval); /* to mep_watch_tick */
+    sample(mep_clock_now());
+    watch.interval = MIN_INTERVAL;
+    MEP_RELEASE(&watch.next_sample, watch.last_sample + watch.interval); /* to mep_watch_tick */
 }
 
 void mep_watch_tick(void)
 {
-    uint64_t due = MEP_ACQUIRE(&watch.next_look), now = mep_clock_now();
+    uint64_t due = MEP_ACQUIRE(&watch.next_sample), now = mep_clock_now();
 
     if (!due || now < due)
         return;
     pthread_mutex_lock(&watch.lock);
-    if (MEP_LOAD_RELAXED(&watch.next_look)) {
-        look(now);
-        watch.interval = MEP_MIN(watch.interval * 3 / 2, LONGEST_INTERVAL);
-        MEP_STORE_RELAXED(&watch.next_look, now + watch.interval);
+    if (MEP_LOAD_RELAXED(&watch.next_sample)) {
+        sample(now);
+        watch.interval = MEP_MIN(watch.interval * 3 / 2, MAX_INTERVAL);
+        MEP_STORE_RELAXED(&watch.next_sample, now + watch.interval);
     }
     pthread_mutex_unlock(&watch.lock);
 }
@@ -120,9 +120,9 @@ void mep_watch_tick(void)
 mep_watched_list_t mep_watch_finish(void)
 {
     pthread_mutex_lock(&watch.lock);
-    if (MEP_LOAD_RELAXED(&watch.next_look))
-        look(mep_clock_now());
-    MEP_STORE_RELAXED(&watch.next_look, 0);
+    if (MEP_LOAD_RELAXED(&watch.next_sample))
+        sample(mep_clock_now());
+    MEP_STORE_RELAXED(&watch.next_sample, 0);
     pthread_mutex_unlock(&watch.lock);
     return (mep_watched_list_t){watch.threads, watch.count};
 }

@@ -21,10 +21,10 @@ typedef struct {
 
 void mep_watch_start(void);
 
-/* For the background thread to call often; it looks at growing intervals, of up to 5 seconds. */
+/* For the background thread to call often. It samples at growing intervals, of up to 5 seconds. */
 void mep_watch_tick(void);
 
-/* Takes a last look, and ignores later ticks. The list lasts until the process ends. */
+/* Takes a last sample, and ignores later ticks. The list lasts until the process ends. */
 mep_watched_list_t mep_watch_finish(void);
 
 #endif

@@ -5,7 +5,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/hash.h"
 #include "lib/base/memory.h"
-#include "lib/pin/nic.h"
+#include "lib/pin/rank.h"
 #include "lib/sys/limits.h"
 #include "lib/transport/ofi/startup.h"
 
@@ -46,7 +46,7 @@ static int distance_to(const mep_startup_t *startup, const mep_fi_entry_t *entry
 
     for (size_t i = 0; i < nics->count && startup->local_ranks > 1; i++)
         if (strcmp(nics->of[i].name, entry->device) == 0)
-            return mep_pin_nic_distance(nics->of[i].pci);
+            return mep_rank_nic_distance(nics->of[i].pci);
     return MEP_NIC_FAR;
 }
 

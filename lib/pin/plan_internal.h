@@ -1,8 +1,15 @@
-/* Gives the ranks their GPUs and NICs. */
-#ifndef MEP_PIN_PLAN_DEVICES_H
-#define MEP_PIN_PLAN_DEVICES_H
+/* The steps of a plan: plan_cores.c gives out cores, and plan_devices.c GPUs and NICs. */
+#ifndef MEP_PIN_PLAN_INTERNAL_H
+#define MEP_PIN_PLAN_INTERNAL_H
 
+#include "lib/pin/cores.h"
 #include "lib/pin/plan.h"
+
+/* Divides one zone: fills in the share and the places of each rank. All have the same number of
+ * threads. */
+void mep_plan_cores(mep_cores_t cores, mep_placement_t *const ranks[], int count, bool scatter);
+
+void mep_placement_add_place(mep_placement_t *placement, const mep_cpus_t *cpus);
 
 /* For ranks that may all go anywhere in `given`: spreads them evenly over the GPUs, in the order
  * in which those lie in the machine. */
