@@ -9,11 +9,8 @@ libmep_a_SOURCES += \
 	lib/report/file.c \
 	lib/report/file.h \
 	lib/report/findings.c \
-	lib/report/findings.h \
-	lib/report/forms.h \
 	lib/report/html.c \
 	lib/report/json.c \
-	lib/report/page.h \
 	lib/report/ratio.h \
 	lib/report/report.c \
 	lib/report/report.h \

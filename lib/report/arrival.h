@@ -1,6 +1,8 @@
-/* Splits a rank's stay in a collective by when the others arrived. Pure arithmetic.
+/* Splits a rank's time in a collective into waiting and transfer, by when the others arrived. Pure
+ * arithmetic.
  *
- * Each member marks its arrival, and the greatest marks over all members tell who came last.
+ * Each member encodes its arrival time and its rank in one number. The maximum over all members
+ * then tells who came last, and when.
  */
 #ifndef MEP_REPORT_ARRIVAL_H
 #define MEP_REPORT_ARRIVAL_H
@@ -15,15 +17,16 @@ typedef enum {
     MEP_PATTERN_FROM_ROOT
 } mep_coll_pattern_t;
 
-/* In nanoseconds of the job's clock. */
+/* One rank's time in one collective, in nanoseconds of the job's clock. */
 typedef struct {
     mep_coll_pattern_t shape;
     bool is_root;
     int rank;
     int64_t entry, duration;
-    int64_t slack; /* the doubt about the clocks */
+    int64_t slack; /* how far the ranks' clocks may disagree */
 } mep_interval_t;
 
+/* Encoded arrivals: of any member, and of the root alone. */
 typedef struct {
     int64_t anyone, root;
 } mep_arrivals_t;
@@ -34,13 +37,14 @@ typedef struct {
     uint64_t time;
 } mep_wait_t;
 
-/* The rest of the stay is transfer. */
+/* The rest of the interval is transfer. */
 typedef struct {
     mep_wait_t waits[2];
     uint64_t unsplit;
 } mep_split_t;
 
-mep_arrivals_t mep_arrival_times(const mep_interval_t *stay, int job_size);
-mep_split_t mep_arrival_split(const mep_interval_t *stay, mep_arrivals_t greatest, int job_size);
+mep_arrivals_t mep_arrival_times(const mep_interval_t *call, int job_size);
+mep_split_t mep_arrival_split(const mep_interval_t *call, mep_arrivals_t latest_arrivals,
+                              int job_size);
 
 #endif

@@ -1,10 +1,10 @@
 #include <stdlib.h>
 
 #include "lib/base/memory.h"
-#include "lib/report/page.h"
+#include "lib/report/print.h"
 #include "lib/report/units.h"
 
-enum { MOST_BARS = 32, MOST_CELLS = 64, MAP_SIDE = 320, MAP_MARGIN = 50, MOST_TICKS = 8 };
+enum { MAX_BARS = 32, MAX_CELLS = 64, MAP_SIDE = 320, MAP_MARGIN = 50, MAX_TICKS = 8 };
 
 /* Neighbouring ranks share a bar or a cell. */
 typedef struct {
@@ -50,8 +50,8 @@ static void print_bar(FILE *file, const mep_rank_row_t *rank, double most_caused
 
 void mep_chart_time_bars(FILE *file, const mep_report_t *report)
 {
-    groups_t groups = groups_for(report->size, MOST_BARS);
-    const mep_rank_row_t *shown[MOST_BARS] = {0};
+    groups_t groups = groups_for(report->size, MAX_BARS);
+    const mep_rank_row_t *shown[MAX_BARS] = {0};
     double most_caused = report->elapsed_s;
 
     /* A mean would hide one late rank among many. */
@@ -102,7 +102,7 @@ static void print_axes(FILE *file, groups_t groups, bool of_bytes)
 {
     double side = (double)MAP_SIDE / groups.count;
 
-    for (int group = 0; group < groups.count; group += (groups.count - 1) / MOST_TICKS + 1)
+    for (int group = 0; group < groups.count; group += (groups.count - 1) / MAX_TICKS + 1)
         fprintf(file,
                 "<text x=%.1f y=-5 text-anchor=middle>%d</text>"
                 "<text x=-5 y=%.1f text-anchor=end>%d</text>\n",
@@ -117,7 +117,7 @@ static void print_axes(FILE *file, groups_t groups, bool of_bytes)
 
 void mep_chart_heat_map(FILE *file, const mep_report_t *report, bool of_bytes)
 {
-    groups_t groups = groups_for(report->size, MOST_CELLS);
+    groups_t groups = groups_for(report->size, MAX_CELLS);
     double *cells = mep_calloc((size_t)groups.count * (size_t)groups.count, sizeof *cells);
     double most = fill_cells(cells, groups, report, of_bytes),
            side = (double)MAP_SIDE / groups.count;

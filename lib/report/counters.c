@@ -5,50 +5,51 @@
 
 #include "lib/base/memory.h"
 
-enum { MOST_PROBES = 8 };
+enum { MAX_PROBES = 8 };
 
-void mep_profile_init(mep_profile_t *tallies, int ranks, int endpoints, int calls)
+void mep_profile_init(mep_profile_t *profile, int ranks, int endpoints, int calls)
 {
-    *tallies = (mep_profile_t){.ranks = ranks,
+    *profile = (mep_profile_t){.ranks = ranks,
                                .endpoints = endpoints,
                                .calls = calls,
                                .waited_for = mep_calloc((size_t)ranks, sizeof(mep_counter_t))};
 }
 
-void mep_profile_destroy(mep_profile_t *tallies)
+void mep_profile_destroy(mep_profile_t *profile)
 {
-    for (mep_counters_t *tally = MEP_LOAD_RELAXED(&tallies->first), *next; tally; tally = next) {
-        next = tally->next;
-        free(tally->peers);
-        free(tally->endpoints);
-        free(tally);
+    for (mep_counters_t *counters = MEP_LOAD_RELAXED(&profile->first), *next; counters;
+         counters = next) {
+        next = counters->next;
+        free(counters->peers);
+        free(counters->endpoints);
+        free(counters);
     }
-    free(tallies->waited_for);
+    free(profile->waited_for);
 }
 
-mep_counters_t *mep_counters_new(mep_profile_t *tallies, int tid)
+mep_counters_t *mep_counters_new(mep_profile_t *profile, int tid)
 {
-    size_t sites = (1U << MEP_SITE_BITS) + (size_t)tallies->calls;
-    mep_counters_t *tally = mep_calloc_isolated(sizeof *tally + sites * sizeof(mep_site_t));
+    size_t sites = (1U << MEP_SITE_BITS) + (size_t)profile->calls;
+    mep_counters_t *counters = mep_calloc_isolated(sizeof *counters + sites * sizeof(mep_site_t));
 
-    tally->all = tallies;
-    tally->tid = tid;
-    tally->peers = mep_calloc_isolated((size_t)tallies->ranks * sizeof *tally->peers);
-    tally->endpoints =
-        mep_calloc_isolated((size_t)(tallies->endpoints + 1) * sizeof *tally->endpoints);
-    tally->next = atomic_load(&tallies->first);
+    counters->all = profile;
+    counters->tid = tid;
+    counters->peers = mep_calloc_isolated((size_t)profile->ranks * sizeof *counters->peers);
+    counters->endpoints =
+        mep_calloc_isolated((size_t)(profile->endpoints + 1) * sizeof *counters->endpoints);
+    counters->next = atomic_load(&profile->first);
     do
-        tally->number = tally->next ? tally->next->number + 1 : 0;
-    while (!atomic_compare_exchange_weak(&tallies->first, &tally->next, tally));
-    return tally;
+        counters->number = counters->next ? counters->next->number + 1 : 0;
+    while (!atomic_compare_exchange_weak(&profile->first, &counters->next, counters));
+    return counters;
 }
 
-mep_site_t *mep_counters_site_slow(mep_counters_t *tally, int call, const void *caller)
+mep_site_t *mep_counters_site_slow(mep_counters_t *counters, int call, const void *caller)
 {
     mep_site_t *site;
 
-    for (size_t probe = 0; probe < MOST_PROBES; probe++) {
-        site = &tally->sites[(mep_site_slot(caller) + probe) % (1U << MEP_SITE_BITS)];
+    for (size_t probe = 0; probe < MAX_PROBES; probe++) {
+        site = &counters->sites[(mep_site_slot(caller) + probe) % (1U << MEP_SITE_BITS)];
         if (!MEP_LOAD_RELAXED(&site->caller)) {
             MEP_STORE_RELAXED(&site->call, call);
             MEP_STORE_RELAXED(&site->caller, caller);
@@ -56,7 +57,7 @@ mep_site_t *mep_counters_site_slow(mep_counters_t *tally, int call, const void *
         if (MEP_LOAD_RELAXED(&site->caller) == caller && MEP_LOAD_RELAXED(&site->call) == call)
             return site;
     }
-    site = &tally->sites[(1 << MEP_SITE_BITS) + call];
+    site = &counters->sites[(1 << MEP_SITE_BITS) + call];
     MEP_STORE_RELAXED(&site->call, call);
     return site;
 }
@@ -72,13 +73,15 @@ static void unlock(mep_site_t *site)
     atomic_flag_clear_explicit(&site->lock, memory_order_release);
 }
 
-/* A newcomer wears down the least suspect until it takes that one's place, so a rank that causes
- * much of the waiting always gets in, and is never charged with another's. */
-static void suspect(mep_site_t *site, mep_wait_t wait)
+/* Keeps the ranks that cause the most waiting, much as the Misra-Gries algorithm does. The wait for
+ * an unlisted rank is subtracted from the smallest entry, or replaces it if larger. So a rank that
+ * causes much waiting always gets in, and is never charged with another's. */
+static void count_late_rank(mep_site_t *site, mep_wait_t wait)
 {
-    struct mep_suspect *least = site->suspects;
+    struct mep_late_rank *least = site->late_ranks;
 
-    for (struct mep_suspect *at = site->suspects; at < site->suspects + MEP_SUSPECTS; at++) {
+    for (struct mep_late_rank *at = site->late_ranks;
+         at < site->late_ranks + MEP_LATE_RANKS_PER_SITE; at++) {
         if (at->calls && at->rank == wait.rank) {
             at->time += wait.time;
             at->calls++;
@@ -87,33 +90,33 @@ static void suspect(mep_site_t *site, mep_wait_t wait)
         least = at->time < least->time ? at : least;
     }
     if (wait.time >= least->time)
-        *least = (struct mep_suspect){wait.rank, wait.time, 1};
+        *least = (struct mep_late_rank){wait.rank, wait.time, 1};
     else
         least->time -= wait.time;
 }
 
-static void charge_locked(mep_profile_t *tallies, mep_site_t *site, mep_wait_t wait)
+static void charge_locked(mep_profile_t *profile, mep_site_t *site, mep_wait_t wait)
 {
     site->waits[wait.kind] += wait.time;
     if (!wait.time || wait.rank == MEP_NO_RANK)
         return;
-    suspect(site, wait);
-    atomic_fetch_add_explicit(&tallies->waited_for[wait.rank], wait.time, memory_order_relaxed);
+    count_late_rank(site, wait);
+    atomic_fetch_add_explicit(&profile->waited_for[wait.rank], wait.time, memory_order_relaxed);
 }
 
-void mep_site_charge(mep_profile_t *tallies, mep_site_t *site, mep_wait_t wait)
+void mep_site_charge(mep_profile_t *profile, mep_site_t *site, mep_wait_t wait)
 {
     lock(site);
-    charge_locked(tallies, site, wait);
+    charge_locked(profile, site, wait);
     unlock(site);
 }
 
-void mep_site_settle(mep_profile_t *tallies, mep_site_t *site, uint64_t duration, mep_split_t split)
+void mep_site_settle(mep_profile_t *profile, mep_site_t *site, uint64_t duration, mep_split_t split)
 {
     lock(site);
     site->split_later += duration - split.unsplit;
     for (size_t i = 0; i < MEP_COUNT_OF(split.waits); i++)
-        charge_locked(tallies, site, split.waits[i]);
+        charge_locked(profile, site, split.waits[i]);
     unlock(site);
 }
 
@@ -133,7 +136,8 @@ mep_site_row_t mep_site_read(mep_site_t *site)
         waited += site->waits[kind];
         row.times.waits[kind] = seconds(site->waits[kind]);
     }
-    for (const struct mep_suspect *at = site->suspects; at < site->suspects + MEP_SUSPECTS; at++) {
+    for (const struct mep_late_rank *at = site->late_ranks;
+         at < site->late_ranks + MEP_LATE_RANKS_PER_SITE; at++) {
         if (seconds(at->time) > row.late_s) {
             row.late_rank = at->rank;
             row.late_s = seconds(at->time);

@@ -7,38 +7,28 @@
 #include "lib/report/totals.h"
 
 /* Tables that could grow with the square of the job keep their largest rows. */
-enum { ROWS_PER_JOB = 1 << 18, LEAST_ROWS = 32, MOST_ROWS = 2048, MOST_SITES = 16 };
+enum { ROWS_PER_JOB = 1 << 18, MIN_ROWS = 32, MAX_ROWS = 2048, MAX_SITES = 16 };
 
-static size_t rows_per_rank(const mep_profile_t *tallies)
+static size_t rows_per_rank(const mep_profile_t *profile)
 {
-    return (size_t)MEP_MIN(MEP_MAX(ROWS_PER_JOB / tallies->ranks, LEAST_ROWS), MOST_ROWS);
+    return (size_t)MEP_MIN(MEP_MAX(ROWS_PER_JOB / profile->ranks, MIN_ROWS), MAX_ROWS);
 }
 
-#define FOR_TALLIES(tally, tallies) \
-    for (mep_counters_t *tally = atomic_load(&(tallies)->first); tally; tally = tally->next)
+#define FOR_COUNTERS(counters, profile)                                       \
+    for (mep_counters_t *counters = atomic_load(&(profile)->first); counters; \
+         counters = counters->next)
 
-static int by_thread(const void *left, const void *right)
-{
-    const mep_thread_row_t *a = left, *b = right;
+MEP_COMPARISON(by_thread, mep_thread_row_t, thread, MEP_SMALLER_FIRST)
+MEP_COMPARISON(by_call_cost, mep_call_row_t, times.mpi_s, MEP_LARGER_FIRST)
 
-    return MEP_LARGER_FIRST(b->thread, a->thread);
-}
-
-static int by_call_cost(const void *left, const void *right)
-{
-    const mep_call_row_t *a = left, *b = right;
-
-    return MEP_LARGER_FIRST(a->times.mpi_s, b->times.mpi_s);
-}
-
-static void add_thread(mep_rank_row_t *rank, mep_counters_t *tally,
+static void add_thread(mep_rank_row_t *rank, mep_counters_t *counters,
                        const mep_profile_names_t *names)
 {
-    mep_thread_row_t thread = {.thread = tally->number, .tid = tally->tid};
-    mep_call_row_t *calls = mep_calloc((size_t)tally->all->calls, sizeof *calls);
+    mep_thread_row_t thread = {.thread = counters->number, .tid = counters->tid};
+    mep_call_row_t *calls = mep_calloc((size_t)counters->all->calls, sizeof *calls);
 
-    for (mep_site_t *site = tally->sites; site < tally->sites + mep_tally_site_count(tally);
-         site++) {
+    for (mep_site_t *site = counters->sites;
+         site < counters->sites + mep_counters_site_count(counters); site++) {
         mep_site_row_t row = mep_site_read(site);
         mep_call_row_t *call = &calls[MEP_LOAD_RELAXED(&site->call)];
 
@@ -47,8 +37,8 @@ static void add_thread(mep_rank_row_t *rank, mep_counters_t *tally,
         mep_times_add(&call->times, &row.times);
         mep_times_add(&thread.times, &row.times);
     }
-    for (int call = 0; call < tally->all->calls; call++) {
-        calls[call].thread = tally->number;
+    for (int call = 0; call < counters->all->calls; call++) {
+        calls[call].thread = counters->number;
         MEP_SET_NAME(calls[call].call, names->calls[call]);
         if (calls[call].calls)
             *MEP_ADD_ROW(rank->calls) = calls[call];
@@ -63,83 +53,62 @@ typedef struct {
     mep_site_t *site;
     const void *caller;
     uint64_t time;
-} place_t;
+} site_ref_t;
 
 static int by_caller(const void *left, const void *right)
 {
-    const place_t *a = left, *b = right;
+    const site_ref_t *a = left, *b = right;
 
     return MEP_LARGER_FIRST((uintptr_t)a->caller, (uintptr_t)b->caller);
 }
 
-static int by_time(const void *left, const void *right)
-{
-    const place_t *a = left, *b = right;
+MEP_COMPARISON(by_time, site_ref_t, time, MEP_LARGER_FIRST)
 
-    return MEP_LARGER_FIRST(a->time, b->time);
-}
-
-/* Finding a name may mean reading the program's file, so only costly places get one. */
-static void add_sites(mep_rank_row_t *rank, mep_profile_t *tallies,
+/* Finding a name may mean reading the program's file, so only costly call sites get one. */
+static void add_sites(mep_rank_row_t *rank, mep_profile_t *profile,
                       const mep_profile_names_t *names)
 {
-    MEP_ROWS(place_t) places = {0};
+    MEP_ROWS(site_ref_t) refs = {0};
     char function[sizeof rank->sites.of->function];
 
-    FOR_TALLIES (tally, tallies)
-        for (mep_site_t *at = tally->sites; at < tally->sites + mep_tally_site_count(tally); at++)
+    FOR_COUNTERS (counters, profile)
+        for (mep_site_t *at = counters->sites;
+             at < counters->sites + mep_counters_site_count(counters); at++)
             if (MEP_LOAD_RELAXED(&at->calls))
-                *MEP_ADD_ROW(places) =
-                    (place_t){at, MEP_LOAD_RELAXED(&at->caller), MEP_LOAD_RELAXED(&at->time)};
-    MEP_KEEP_FIRST(places, 4 * MOST_SITES * rank->threads.count, by_time);
-    MEP_KEEP_FIRST(places, SIZE_MAX, by_caller);
-    MEP_FOR_ROWS (place, places) {
+                *MEP_ADD_ROW(refs) =
+                    (site_ref_t){at, MEP_LOAD_RELAXED(&at->caller), MEP_LOAD_RELAXED(&at->time)};
+    MEP_KEEP_FIRST(refs, 4 * MAX_SITES * rank->threads.count, by_time);
+    MEP_KEEP_FIRST(refs, SIZE_MAX, by_caller);
+    MEP_FOR_ROWS (ref, refs) {
         mep_site_row_t *row = MEP_ADD_ROW(rank->sites);
 
         /* The return address may lie past the end of the caller. */
-        if (place->caller && (place == places.of || place[-1].caller != place->caller))
-            mep_symbol_name(function, sizeof function, (const char *)place->caller - 1);
-        *row = mep_site_read(place->site);
-        MEP_SET_NAME(row->call, names->calls[MEP_LOAD_RELAXED(&place->site->call)]);
-        MEP_SET_NAME(row->function, place->caller ? function : "(other places)");
+        if (ref->caller && (ref == refs.of || ref[-1].caller != ref->caller))
+            mep_symbol_name(function, sizeof function, (const char *)ref->caller - 1);
+        *row = mep_site_read(ref->site);
+        MEP_SET_NAME(row->call, names->calls[MEP_LOAD_RELAXED(&ref->site->call)]);
+        MEP_SET_NAME(row->function, ref->caller ? function : "(other places)");
     }
     rank->sites.count = mep_sites_merge(rank->sites.of, rank->sites.count);
-    rank->sites.count = MEP_MIN(rank->sites.count, MOST_SITES);
-    free(places.of);
+    rank->sites.count = MEP_MIN(rank->sites.count, MAX_SITES);
+    free(refs.of);
 }
 
-static int by_wait(const void *left, const void *right)
+MEP_COMPARISON(by_wait, mep_peer_row_t, wait_s, MEP_LARGER_FIRST)
+MEP_COMPARISON(by_bytes, mep_peer_row_t, bytes, MEP_LARGER_FIRST)
+MEP_COMPARISON(by_rank, mep_peer_row_t, rank, MEP_SMALLER_FIRST)
+
+static void add_peers(mep_rank_row_t *rank, mep_profile_t *profile)
 {
-    const mep_peer_row_t *a = left, *b = right;
+    size_t most = rows_per_rank(profile);
 
-    return MEP_LARGER_FIRST(a->wait_s, b->wait_s);
-}
-
-static int by_bytes(const void *left, const void *right)
-{
-    const mep_peer_row_t *a = left, *b = right;
-
-    return MEP_LARGER_FIRST(a->bytes, b->bytes);
-}
-
-static int by_rank(const void *left, const void *right)
-{
-    const mep_peer_row_t *a = left, *b = right;
-
-    return MEP_LARGER_FIRST(b->rank, a->rank);
-}
-
-static void add_peers(mep_rank_row_t *rank, mep_profile_t *tallies)
-{
-    size_t most = rows_per_rank(tallies);
-
-    for (int other = 0; other < tallies->ranks; other++) {
+    for (int other = 0; other < profile->ranks; other++) {
         mep_peer_row_t peer = {
-            other, .wait_s = (double)MEP_LOAD_RELAXED(&tallies->waited_for[other]) / 1e9};
+            other, .wait_s = (double)MEP_LOAD_RELAXED(&profile->waited_for[other]) / 1e9};
 
-        FOR_TALLIES (tally, tallies) {
-            peer.messages += MEP_LOAD_RELAXED(&tally->peers[other].messages);
-            peer.bytes += MEP_LOAD_RELAXED(&tally->peers[other].bytes);
+        FOR_COUNTERS (counters, profile) {
+            peer.messages += MEP_LOAD_RELAXED(&counters->peers[other].messages);
+            peer.bytes += MEP_LOAD_RELAXED(&counters->peers[other].bytes);
         }
         if (peer.messages || peer.wait_s > 0)
             *MEP_ADD_ROW(rank->peers) = peer;
@@ -154,30 +123,30 @@ static void add_peers(mep_rank_row_t *rank, mep_profile_t *tallies)
     MEP_KEEP_FIRST(rank->peers, most, by_rank);
 }
 
-static void add_sizes(mep_rank_row_t *rank, mep_profile_t *tallies)
+static void add_sizes(mep_rank_row_t *rank, mep_profile_t *profile)
 {
     for (int size_class = 0; size_class < MEP_SIZE_CLASSES; size_class++) {
         mep_size_row_t size = {.up_to = UINT64_C(1) << size_class};
 
-        FOR_TALLIES (tally, tallies) {
-            size.messages += MEP_LOAD_RELAXED(&tally->sizes[size_class].messages);
-            size.bytes += MEP_LOAD_RELAXED(&tally->sizes[size_class].bytes);
+        FOR_COUNTERS (counters, profile) {
+            size.messages += MEP_LOAD_RELAXED(&counters->sizes[size_class].messages);
+            size.bytes += MEP_LOAD_RELAXED(&counters->sizes[size_class].bytes);
         }
         if (size.messages)
             *MEP_ADD_ROW(rank->sizes) = size;
     }
 }
 
-static void add_passed(mep_rank_row_t *rank, mep_profile_t *tallies,
+static void add_passed(mep_rank_row_t *rank, mep_profile_t *profile,
                        const mep_profile_names_t *names)
 {
     for (int reason = 0; reason < MEP_PASS_REASONS && names->reasons[reason]; reason++) {
         mep_passed_row_t passed = {0};
 
-        FOR_TALLIES (tally, tallies) {
-            passed.calls += MEP_LOAD_RELAXED(&tally->passed[reason].calls);
-            passed.messages += MEP_LOAD_RELAXED(&tally->passed[reason].sent.messages);
-            passed.bytes += MEP_LOAD_RELAXED(&tally->passed[reason].sent.bytes);
+        FOR_COUNTERS (counters, profile) {
+            passed.calls += MEP_LOAD_RELAXED(&counters->passed[reason].calls);
+            passed.messages += MEP_LOAD_RELAXED(&counters->passed[reason].sent.messages);
+            passed.bytes += MEP_LOAD_RELAXED(&counters->passed[reason].sent.bytes);
         }
         MEP_SET_NAME(passed.why, names->reasons[reason]);
         if (passed.calls)
@@ -186,12 +155,12 @@ static void add_passed(mep_rank_row_t *rank, mep_profile_t *tallies,
     }
 }
 
-static void add_users(mep_endpoint_row_t *endpoint, mep_profile_t *tallies)
+static void add_users(mep_endpoint_row_t *endpoint, mep_profile_t *profile)
 {
     uint64_t tags = 0;
 
-    FOR_TALLIES (tally, tallies) {
-        const mep_endpoint_counters_t *use = &tally->endpoints[endpoint->index];
+    FOR_COUNTERS (counters, profile) {
+        const mep_endpoint_counters_t *use = &counters->endpoints[endpoint->index];
         uint64_t own_tags = MEP_LOAD_RELAXED(&use->tags);
 
         if (!MEP_LOAD_RELAXED(&use->calls))
@@ -204,22 +173,22 @@ static void add_users(mep_endpoint_row_t *endpoint, mep_profile_t *tallies)
     endpoint->any_tag = tags & MEP_ANY_TAG_BIT;
 }
 
-void mep_digest_profile(mep_rank_row_t *rank, mep_profile_t *tallies,
+void mep_digest_profile(mep_rank_row_t *rank, mep_profile_t *profile,
                         const mep_profile_names_t *names)
 {
-    FOR_TALLIES (tally, tallies) {
-        add_thread(rank, tally, names);
-        rank->bytes.shm += MEP_LOAD_RELAXED(&tally->shm_bytes);
-        rank->bytes.ofi += MEP_LOAD_RELAXED(&tally->ofi_bytes);
+    FOR_COUNTERS (counters, profile) {
+        add_thread(rank, counters, names);
+        rank->bytes.shm += MEP_LOAD_RELAXED(&counters->shm_bytes);
+        rank->bytes.ofi += MEP_LOAD_RELAXED(&counters->ofi_bytes);
     }
     if (!rank->threads.count)
         rank->compute_s = rank->elapsed_s;
     MEP_KEEP_FIRST(rank->threads, SIZE_MAX, by_thread);
-    MEP_KEEP_FIRST(rank->calls, rows_per_rank(tallies), by_call_cost);
+    MEP_KEEP_FIRST(rank->calls, rows_per_rank(profile), by_call_cost);
     MEP_FOR_ROWS (endpoint, rank->endpoints)
-        add_users(endpoint, tallies);
-    add_sites(rank, tallies, names);
-    add_peers(rank, tallies);
-    add_sizes(rank, tallies);
-    add_passed(rank, tallies, names);
+        add_users(endpoint, profile);
+    add_sites(rank, profile, names);
+    add_peers(rank, profile);
+    add_sizes(rank, profile);
+    add_passed(rank, profile, names);
 }

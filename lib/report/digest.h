@@ -1,4 +1,4 @@
-/* Turns a rank's tallies into its rows of the report. */
+/* Turns a rank's counters into its rows of the report. */
 #ifndef MEP_REPORT_DIGEST_H
 #define MEP_REPORT_DIGEST_H
 
@@ -10,7 +10,7 @@ typedef struct {
 } mep_profile_names_t;
 
 /* The rank must have its `elapsed_s`, and the rows of its endpoints. */
-void mep_digest_profile(mep_rank_row_t *rank, mep_profile_t *tallies,
+void mep_digest_profile(mep_rank_row_t *rank, mep_profile_t *profile,
                         const mep_profile_names_t *names);
 
 #endif

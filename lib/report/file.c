@@ -10,7 +10,7 @@
 
 #include "lib/base/log.h"
 #include "lib/base/random.h"
-#include "lib/report/forms.h"
+#include "lib/report/print.h"
 
 static bool is_stderr(const char *path)
 {
@@ -78,10 +78,10 @@ static bool expand(mep_report_path_t *path, const char *pattern)
 typedef struct {
     char target[PATH_MAX];
     char name[PATH_MAX + 32]; /* empty for a pipe or a device, which is written directly */
-} draft_t;
+} temp_file_t;
 
 /* False, with errno, if the path is sure to fail. */
-static bool plan_draft(draft_t *draft, const char *path)
+static bool name_temp_file(temp_file_t *temp, const char *path)
 {
     struct stat status;
     bool exists = stat(path, &status) == 0;
@@ -91,54 +91,54 @@ static bool plan_draft(draft_t *draft, const char *path)
     errno = EISDIR;
     if (exists && (S_ISDIR(status.st_mode) || access(path, W_OK) != 0))
         return false;
-    if (!realpath(path, draft->target))
-        snprintf(draft->target, sizeof draft->target, "%s", path);
+    if (!realpath(path, temp->target))
+        snprintf(temp->target, sizeof temp->target, "%s", path);
 
-    const char *slash = strrchr(draft->target, '/');
-    *draft->name = '\0';
+    const char *slash = strrchr(temp->target, '/');
+    *temp->name = '\0';
     if (!exists || S_ISREG(status.st_mode))
-        snprintf(draft->name, sizeof draft->name, "%.*s.multiep-%016" PRIx64,
-                 slash ? (int)(slash + 1 - draft->target) : 0, draft->target, mep_random());
+        snprintf(temp->name, sizeof temp->name, "%.*s.multiep-%016" PRIx64,
+                 slash ? (int)(slash + 1 - temp->target) : 0, temp->target, mep_random());
     return true;
 }
 
-static FILE *open_draft(const draft_t *draft)
+static FILE *open_temp_file(const temp_file_t *temp)
 {
     struct stat old;
-    FILE *file = *draft->name ? fopen(draft->name, "wxe") : fopen(draft->target, "we");
+    FILE *file = *temp->name ? fopen(temp->name, "wxe") : fopen(temp->target, "we");
 
-    if (file && *draft->name && stat(draft->target, &old) == 0)
+    if (file && *temp->name && stat(temp->target, &old) == 0)
         fchmod(fileno(file), old.st_mode & ACCESSPERMS);
     return file;
 }
 
-/* Ends a draft that has a name, and keeps errno. */
-static bool close_draft(const draft_t *draft, FILE *file, bool publish)
+/* Closes the file and renames it to its target, or without `publish` removes it. Keeps errno. */
+static bool close_temp_file(const temp_file_t *temp, FILE *file, bool publish)
 {
     bool written = fflush(file) == 0 && !ferror(file) && (!publish || fsync(fileno(file)) == 0);
 
     written = fclose(file) == 0 && written;
-    if (written && publish && rename(draft->name, draft->target) == 0)
+    if (written && publish && rename(temp->name, temp->target) == 0)
         return true;
 
     int error = errno;
-    unlink(draft->name);
+    unlink(temp->name);
     errno = error;
     return written && !publish;
 }
 
 static bool can_write(const char *path)
 {
-    draft_t draft;
+    temp_file_t temp;
 
-    if (!plan_draft(&draft, path))
+    if (!name_temp_file(&temp, path))
         return false;
-    if (!*draft.name)
+    if (!*temp.name)
         return true;
 
     /* An empty file fits even on a full disk. */
-    FILE *file = open_draft(&draft);
-    return file && (fputc('\n', file), close_draft(&draft, file, false));
+    FILE *file = open_temp_file(&temp);
+    return file && (fputc('\n', file), close_temp_file(&temp, file, false));
 }
 
 bool mep_report_path_prepare(mep_report_path_t *path, const char *pattern)
@@ -155,20 +155,20 @@ bool mep_report_path_prepare(mep_report_path_t *path, const char *pattern)
 mep_report_path_t mep_report_path_marked(const mep_report_path_t *path, const char *word)
 {
     mep_report_path_t marked = *path;
-    const char *ending = strrchr(path->text, '.');
+    const char *extension = strrchr(path->text, '.');
 
-    if (ending && strlen(path->text) + strlen(word) + 1 < sizeof marked.text)
-        sprintf(marked.text + (ending - path->text), ".%s%s", word, ending);
+    if (extension && strlen(path->text) + strlen(word) + 1 < sizeof marked.text)
+        sprintf(marked.text + (extension - path->text), ".%s%s", word, extension);
     return marked;
 }
 
 static void print(FILE *file, const mep_report_t *report, const char *path)
 {
-    const char *ending = strrchr(path, '.');
+    const char *extension = strrchr(path, '.');
 
-    if (ending && strcasecmp(ending, ".json") == 0)
+    if (extension && strcasecmp(extension, ".json") == 0)
         mep_report_print_json(file, report);
-    else if (ending && strcasecmp(ending, ".html") == 0)
+    else if (extension && strcasecmp(extension, ".html") == 0)
         mep_report_print_html(file, report);
     else
         mep_report_print_text(file, report);
@@ -189,14 +189,14 @@ static void print_on_stderr(const mep_report_t *report, const char *path)
 
 static bool write_file(const mep_report_t *report, const char *path)
 {
-    draft_t draft;
-    FILE *file = plan_draft(&draft, path) ? open_draft(&draft) : NULL;
+    temp_file_t temp;
+    FILE *file = name_temp_file(&temp, path) ? open_temp_file(&temp) : NULL;
 
     if (!file)
         return false;
     print(file, report, path);
-    if (*draft.name)
-        return close_draft(&draft, file, true);
+    if (*temp.name)
+        return close_temp_file(&temp, file, true);
 
     bool written = !ferror(file);
     return fclose(file) == 0 && written;

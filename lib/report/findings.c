@@ -1,5 +1,4 @@
-#include "lib/report/findings.h"
-
+/* Advice, where the data supports it. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,13 +9,13 @@
 #include "lib/report/totals.h"
 #include "lib/report/units.h"
 
-enum { MOST_LATE_RANKS = 3, LEAST_SHARED_MESSAGES = 100 };
+enum { MAX_LATE_RANKS = 3, MIN_SHARED_MESSAGES = 100 };
 
 /* A rank is late if some thread waits this long for it, and this share of the run... */
-#define LEAST_WAIT_S 0.05
-#define LEAST_SHARE 0.05
+#define MIN_WAIT_S 0.05
+#define MIN_SHARE 0.05
 /* ...and this many times as long as it waits itself. Else it takes turns, or passes a delay on. */
-#define LEAST_IMBALANCE 3.0
+#define MIN_IMBALANCE 3.0
 
 #define LATE_RANK "late_rank"
 
@@ -39,57 +38,57 @@ static void add(mep_report_t *report, const char *kind, int rank, const char *fo
 typedef struct {
     int rank;
     double wait_s;
-} victim_t;
+} waiter_t;
 
 static double per_thread(const mep_rank_row_t *rank, double seconds)
 {
     size_t waiting = 0;
 
-    /* A thread that hardly waits must not water down the others' figure. */
+    /* A thread that hardly waits must not dilute the others' average. */
     MEP_FOR_ROWS (thread, rank->threads)
         waiting += thread->times.wait_s * 2 * (double)rank->threads.count > rank->times.wait_s;
     return seconds / (double)MEP_MAX(waiting, 1);
 }
 
 /* One for each row of the report's ranks. Free them. */
-static victim_t *find_victims(const mep_report_t *report)
+static waiter_t *find_waiters(const mep_report_t *report)
 {
-    victim_t *victims = mep_calloc(report->ranks.count, sizeof *victims);
+    waiter_t *waiters = mep_calloc(report->ranks.count, sizeof *waiters);
 
     MEP_FOR_ROWS (rank, report->ranks) {
         double share = per_thread(rank, 1);
 
         MEP_FOR_ROWS (peer, rank->peers) {
             const mep_rank_row_t *late = mep_report_rank(report, peer->rank);
-            victim_t *victim = late && late != rank ? &victims[late - report->ranks.of] : NULL;
+            waiter_t *waiter = late && late != rank ? &waiters[late - report->ranks.of] : NULL;
 
-            if (victim && peer->wait_s * share > victim->wait_s)
-                *victim = (victim_t){rank->rank, peer->wait_s * share};
+            if (waiter && peer->wait_s * share > waiter->wait_s)
+                *waiter = (waiter_t){rank->rank, peer->wait_s * share};
         }
     }
-    return victims;
+    return waiters;
 }
 
-static bool is_late(const mep_report_t *report, const mep_rank_row_t *rank, victim_t victim)
+static bool is_late(const mep_report_t *report, const mep_rank_row_t *rank, waiter_t waiter)
 {
-    return victim.wait_s >= LEAST_WAIT_S && victim.wait_s >= LEAST_SHARE * report->elapsed_s &&
-           victim.wait_s >= LEAST_IMBALANCE * per_thread(rank, rank->times.wait_s);
+    return waiter.wait_s >= MIN_WAIT_S && waiter.wait_s >= MIN_SHARE * report->elapsed_s &&
+           waiter.wait_s >= MIN_IMBALANCE * per_thread(rank, rank->times.wait_s);
 }
 
-static const mep_site_row_t *worst_site(const mep_rank_row_t *victim, int late_rank)
+static const mep_site_row_t *worst_site(const mep_rank_row_t *waiter, int late_rank)
 {
     const mep_site_row_t *worst = NULL;
 
-    MEP_FOR_ROWS (site, victim->sites)
+    MEP_FOR_ROWS (site, waiter->sites)
         if (site->late_rank == late_rank && site->late_calls &&
             (!worst || site->late_s > worst->late_s))
             worst = site;
     return worst;
 }
 
-static void blame(mep_report_t *report, const mep_rank_row_t *late, victim_t victim)
+static void report_late_rank(mep_report_t *report, const mep_rank_row_t *late, waiter_t waiter)
 {
-    const mep_site_row_t *site = worst_site(mep_report_rank(report, victim.rank), late->rank);
+    const mep_site_row_t *site = worst_site(mep_report_rank(report, waiter.rank), late->rank);
     char where[320] = "is late";
 
     if (site) {
@@ -103,25 +102,25 @@ static void blame(mep_report_t *report, const mep_rank_row_t *late, victim_t vic
     }
     add(report, LATE_RANK, late->rank,
         "rank %d %s: it causes %s of waiting, and rank %d spends %.0f%% of the run waiting for it",
-        late->rank, where, mep_as_time(late->caused_wait_s).text, victim.rank,
-        mep_percent(victim.wait_s, report->elapsed_s));
+        late->rank, where, mep_as_time(late->caused_wait_s).text, waiter.rank,
+        mep_percent(waiter.wait_s, report->elapsed_s));
 }
 
 static void find_late_ranks(mep_report_t *report, const mep_totals_t *totals)
 {
-    victim_t *victims = find_victims(report);
+    waiter_t *waiters = find_waiters(report);
     int late = 0;
 
     MEP_FOR_ROWS (rank, totals->ranks) {
-        victim_t victim = victims[*rank - report->ranks.of];
+        waiter_t waiter = waiters[*rank - report->ranks.of];
 
-        if (is_late(report, *rank, victim) && ++late <= MOST_LATE_RANKS)
-            blame(report, *rank, victim);
+        if (is_late(report, *rank, waiter) && ++late <= MAX_LATE_RANKS)
+            report_late_rank(report, *rank, waiter);
     }
-    if (late > MOST_LATE_RANKS)
+    if (late > MAX_LATE_RANKS)
         add(report, LATE_RANK, MEP_NO_RANK, "%d more of the ranks can be called late, by less",
-            late - MOST_LATE_RANKS);
-    free(victims);
+            late - MAX_LATE_RANKS);
+    free(waiters);
 }
 
 static void find_shared_endpoint(mep_report_t *report, const mep_totals_t *totals)
@@ -132,7 +131,7 @@ static void find_shared_endpoint(mep_report_t *report, const mep_totals_t *total
     MEP_FOR_ROWS (endpoint, totals->endpoints) {
         any_tag |= endpoint->any_tag;
         if (endpoint->threads > (worst ? worst->threads : 1) &&
-            endpoint->shm + endpoint->ofi >= LEAST_SHARED_MESSAGES)
+            endpoint->shm + endpoint->ofi >= MIN_SHARED_MESSAGES)
             worst = endpoint;
     }
     if (!worst)
@@ -152,9 +151,9 @@ static void find_shared_endpoint(mep_report_t *report, const mep_totals_t *total
 typedef struct {
     const mep_rank_row_t *rank;
     const mep_placement_row_t *thread;
-} seat_t;
+} busy_thread_t;
 
-static int by_cpus(const seat_t *a, const seat_t *b)
+static int by_cpus(const busy_thread_t *a, const busy_thread_t *b)
 {
     int order = strcmp(a->rank->host, b->rank->host);
 
@@ -163,19 +162,19 @@ static int by_cpus(const seat_t *a, const seat_t *b)
 
 static int by_cpus_and_thread(const void *left, const void *right)
 {
-    const seat_t *a = left, *b = right;
+    const busy_thread_t *a = left, *b = right;
     int order = by_cpus(a, b);
 
-    order = order ? order : MEP_LARGER_FIRST(b->rank->rank, a->rank->rank);
-    return order ? order : MEP_LARGER_FIRST(b->thread->tid, a->thread->tid);
+    order = order ? order : MEP_SMALLER_FIRST(a->rank->rank, b->rank->rank);
+    return order ? order : MEP_SMALLER_FIRST(a->thread->tid, b->thread->tid);
 }
 
-/* The seats have one mask. True if they are more than its CPUs. */
-static bool tell_if_crowded(mep_report_t *report, const seat_t *first, int threads)
+/* The threads all have one mask. True if they outnumber its CPUs. */
+static bool report_if_oversubscribed(mep_report_t *report, const busy_thread_t *first, int threads)
 {
     mep_cpus_t mask = mep_cpus_parse(first->thread->cpus);
     int cpus = mep_cpus_count(&mask);
-    const seat_t *last = first + threads - 1;
+    const busy_thread_t *last = first + threads - 1;
 
     if (!cpus || threads <= cpus)
         return false;
@@ -190,23 +189,23 @@ static bool tell_if_crowded(mep_report_t *report, const seat_t *first, int threa
 
 static void find_shared_core(mep_report_t *report)
 {
-    MEP_ROWS(seat_t) seats = {0};
+    MEP_ROWS(busy_thread_t) busy = {0};
 
     MEP_FOR_ROWS (rank, report->ranks)
         MEP_FOR_ROWS (thread, rank->placement)
             if (thread->busy)
-                *MEP_ADD_ROW(seats) = (seat_t){rank, thread};
-    MEP_KEEP_FIRST(seats, SIZE_MAX, by_cpus_and_thread);
-    for (size_t first = 0, end = 0; seats.of && first < seats.count; first = end) {
-        while (end < seats.count && by_cpus(&seats.of[first], &seats.of[end]) == 0)
+                *MEP_ADD_ROW(busy) = (busy_thread_t){rank, thread};
+    MEP_KEEP_FIRST(busy, SIZE_MAX, by_cpus_and_thread);
+    for (size_t first = 0, end = 0; busy.of && first < busy.count; first = end) {
+        while (end < busy.count && by_cpus(&busy.of[first], &busy.of[end]) == 0)
             end++;
-        if (tell_if_crowded(report, &seats.of[first], (int)(end - first)))
+        if (report_if_oversubscribed(report, &busy.of[first], (int)(end - first)))
             break;
     }
-    free(seats.of);
+    free(busy.of);
 }
 
-void mep_findings_draw(mep_report_t *report)
+void mep_findings_update(mep_report_t *report)
 {
     mep_totals_t totals = mep_totals_of(report);
 
@@ -220,7 +219,7 @@ void mep_findings_draw(mep_report_t *report)
 const char *mep_findings_no_late_rank(const mep_report_t *report)
 {
     const mep_times_t *times = &report->times;
-    double notable = MEP_MAX(LEAST_SHARE * (report->compute_s + times->mpi_s), LEAST_WAIT_S);
+    double notable = MEP_MAX(MIN_SHARE * (report->compute_s + times->mpi_s), MIN_WAIT_S);
 
     if (report->findings.count && strcmp(report->findings.of->kind, LATE_RANK) == 0)
         return NULL;

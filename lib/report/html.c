@@ -1,12 +1,11 @@
-/* The report as one page. */
+/* The report as one page, which has no script and loads nothing. */
 #include <string.h>
 
-#include "lib/report/findings.h"
-#include "lib/report/forms.h"
-#include "lib/report/page.h"
+#include "lib/report/print.h"
+#include "lib/report/totals.h"
 #include "lib/report/units.h"
 
-enum { MOST_SITES = 12, MOST_ENDPOINTS = 130, MOST_PLACED_RANKS = 16, MOST_PLACED_THREADS = 130 };
+enum { MAX_SITES = 12, MAX_ENDPOINTS = 130, MAX_PLACED_RANKS = 16, MAX_PLACED_THREADS = 130 };
 
 static const char style[] =
     ":root{--compute:#c3ccd6;--wait:#d9541e;--transfer:#1f6fb2;--unsplit:#8a7fa8;--caused:#7a1f0b}"
@@ -30,7 +29,8 @@ static const char style[] =
     ".cpu{display:inline-block;border:1px solid #d5dbe1;border-radius:3px;padding:0 5px;"
     "margin:1px;font-size:13px;color:#566372}.busy{background:#dcebf7;color:#1c2530}";
 
-void mep_html_text(FILE *file, const char *text)
+/* Every name goes through this. */
+static void print_escaped(FILE *file, const char *text)
 {
     for (; *text; text++) {
         if (strchr("<>&\"'", *text))
@@ -43,13 +43,13 @@ void mep_html_text(FILE *file, const char *text)
 static void print_between(FILE *file, const char *before, const char *text, const char *after)
 {
     fputs(before, file);
-    mep_html_text(file, text);
+    print_escaped(file, text);
     fputs(after, file);
 }
 
 static void print_top(FILE *file, const mep_report_t *report)
 {
-    const char *verdict = mep_findings_no_late_rank(report);
+    const char *no_late_rank = mep_findings_no_late_rank(report);
 
     fputs("<!DOCTYPE html>\n<html lang=en><meta charset=utf-8>\n"
           "<meta name=viewport content=\"width=device-width,initial-scale=1\">\n"
@@ -69,8 +69,8 @@ static void print_top(FILE *file, const mep_report_t *report)
         fprintf(file, "<p class=finding>partial: %zu of the ranks", report->ranks.count);
         print_between(file, ", up to ", report->partial, "</p>\n");
     }
-    if (verdict)
-        print_between(file, "<p class=\"finding calm\">", verdict, "</p>\n");
+    if (no_late_rank)
+        print_between(file, "<p class=\"finding calm\">", no_late_rank, "</p>\n");
     MEP_FOR_ROWS (finding, report->findings)
         print_between(file, "<p class=finding>", finding->text, "</p>\n");
 }
@@ -97,7 +97,7 @@ static void print_sites(FILE *file, const mep_totals_t *totals)
     fputs("<h2>Costliest call sites</h2>\n<table><tr><th class=name>Call<th class=name>In<th>Calls"
           "<th>Wait<th>Transfer<th>Unsplit<th>Mostly for rank\n",
           file);
-    for (size_t i = 0; i < MEP_MIN(totals->sites.count, MOST_SITES); i++) {
+    for (size_t i = 0; i < MEP_MIN(totals->sites.count, MAX_SITES); i++) {
         const mep_site_row_t *site = &totals->sites.of[i];
 
         print_between(file, "<tr><td class=name>", site->call, "");
@@ -121,7 +121,7 @@ static void print_endpoints(FILE *file, const mep_totals_t *totals)
     fputs("<h2>Endpoint balance</h2>\n<table class=tight><tr><th>Endpoint<th>Threads<th>Messages"
           "<th>Bytes<th>\n",
           file);
-    for (size_t i = 0; i < MEP_MIN(totals->endpoints.count, MOST_ENDPOINTS); i++) {
+    for (size_t i = 0; i < MEP_MIN(totals->endpoints.count, MAX_ENDPOINTS); i++) {
         const mep_endpoint_row_t *endpoint = &totals->endpoints.of[i];
         uint64_t messages = endpoint->shm + endpoint->ofi;
 
@@ -134,7 +134,8 @@ static void print_endpoints(FILE *file, const mep_totals_t *totals)
             totals->endpoints.count);
 }
 
-static void print_way(FILE *file, const char *name, uint64_t messages, uint64_t bytes, double all)
+static void print_traffic_row(FILE *file, const char *name, uint64_t messages, uint64_t bytes,
+                              double all)
 {
     fprintf(file, "<tr><td class=name>%s<td>%s<td>%s", name, mep_as_count(messages).text,
             mep_as_bytes(bytes).text);
@@ -143,18 +144,18 @@ static void print_way(FILE *file, const char *name, uint64_t messages, uint64_t 
 
 static void print_traffic(FILE *file, const mep_report_t *report, const mep_totals_t *totals)
 {
-    const mep_ways_t *messages = &report->messages, *bytes = &report->bytes;
+    const mep_by_transport_t *messages = &report->messages, *bytes = &report->bytes;
     double all = (double)(messages->shm + messages->ofi + messages->host);
 
     fputs("<h2>Traffic</h2>\n<table class=tight><tr><th><th>Messages<th>Bytes<th>\n", file);
-    print_way(file, "shared memory", messages->shm, bytes->shm, all);
-    print_way(file, "libfabric", messages->ofi, bytes->ofi, all);
-    print_way(file, "host MPI", messages->host, bytes->host, all);
+    print_traffic_row(file, "shared memory", messages->shm, bytes->shm, all);
+    print_traffic_row(file, "libfabric", messages->ofi, bytes->ofi, all);
+    print_traffic_row(file, "host MPI", messages->host, bytes->host, all);
     MEP_FOR_ROWS (size, totals->sizes) {
         char name[48];
 
         snprintf(name, sizeof name, "up to %s", mep_as_bytes(size->up_to).text);
-        print_way(file, name, size->messages, size->bytes, all);
+        print_traffic_row(file, name, size->messages, size->bytes, all);
     }
     fputs("</table>\n", file);
 }
@@ -178,7 +179,7 @@ static void print_threads_of(FILE *file, const mep_rank_row_t *rank)
 {
     fprintf(file, "<tr><td>%d", rank->rank);
     print_between(file, "<td class=name>", rank->host, "<td class=\"name wide\">");
-    for (size_t i = 0; i < MEP_MIN(rank->placement.count, MOST_PLACED_THREADS); i++) {
+    for (size_t i = 0; i < MEP_MIN(rank->placement.count, MAX_PLACED_THREADS); i++) {
         const mep_placement_row_t *thread = &rank->placement.of[i];
 
         fprintf(file, "<span class=\"cpu%s\" title=\"tid %d", thread->busy ? " busy" : "",
@@ -194,12 +195,12 @@ static void print_placement(FILE *file, const mep_totals_t *totals)
     fputs("<h2>Placement</h2>\n<table><tr><th>Rank<th class=name>Host<th class=name>The CPUs of "
           "each thread; busy threads are blue\n",
           file);
-    for (size_t i = 0; i < MEP_MIN(totals->ranks.count, MOST_PLACED_RANKS); i++)
+    for (size_t i = 0; i < MEP_MIN(totals->ranks.count, MAX_PLACED_RANKS); i++)
         print_threads_of(file, totals->ranks.of[i]);
     fputs("</table>\n", file);
-    if (totals->ranks.count > MOST_PLACED_RANKS)
+    if (totals->ranks.count > MAX_PLACED_RANKS)
         fprintf(file, "<p class=note>The %d ranks that caused the most waiting.</p>\n",
-                MOST_PLACED_RANKS);
+                MAX_PLACED_RANKS);
 }
 
 void mep_report_print_html(FILE *file, const mep_report_t *report)

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "lib/report/forms.h"
+#include "lib/report/print.h"
 #include "lib/report/schema.h"
 
 static void print_record(mep_json_t *json, const char *key, const mep_field_t *fields,

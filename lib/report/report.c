@@ -4,12 +4,11 @@
 #include <string.h>
 
 #include "lib/base/memory.h"
-#include "lib/report/findings.h"
 
 const char *const mep_wait_kind_words[MEP_WAIT_KINDS] = {
     "late sender", "late receiver", "early reduce", "late broadcast", "barrier", "all-to-all"};
 
-/* The room is always a power of two, so it need not be stored. */
+/* The capacity is always a power of two, so it need not be stored. */
 void *mep_rows_grow(void *rows, size_t count, size_t size)
 {
     if ((count & (count - 1)) == 0)
@@ -36,7 +35,7 @@ void mep_times_add(mep_times_t *sum, const mep_times_t *more)
         sum->waits[kind] += more->waits[kind];
 }
 
-static void add_ways(mep_ways_t *sum, const mep_ways_t *more)
+static void add_by_transport(mep_by_transport_t *sum, const mep_by_transport_t *more)
 {
     sum->shm += more->shm;
     sum->ofi += more->ofi;
@@ -46,18 +45,18 @@ static void add_ways(mep_ways_t *sum, const mep_ways_t *more)
 void mep_report_conclude(mep_report_t *report)
 {
     report->times = (mep_times_t){0};
-    report->messages = report->bytes = (mep_ways_t){0};
+    report->messages = report->bytes = (mep_by_transport_t){0};
     report->elapsed_s = report->compute_s = 0;
     report->endpoints_used = 0;
     MEP_FOR_ROWS (rank, report->ranks) {
         mep_times_add(&report->times, &rank->times);
-        add_ways(&report->messages, &rank->messages);
-        add_ways(&report->bytes, &rank->bytes);
+        add_by_transport(&report->messages, &rank->messages);
+        add_by_transport(&report->bytes, &rank->bytes);
         report->compute_s += rank->compute_s;
         report->elapsed_s = MEP_MAX(report->elapsed_s, rank->elapsed_s);
         report->endpoints_used = MEP_MAX(report->endpoints_used, (int)rank->endpoints.count);
     }
-    mep_findings_draw(report);
+    mep_findings_update(report);
 }
 
 static int compare_with_rank(const void *key, const void *row)

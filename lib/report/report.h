@@ -43,6 +43,14 @@ size_t mep_rows_sort(void *rows, size_t count, size_t size, size_t most,
 
 /* For such comparisons. */
 #define MEP_LARGER_FIRST(a, b) (((a) < (b)) - ((a) > (b)))
+#define MEP_SMALLER_FIRST(a, b) MEP_LARGER_FIRST(b, a)
+
+/* Defines a comparison of rows by one member. `order` is one of the two above. */
+#define MEP_COMPARISON(name, type, member, order)                                  \
+    static int name(const void *left, const void *right)                           \
+    {                                                                              \
+        return order(((const type *)left)->member, ((const type *)right)->member); \
+    }
 
 /* The time in MPI is the sum of the next three, and the wait is that of its kinds. */
 typedef struct {
@@ -52,7 +60,7 @@ typedef struct {
 
 typedef struct {
     uint64_t shm, ofi, host;
-} mep_ways_t;
+} mep_by_transport_t;
 
 typedef struct {
     int index;
@@ -111,7 +119,7 @@ typedef struct {
     double elapsed_s, compute_s, caused_wait_s;
     mep_times_t times;
     double clock_offset_s, clock_drift_ppm;
-    mep_ways_t messages, bytes;
+    mep_by_transport_t messages, bytes;
     MEP_ROWS(mep_endpoint_row_t) endpoints;
     MEP_ROWS(mep_thread_row_t) threads;
     MEP_ROWS(mep_call_row_t) calls;
@@ -134,7 +142,7 @@ typedef struct {
     char partial[64]; /* what cut the job short; empty if nothing did */
     int size;
     int endpoints_used;
-    mep_ways_t messages, bytes;
+    mep_by_transport_t messages, bytes;
     double elapsed_s, compute_s;
     mep_times_t times;
     MEP_ROWS(mep_finding_t) findings;
@@ -145,6 +153,12 @@ void mep_times_add(mep_times_t *sum, const mep_times_t *more);
 
 /* Works out the job's totals and findings from its ranks. */
 void mep_report_conclude(mep_report_t *report);
+
+/* Replaces the findings alone. The totals must be up to date. */
+void mep_findings_update(mep_report_t *report);
+
+/* What to say in place of a late rank; NULL if there is one. */
+const char *mep_findings_no_late_rank(const mep_report_t *report);
 
 /* NULL if the report lacks that rank. */
 mep_rank_row_t *mep_report_rank(const mep_report_t *report, int rank);

@@ -30,8 +30,8 @@ static const mep_field_t waits[] = {
     NAMED("all_to_all_s", mep_times_t, waits[MEP_AT_ALL_TO_ALL]),
     {0}};
 
-static const mep_field_t ways[] = {
-    FIELD(mep_ways_t, shm), FIELD(mep_ways_t, ofi), FIELD(mep_ways_t, host), {0}};
+static const mep_field_t by_transport[] = {
+    FIELD(mep_by_transport_t, shm), FIELD(mep_by_transport_t, ofi), FIELD(mep_by_transport_t, host), {0}};
 
 static const mep_field_t endpoint_row[] = {
     FIELD(mep_endpoint_row_t, index), FIELD(mep_endpoint_row_t, shm),
@@ -73,8 +73,8 @@ static const mep_field_t rank_row[] = {
     FIELD(mep_rank_row_t, compute_s), TIMES(mep_rank_row_t), FIELD(mep_rank_row_t, caused_wait_s),
     WAITS(mep_rank_row_t), FIELD(mep_rank_row_t, clock_offset_s),
     FIELD(mep_rank_row_t, clock_drift_ppm),
-    OBJECT("messages", mep_rank_row_t, messages, ways),
-    OBJECT("bytes", mep_rank_row_t, bytes, ways),
+    OBJECT("messages", mep_rank_row_t, messages, by_transport),
+    OBJECT("bytes", mep_rank_row_t, bytes, by_transport),
     ROWS(mep_rank_row_t, endpoints, endpoint_row), ROWS(mep_rank_row_t, threads, thread_row),
     ROWS(mep_rank_row_t, calls, call_row), ROWS(mep_rank_row_t, sites, site_row),
     ROWS(mep_rank_row_t, peers, peer_row), ROWS(mep_rank_row_t, sizes, size_row),
@@ -87,7 +87,7 @@ const mep_field_t mep_report_fields[] = {
     FIELD(mep_report_t, format), FIELD(mep_report_t, version), FIELD(mep_report_t, program),
     FIELD(mep_report_t, mpi), FIELD(mep_report_t, map), FIELD(mep_report_t, provider),
     FIELD(mep_report_t, partial), FIELD(mep_report_t, size), FIELD(mep_report_t, endpoints_used),
-    OBJECT("messages", mep_report_t, messages, ways), OBJECT("bytes", mep_report_t, bytes, ways),
+    OBJECT("messages", mep_report_t, messages, by_transport), OBJECT("bytes", mep_report_t, bytes, by_transport),
     FIELD(mep_report_t, elapsed_s), FIELD(mep_report_t, compute_s), TIMES(mep_report_t),
     WAITS(mep_report_t), ROWS(mep_report_t, findings, finding),
     ROWS(mep_report_t, ranks, rank_row), {0}};

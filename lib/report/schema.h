@@ -1,4 +1,5 @@
-/* The fields of a report, once. They drive its JSON, both ways, and its way between ranks. */
+/* The one list of a report's fields. It drives writing and reading JSON, and packing a rank's rows
+ * to send them. */
 #ifndef MEP_REPORT_SCHEMA_H
 #define MEP_REPORT_SCHEMA_H
 

@@ -6,24 +6,24 @@ mep_clock_sample_t mep_clock_sample_of_ping(int64_t sent, int64_t remote, int64_
 {
     int64_t half = (returned - sent) / 2;
 
-    /* One and the same clock always passes this, and is then matched exactly. */
+    /* Two ranks with the same clock always pass this test, and so get an offset of exactly 0. */
     if (sent <= remote && remote <= returned)
         return (mep_clock_sample_t){sent + half, 0, half};
     return (mep_clock_sample_t){sent + half, remote - (sent + half), half};
 }
 
-void mep_skew_add(mep_skew_t *skew, mep_clock_sample_t fix)
+void mep_skew_add(mep_skew_t *skew, mep_clock_sample_t sample)
 {
     if (!skew->fixed)
-        *skew = (mep_skew_t){.first = fix, .latest = fix, .fixed = true};
-    if (fix.local <= skew->latest.local)
+        *skew = (mep_skew_t){.first = sample, .latest = sample, .fixed = true};
+    if (sample.local <= skew->latest.local)
         return;
 
-    /* The longest baseline gives the best rate. One within the errors is noise. */
-    int64_t change = fix.offset - skew->first.offset;
-    bool drifts = llabs(change) > fix.error + skew->first.error;
-    skew->drift = drifts ? mep_ratio(change, fix.local - skew->first.local) : 0;
-    skew->latest = fix;
+    /* The longest baseline gives the best rate. A change within the errors is noise. */
+    int64_t change = sample.offset - skew->first.offset;
+    bool drifts = llabs(change) > sample.error + skew->first.error;
+    skew->drift = drifts ? mep_ratio(change, sample.local - skew->first.local) : 0;
+    skew->latest = sample;
 }
 
 int64_t mep_skew_apply(const mep_skew_t *skew, int64_t local)

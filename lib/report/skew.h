@@ -9,17 +9,18 @@ typedef struct {
     int64_t local, offset, error;
 } mep_clock_sample_t;
 
-/* A question sent to another rank, the time on its clock, and the answer's arrival. */
+/* From a ping-pong: when the ping was sent, the time on the other clock, and when the pong arrived.
+ */
 mep_clock_sample_t mep_clock_sample_of_ping(int64_t sent, int64_t remote, int64_t returned);
 
-/* All zeros has no fix yet. */
+/* All zeros has no sample yet. */
 typedef struct {
     mep_clock_sample_t first, latest;
     mep_ratio_t drift; /* of the offset, per nanosecond */
     bool fixed;
 } mep_skew_t;
 
-void mep_skew_add(mep_skew_t *skew, mep_clock_sample_t fix);
+void mep_skew_add(mep_skew_t *skew, mep_clock_sample_t sample);
 
 /* The job's time at a local one. */
 int64_t mep_skew_apply(const mep_skew_t *skew, int64_t local);

@@ -1,16 +1,15 @@
 /* The report on one screen. */
 #include <string.h>
 
-#include "lib/report/findings.h"
-#include "lib/report/forms.h"
+#include "lib/report/print.h"
 #include "lib/report/totals.h"
 #include "lib/report/units.h"
 
-enum { MOST_RANKS = 4, MOST_SITES = 4, MOST_REASONS = 2 };
+enum { MAX_RANKS = 4, MAX_SITES = 4, MAX_REASONS = 2 };
 
 static void print_findings(FILE *file, const mep_report_t *report)
 {
-    const char *verdict = mep_findings_no_late_rank(report);
+    const char *no_late_rank = mep_findings_no_late_rank(report);
 
     fprintf(file, "multiep report: %s, %d rank%s, %s; map %s, provider %s\n", report->program,
             report->size, mep_plural((uint64_t)report->size), mep_as_time(report->elapsed_s).text,
@@ -18,8 +17,8 @@ static void print_findings(FILE *file, const mep_report_t *report)
     if (*report->partial)
         fprintf(file, "partial: %zu of the ranks, up to %s\n", report->ranks.count,
                 report->partial);
-    if (verdict)
-        fprintf(file, "* %s\n", verdict);
+    if (no_late_rank)
+        fprintf(file, "* %s\n", no_late_rank);
     MEP_FOR_ROWS (finding, report->findings)
         fprintf(file, "* %s\n", finding->text);
 }
@@ -34,7 +33,7 @@ static void print_ranks(FILE *file, const mep_report_t *report, const mep_totals
 {
     fprintf(file, "%7s %9s %9s %9s %9s %12s\n", "rank", "compute", "wait", "transfer", "unsplit",
             "caused wait");
-    for (size_t i = 0; i < MEP_MIN(totals->ranks.count, MOST_RANKS); i++) {
+    for (size_t i = 0; i < MEP_MIN(totals->ranks.count, MAX_RANKS); i++) {
         const mep_rank_row_t *rank = totals->ranks.of[i];
 
         fprintf(file, "%7d %9s", rank->rank, mep_as_time(rank->compute_s).text);
@@ -50,7 +49,7 @@ static void print_sites(FILE *file, const mep_totals_t *totals)
 {
     fprintf(file, "%17s %9s %9s %9s  %s\n", "calls", "wait", "transfer", "unsplit",
             "costliest call sites");
-    for (size_t i = 0; i < MEP_MIN(totals->sites.count, MOST_SITES); i++) {
+    for (size_t i = 0; i < MEP_MIN(totals->sites.count, MAX_SITES); i++) {
         const mep_site_row_t *site = &totals->sites.of[i];
 
         fprintf(file, "%17s", mep_as_count(site->calls).text);
@@ -86,7 +85,7 @@ static void print_traffic(FILE *file, const mep_report_t *report, const mep_tota
             mep_as_count(report->messages.host).text, mep_as_bytes(report->bytes.host).text);
     fprintf(file, "endpoints: %d used on the busiest rank, %zu shared by threads\n",
             report->endpoints_used, shared);
-    for (size_t i = 0; i < MEP_MIN(totals->passed.count, MOST_REASONS); i++) {
+    for (size_t i = 0; i < MEP_MIN(totals->passed.count, MAX_REASONS); i++) {
         const mep_passed_row_t *passed = &totals->passed.of[i];
 
         fprintf(file, "to host:   %s call%s: %s\n", mep_as_count(passed->calls).text,

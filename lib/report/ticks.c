@@ -1,7 +1,8 @@
 #include "lib/report/ticks.h"
 
-#include <stdio.h>
 #include <string.h>
+
+#include "lib/sys/file.h"
 
 enum { READINGS = 8 };
 
@@ -10,13 +11,10 @@ mep_ratio_t mep_tick_length;
 /* The kernel keeps time by the counter only if it is steady, and alike on all cores. */
 static bool kernel_trusts_counter(void)
 {
-    char source[32] = "";
-    FILE *file = fopen("/sys/devices/system/clocksource/clocksource0/current_clocksource", "re");
-    bool known = file && fgets(source, sizeof source, file);
+    mep_line_t source =
+        mep_file_line("/sys/devices/system/clocksource/clocksource0/current_clocksource");
 
-    if (file)
-        fclose(file);
-    return known && (strcmp(source, "tsc\n") == 0 || strcmp(source, "arch_sys_counter\n") == 0);
+    return strcmp(source.text, "tsc") == 0 || strcmp(source.text, "arch_sys_counter") == 0;
 }
 
 typedef struct {

@@ -1,4 +1,5 @@
-/* The clock that times each call. Two readings of the system's would take a call's whole budget. */
+/* The clock that times each call. It reads the processor's counter, since two readings of the
+ * system's clock take longer than a small send. */
 #ifndef MEP_REPORT_TICKS_H
 #define MEP_REPORT_TICKS_H
 

@@ -38,15 +38,10 @@ static int by_site_and_late_rank(const void *left, const void *right)
     const mep_site_row_t *a = left, *b = right;
     int order = by_site(a, b);
 
-    return order ? order : MEP_LARGER_FIRST(b->late_rank, a->late_rank);
+    return order ? order : MEP_SMALLER_FIRST(a->late_rank, b->late_rank);
 }
 
-static int by_cost(const void *left, const void *right)
-{
-    const mep_site_row_t *a = left, *b = right;
-
-    return MEP_LARGER_FIRST(a->times.mpi_s, b->times.mpi_s);
-}
+MEP_COMPARISON(by_cost, mep_site_row_t, times.mpi_s, MEP_LARGER_FIRST)
 
 static void add_site(void *to, const void *from)
 {
@@ -73,12 +68,7 @@ size_t mep_sites_merge(mep_site_row_t *sites, size_t count)
     return mep_rows_sort(sites, count, sizeof *sites, count, by_cost);
 }
 
-static int by_index(const void *left, const void *right)
-{
-    const mep_endpoint_row_t *a = left, *b = right;
-
-    return MEP_LARGER_FIRST(b->index, a->index);
-}
+MEP_COMPARISON(by_index, mep_endpoint_row_t, index, MEP_SMALLER_FIRST)
 
 static void add_endpoint(void *to, const void *from)
 {
@@ -94,12 +84,7 @@ static void add_endpoint(void *to, const void *from)
     sum->threads = MEP_MAX(sum->threads, more->threads);
 }
 
-static int by_size(const void *left, const void *right)
-{
-    const mep_size_row_t *a = left, *b = right;
-
-    return MEP_LARGER_FIRST(b->up_to, a->up_to);
-}
+MEP_COMPARISON(by_size, mep_size_row_t, up_to, MEP_SMALLER_FIRST)
 
 static void add_size(void *to, const void *from)
 {
@@ -117,12 +102,7 @@ static int by_reason(const void *left, const void *right)
     return strcmp(a->why, b->why);
 }
 
-static int by_calls(const void *left, const void *right)
-{
-    const mep_passed_row_t *a = left, *b = right;
-
-    return MEP_LARGER_FIRST(a->calls, b->calls);
-}
+MEP_COMPARISON(by_calls, mep_passed_row_t, calls, MEP_LARGER_FIRST)
 
 static void add_passed(void *to, const void *from)
 {
@@ -140,7 +120,7 @@ static int by_caused_wait(const void *left, const void *right)
     const mep_rank_row_t *b = *(const mep_rank_row_t *const *)right;
     int order = MEP_LARGER_FIRST(a->caused_wait_s, b->caused_wait_s);
 
-    return order ? order : MEP_LARGER_FIRST(b->rank, a->rank);
+    return order ? order : MEP_SMALLER_FIRST(a->rank, b->rank);
 }
 
 mep_totals_t mep_totals_of(const mep_report_t *report)

@@ -6,8 +6,7 @@
 
 #include "lib/report/digest.h"
 #include "lib/report/file.h"
-#include "lib/report/findings.h"
-#include "lib/report/forms.h"
+#include "lib/report/print.h"
 #include "lib/report/schema.h"
 #include "lib/report/skew.h"
 #include "lib/report/symbols.h"
@@ -32,8 +31,9 @@ static void meet(mep_coll_pattern_t shape, const int entries[RANKS], int exit, b
                              rank == 2 && leaves_at_once ? T : (int64_t)(exit - entries[rank]) * T,
                              0};
 
-        mep_arrivals_t marks = mep_arrival_times(&stays[rank], RANKS);
-        most = (mep_arrivals_t){MEP_MAX(most.anyone, marks.anyone), MEP_MAX(most.root, marks.root)};
+        mep_arrivals_t arrivals = mep_arrival_times(&stays[rank], RANKS);
+        most = (mep_arrivals_t){MEP_MAX(most.anyone, arrivals.anyone),
+                                MEP_MAX(most.root, arrivals.root)};
     }
     for (int rank = 0; rank < RANKS; rank++)
         splits[rank] = mep_arrival_split(&stays[rank], most, RANKS);
@@ -69,16 +69,16 @@ static void collectives_are_split(void)
 
 static void doubtful_times_are_not_split(void)
 {
-    mep_interval_t stay = {MEP_PATTERN_ALL_TO_ALL, false, 0, 0, 10 * T, T}, late = stay;
+    mep_interval_t call = {MEP_PATTERN_ALL_TO_ALL, false, 0, 0, 10 * T, T}, late = call;
 
     late.rank = 1;
     late.entry = 11 * T;
-    CHECK_WAIT(mep_arrival_split(&stay, mep_arrival_times(&late, 2), 2).waits[1], MEP_AT_ALL_TO_ALL,
+    CHECK_WAIT(mep_arrival_split(&call, mep_arrival_times(&late, 2), 2).waits[1], MEP_AT_ALL_TO_ALL,
                1, 10);
     late.entry = 12 * T;
-    CHECK_EQ(mep_arrival_split(&stay, mep_arrival_times(&late, 2), 2).unsplit, 10 * T);
-    stay.entry = late.entry = INT64_MAX / 2;
-    CHECK_EQ(mep_arrival_split(&stay, mep_arrival_times(&late, 1 << 20), 1 << 20).unsplit, 10 * T);
+    CHECK_EQ(mep_arrival_split(&call, mep_arrival_times(&late, 2), 2).unsplit, 10 * T);
+    call.entry = late.entry = INT64_MAX / 2;
+    CHECK_EQ(mep_arrival_split(&call, mep_arrival_times(&late, 1 << 20), 1 << 20).unsplit, 10 * T);
 }
 
 #define SECOND INT64_C(1000000000)
@@ -114,24 +114,24 @@ static void tallies_add_up(void)
 {
     static const char *const calls[] = {"", "MPI_Recv"};
     static const char places[1000];
-    mep_profile_t tallies;
+    mep_profile_t profile;
     mep_rank_row_t rank = {.elapsed_s = 5000};
 
-    mep_profile_init(&tallies, 20000, 0, 2);
+    mep_profile_init(&profile, 20000, 0, 2);
 
-    mep_counters_t *tally = mep_counters_new(&tallies, 1);
+    mep_counters_t *counters = mep_counters_new(&profile, 1);
     /* More places and more culprits than there is room for. */
     for (int i = 0; i < 1000; i++) {
-        mep_site_t *site = mep_counters_site(tally, 1, &places[i]);
+        mep_site_t *site = mep_counters_site(counters, 1, &places[i]);
 
         mep_counter_add(&site->calls, 1);
         mep_counter_add(&site->time, 4 * SECOND);
         mep_counter_add(&site->unsplit, 4 * SECOND);
         mep_site_settle(
-            &tallies, site, 4 * SECOND,
+            &profile, site, 4 * SECOND,
             (mep_split_t){{{MEP_LATE_SENDER, i % 3 == 2 ? 7777 : i, 2 * SECOND}}, SECOND / 2});
     }
-    mep_digest_profile(&rank, &tallies, &(mep_profile_names_t){.calls = calls});
+    mep_digest_profile(&rank, &profile, &(mep_profile_names_t){.calls = calls});
     CHECK_EQ(rank.threads.of->calls, 1000);
     CHECK_EQ(llround(rank.times.wait_s), 2000);
     CHECK_EQ(llround(rank.times.unsplit_s), 500);
@@ -142,7 +142,7 @@ static void tallies_add_up(void)
     CHECK_EQ(rank.peers.count, 32);
     CHECK_EQ(rank.peers.of[31].rank, 7777);
     mep_rank_clear(&rank);
-    mep_profile_destroy(&tallies);
+    mep_profile_destroy(&profile);
 }
 
 static mep_report_t job_of(int size)
