@@ -41,17 +41,17 @@ static void explain_host(void)
     int speaker = highest(*network.reason.text ? mep_job.rank : 0);
     const char *outcome = "The host MPI carries the traffic between nodes";
 
-    if (network.verdict == MEP_OUTCOME_ERROR) {
+    if (network.outcome == MEP_OUTCOME_ERROR) {
         if (mep_job.rank == speaker)
             mep_log_error("%s", network.reason.text);
         mep_job_fail();
-    } else if (network.verdict == MEP_OUTCOME_NO_GAIN) {
+    } else if (network.outcome == MEP_OUTCOME_NO_GAIN) {
         if (mep_job.rank == speaker)
             mep_log_info("%s, since %s", outcome, network.reason.text);
     } else if (mep_job.strict) {
         mep_job_fall_back(speaker, "%s", network.reason.text);
     } else if (mep_job.rank == speaker) {
-        (network.verdict == MEP_OUTCOME_NOTE ? mep_log_note : mep_log_warning)(
+        (network.outcome == MEP_OUTCOME_NOTE ? mep_log_note : mep_log_warning)(
             "%s. %s", network.reason.text, outcome);
     }
 }
@@ -77,7 +77,7 @@ void mep_job_network_start(void)
         return;
     network =
         mep_network_join(&mep_job.engine, &mep_job.bootstrap, &mep_job.settings, mep_job.threaded);
-    if (network.verdict != MEP_OUTCOME_CARRY)
+    if (network.outcome != MEP_OUTCOME_CARRY)
         explain_host();
     else if (network.endpoints < wanted)
         explain_budget(wanted);

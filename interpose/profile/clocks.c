@@ -76,7 +76,7 @@ static void compare(int tag, MPI_Comm everyone)
     int64_t most[] = {fix.error, rank ? 0 : fix.local};
     mep_exchange_reduce(most, 2, MPI_INT64_T, MPI_MAX, everyone);
     pthread_mutex_lock(&mutex);
-    if (!job_clock.skew.fixed)
+    if (!job_clock.skew.has_sample)
         job_clock.epoch = most[1] - (int64_t)MEP_SECOND;
     job_clock.doubt = 2 * most[0];
     mep_skew_add(&job_clock.skew, fix);

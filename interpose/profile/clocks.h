@@ -3,7 +3,7 @@
 #define MEP_INTERPOSE_PROFILE_CLOCKS_H
 
 #include "interpose/abi/host.h"
-#include "lib/report/skew.h"
+#include "lib/report/clock.h"
 
 /* Both are collective over the job, and hold every rank up: for start-up and shutdown. */
 void mep_clocks_open(void);

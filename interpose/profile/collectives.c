@@ -113,7 +113,7 @@ static void end_batch(const mep_circle_t *circle, logs_t *logs, int lane)
         mep_interval_t *stay = &entry->stay;
 
         stay->entry = mep_skew_apply(&clock.skew, stay->entry) - clock.epoch;
-        stay->slack = clock.doubt + stay->duration / 100;
+        stay->clock_error = clock.doubt + stay->duration / 100;
 
         mep_arrivals_t own = mep_arrival_times(stay, mep_job.size);
         *next++ = own.anyone;
@@ -177,7 +177,7 @@ void mep_collectives_add(const mep_call_t *call, int error, mep_site_t *site, ui
     if (!circle || !circle->id)
         return;
 
-    mep_interval_t stay = {.shape = mep_collective_shapes[call->id],
+    mep_interval_t stay = {.pattern = mep_collective_shapes[call->id],
                            .is_root = call->root == circle->rank,
                            .rank = mep_job.rank,
                            .entry = (int64_t)entry,

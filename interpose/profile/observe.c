@@ -5,7 +5,7 @@
 #include "interpose/profile/collectives.h"
 #include "interpose/profile/comms.h"
 #include "interpose/request/request.h"
-#include "lib/report/ticks.h"
+#include "lib/report/clock.h"
 
 /* Only a call that takes this long is worth a walk up the stack. */
 #define COSTLY (100 * MEP_US)

@@ -29,38 +29,36 @@ static arrival_t decode_arrival(const mep_interval_t *call, int64_t key, int job
 
 static mep_wait_kind_t kind_of_wait(const mep_interval_t *call, bool for_root)
 {
-    if (call->shape == MEP_PATTERN_BARRIER)
+    if (call->pattern == MEP_PATTERN_BARRIER)
         return MEP_AT_BARRIER;
-    if (call->shape == MEP_PATTERN_ALL_TO_ALL)
+    if (call->pattern == MEP_PATTERN_ALL_TO_ALL)
         return MEP_AT_ALL_TO_ALL;
-    if (call->shape == MEP_PATTERN_TO_ROOT)
+    if (call->pattern == MEP_PATTERN_TO_ROOT)
         return for_root ? MEP_LATE_RECEIVER : MEP_EARLY_REDUCE;
     return for_root ? MEP_LATE_BROADCAST : MEP_LATE_RECEIVER;
 }
 
-mep_split_t mep_arrival_split(const mep_interval_t *call, mep_arrivals_t latest_arrivals,
-                              int job_size)
+mep_split_t mep_arrival_split(const mep_interval_t *call, mep_arrivals_t maximum, int job_size)
 {
     mep_split_t split = {.unsplit = (uint64_t)call->duration};
 
-    if (latest_arrivals.anyone == BEYOND_RANGE)
+    if (maximum.anyone == BEYOND_RANGE)
         return split;
 
-    arrival_t last = decode_arrival(call, latest_arrivals.anyone, job_size);
-    arrival_t root = decode_arrival(call, latest_arrivals.root, job_size);
-    int64_t until_exit = call->duration + call->slack, waited = 0;
+    arrival_t last = decode_arrival(call, maximum.anyone, job_size);
+    arrival_t root = decode_arrival(call, maximum.root, job_size);
+    int64_t until_exit = call->duration + call->clock_error, waited = 0;
 
     /* Nothing is broadcast before the root comes, whoever else is late. */
-    if (call->shape == MEP_PATTERN_FROM_ROOT && root.delay <= until_exit) {
+    if (call->pattern == MEP_PATTERN_FROM_ROOT && root.delay <= until_exit) {
         waited = MEP_MIN(root.delay, call->duration);
         split.waits[0] = (mep_wait_t){MEP_LATE_BROADCAST, root.rank, (uint64_t)waited};
         split.unsplit -= (uint64_t)waited;
     }
     /* A rank that left before the last one came may have waited, but for whom is not known. */
     if (last.delay <= until_exit) {
-        split.waits[1] =
-            (mep_wait_t){kind_of_wait(call, latest_arrivals.anyone == latest_arrivals.root),
-                         last.rank, (uint64_t)(MEP_MIN(last.delay, call->duration) - waited)};
+        split.waits[1] = (mep_wait_t){kind_of_wait(call, maximum.anyone == maximum.root), last.rank,
+                                      (uint64_t)(MEP_MIN(last.delay, call->duration) - waited)};
         split.unsplit = 0;
     }
     return split;

@@ -19,11 +19,11 @@ typedef enum {
 
 /* One rank's time in one collective, in nanoseconds of the job's clock. */
 typedef struct {
-    mep_coll_pattern_t shape;
+    mep_coll_pattern_t pattern;
     bool is_root;
     int rank;
     int64_t entry, duration;
-    int64_t slack; /* how far the ranks' clocks may disagree */
+    int64_t clock_error; /* how far the ranks' clocks may disagree */
 } mep_interval_t;
 
 /* Encoded arrivals: of any member, and of the root alone. */
@@ -44,7 +44,6 @@ typedef struct {
 } mep_split_t;
 
 mep_arrivals_t mep_arrival_times(const mep_interval_t *call, int job_size);
-mep_split_t mep_arrival_split(const mep_interval_t *call, mep_arrivals_t latest_arrivals,
-                              int job_size);
+mep_split_t mep_arrival_split(const mep_interval_t *call, mep_arrivals_t maximum, int job_size);
 
 #endif

@@ -4,11 +4,11 @@
 #include <math.h>
 #include <sys/stat.h>
 
+#include "lib/report/clock.h"
 #include "lib/report/digest.h"
 #include "lib/report/file.h"
 #include "lib/report/print.h"
 #include "lib/report/schema.h"
-#include "lib/report/skew.h"
 #include "lib/report/symbols.h"
 #include "lib/report/units.h"
 
@@ -16,16 +16,16 @@
 enum { T = 1 << 20, RANKS = 3 };
 
 /* Rank i enters at entries[i], and all leave at `exit`, except rank 2 if it `leaves_at_once`. */
-static void meet(mep_coll_pattern_t shape, const int entries[RANKS], int exit, bool leaves_at_once,
-                 mep_split_t splits[RANKS])
+static void meet(mep_coll_pattern_t pattern, const int entries[RANKS], int exit,
+                 bool leaves_at_once, mep_split_t splits[RANKS])
 {
     mep_interval_t stays[RANKS];
     mep_arrivals_t most = {0};
 
     for (int rank = 0; rank < RANKS; rank++) {
         stays[rank] =
-            (mep_interval_t){shape,
-                             rank == 0 && shape >= MEP_PATTERN_TO_ROOT,
+            (mep_interval_t){pattern,
+                             rank == 0 && pattern >= MEP_PATTERN_TO_ROOT,
                              rank,
                              (int64_t)entries[rank] * T,
                              rank == 2 && leaves_at_once ? T : (int64_t)(exit - entries[rank]) * T,

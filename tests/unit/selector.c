@@ -7,7 +7,7 @@
 
 enum { EFA = 1 << MEP_NIC_EFA, IB = 1 << MEP_NIC_INFINIBAND, OPA = 1 << MEP_NIC_OMNI_PATH };
 
-static void wishes(void)
+static void filters(void)
 {
     static const char *const cases[][2] = {
         {"auto", "efa,verbs,tcp"},
@@ -44,7 +44,7 @@ static uint8_t set_of(const mep_provider_filter_t *filter, const char *names)
     return (uint8_t)set;
 }
 
-static void verdicts(void)
+static void outcomes(void)
 {
     enum { THREADS = 1, INSISTED = 2 };
     static const struct {
@@ -216,5 +216,6 @@ static void nics_in_sysfs(void)
     CHECK_CONTAINS(mep_nic_fault(mep_nics_fast(&nics)).text, "/dev/infiniband is missing");
 }
 
-UNIT_MAIN(NAMED(wishes), NAMED(verdicts), NAMED(never_tcp_beside_a_fast_nic), NAMED(shared_subnets),
-          NAMED(routed_and_hopeless_hosts), NAMED(interfaces), NAMED(budgets), NAMED(nics_in_sysfs))
+UNIT_MAIN(NAMED(filters), NAMED(outcomes), NAMED(never_tcp_beside_a_fast_nic),
+          NAMED(shared_subnets), NAMED(routed_and_hopeless_hosts), NAMED(interfaces),
+          NAMED(budgets), NAMED(nics_in_sysfs))

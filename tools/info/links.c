@@ -155,7 +155,7 @@ void mep_info_show_links(mep_printer_t *printer, const mep_bootstrap_t *job,
     job->gather(job, &mine, all, sizeof mine);
     mep_printer_section(printer, "links",
                         needed ? "Links between hosts" : "No links: this is one node");
-    if (job->rank == 0 && (network.ofi || network.verdict != MEP_OUTCOME_NOTE))
+    if (job->rank == 0 && (network.ofi || network.outcome != MEP_OUTCOME_NOTE))
         show_results(printer, all, job->size, network.ofi);
     free(all);
 

@@ -50,7 +50,7 @@ void mep_provider_free(mep_provider_t *provider)
 
 mep_ofi_result_t mep_ofi_start(const mep_ofi_request_t *request)
 {
-    mep_ofi_result_t result = {.verdict = MEP_OUTCOME_WARNING, .endpoints = request->endpoints};
+    mep_ofi_result_t result = {.outcome = MEP_OUTCOME_WARNING, .endpoints = request->endpoints};
 
     if (request->bootstrap->rank == 0)
         result.reason = mep_words(REASON);

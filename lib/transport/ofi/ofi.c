@@ -57,7 +57,7 @@ static bool exchange_requests(mep_startup_t *startup, mep_ofi_result_t *result)
     }
     startup->one_node = startup->local_ranks == request->bootstrap->size;
     free(all);
-    result->verdict = required ? MEP_OUTCOME_ERROR : MEP_OUTCOME_WARNING;
+    result->outcome = required ? MEP_OUTCOME_ERROR : MEP_OUTCOME_WARNING;
     if (mismatch == request->bootstrap->rank)
         result->reason =
             mep_words("rank %d asks for the provider \"%.100s\" and rank 0 for another; "
@@ -171,13 +171,13 @@ static void select_and_start(mep_startup_t *startup, mep_ofi_result_t *result)
     mep_survey_query(survey, startup->request->bootstrap->size, !startup->one_node);
 
     mep_selection_t selection = agree_on_provider(startup, &job, &result->reason);
-    result->verdict = selection.outcome;
-    if (result->verdict != MEP_OUTCOME_CARRY)
+    result->outcome = selection.outcome;
+    if (result->outcome != MEP_OUTCOME_CARRY)
         return;
     startup->name = survey->filter.names[selection.name];
     startup->provider = &survey->providers[selection.name];
     if (!start_provider(startup, result))
-        result->verdict = mep_select_after_failure(&survey->filter, &job);
+        result->outcome = mep_select_after_failure(&survey->filter, &job);
 }
 
 mep_ofi_result_t mep_ofi_start(const mep_ofi_request_t *request)

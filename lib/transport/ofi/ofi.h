@@ -19,7 +19,7 @@ typedef struct {
 } mep_ofi_request_t;
 
 typedef struct {
-    mep_selection_outcome_t verdict; /* the same on all ranks */
+    mep_selection_outcome_t outcome; /* the same on all ranks */
     mep_words_t reason; /* for any other outcome than CARRY, on the one rank that should print it */
 
     /* The rest is for MEP_OUTCOME_CARRY. */

@@ -1,0 +1,86 @@
+/* The profiler's clocks: the one that times each call, and how a rank's clock relates to the job's.
+ */
+#ifndef MEP_REPORT_CLOCK_H
+#define MEP_REPORT_CLOCK_H
+
+#include "lib/base/clock.h"
+#include "lib/base/compiler.h"
+
+/* Fixed point, since floating point inside a program's calls could raise its traps. */
+typedef int64_t mep_ratio_t;
+
+#define MEP_RATIO_ONE (INT64_C(1) << 40)
+
+MEP_INLINE mep_ratio_t mep_ratio(int64_t numerator, int64_t denominator)
+{
+    return (mep_ratio_t)((__int128)numerator * MEP_RATIO_ONE / denominator);
+}
+
+MEP_INLINE int64_t mep_ratio_apply(mep_ratio_t ratio, int64_t number)
+{
+    return (int64_t)((__int128)ratio * number >> __builtin_ctzll(MEP_RATIO_ONE));
+}
+
+/* Calls are timed by the processor's counter, since two readings of the system's clock take longer
+ * than a small send. This is its nanoseconds per tick, or 0 if the system's clock must be used. */
+extern MEP_HIDDEN mep_ratio_t mep_tick_length;
+
+/* Takes about 2 ms. */
+void mep_ticks_calibrate(void);
+
+MEP_INLINE uint64_t mep_ticks_of_processor(void)
+{
+    uint64_t ticks = 0;
+
+#if defined(__x86_64__)
+    ticks = __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+#endif
+    return ticks;
+}
+
+MEP_INLINE uint64_t mep_ticks_now(void)
+{
+    return MEP_LIKELY(mep_tick_length > 0) ? mep_ticks_of_processor() : mep_clock_now();
+}
+
+MEP_INLINE uint64_t mep_ticks_ago(uint64_t nanoseconds)
+{
+    return mep_ticks_now() - (mep_tick_length > 0
+                                  ? (uint64_t)mep_ratio((int64_t)nanoseconds, mep_tick_length)
+                                  : nanoseconds);
+}
+
+/* In nanoseconds. The counter is read out of order, so it can seem to step back. */
+MEP_INLINE uint64_t mep_ticks_since(uint64_t start)
+{
+    int64_t ticks = (int64_t)(mep_ticks_now() - start);
+
+    if (MEP_LIKELY(mep_tick_length > 0))
+        ticks = mep_ratio_apply(mep_tick_length, ticks);
+    return (uint64_t)MEP_MAX(ticks, 0);
+}
+
+/* At `local` time, the job's clock was `offset` ahead, give or take `error`. All in nanoseconds. */
+typedef struct {
+    int64_t local, offset, error;
+} mep_clock_sample_t;
+
+/* From a ping-pong: when the ping was sent, the time on the other clock, and when the pong arrived.
+ */
+mep_clock_sample_t mep_clock_sample_of_ping(int64_t sent, int64_t remote, int64_t returned);
+
+/* All zeros has no sample yet. */
+typedef struct {
+    mep_clock_sample_t first, latest;
+    mep_ratio_t drift; /* of the offset, per nanosecond */
+    bool has_sample;
+} mep_skew_t;
+
+void mep_skew_add(mep_skew_t *skew, mep_clock_sample_t sample);
+
+/* The job's time at a local one. */
+int64_t mep_skew_apply(const mep_skew_t *skew, int64_t local);
+
+#endif
