@@ -11,11 +11,12 @@ interpose_sources += \
 	interpose/api/api.c \
 	interpose/api/api.h \
 	interpose/api/fortran.c \
+	interpose/calls/descriptions.h \
 	interpose/calls/exports.c \
-	interpose/calls/facts.h \
 	interpose/coll/call.c \
 	interpose/coll/call.h \
 	interpose/coll/fast_path.h \
+	interpose/coll/ibarrier.c \
 	interpose/coll/move.c \
 	interpose/coll/move.h \
 	interpose/coll/offloads.c \
@@ -28,6 +29,8 @@ interpose_sources += \
 	interpose/coll/reduce.h \
 	interpose/comm/comm.c \
 	interpose/comm/comm.h \
+	interpose/comm/explain.c \
+	interpose/comm/explain.h \
 	interpose/comm/route.c \
 	interpose/comm/route.h \
 	interpose/comm/shadow.c \
@@ -45,12 +48,6 @@ interpose_sources += \
 	interpose/init/init.h \
 	interpose/init/network.c \
 	interpose/init/network.h \
-	interpose/init/notes.c \
-	interpose/init/notes.h \
-	interpose/init/pinning.c \
-	interpose/init/pinning.h \
-	interpose/init/report.c \
-	interpose/init/report.h \
 	interpose/init/room.c \
 	interpose/init/room.h \
 	interpose/init/summary.c \
@@ -59,9 +56,9 @@ interpose_sources += \
 	interpose/init/survey.h \
 	interpose/p2p/bsend.c \
 	interpose/p2p/bsend.h \
+	interpose/p2p/exchange.c \
 	interpose/p2p/fast_path.h \
 	interpose/p2p/persistent.c \
-	interpose/p2p/persistent.h \
 	interpose/p2p/probe.c \
 	interpose/p2p/probe.h \
 	interpose/p2p/sendrecv.c \
@@ -76,7 +73,6 @@ interpose_sources += \
 	interpose/process/thread_id.h \
 	interpose/profile/activity.c \
 	interpose/profile/activity.h \
-	interpose/profile/await.h \
 	interpose/profile/call.h \
 	interpose/profile/callers.c \
 	interpose/profile/callers.h \
@@ -106,6 +102,7 @@ interpose_sources += \
 	interpose/request/passed.h \
 	interpose/request/request.c \
 	interpose/request/request.h \
+	interpose/request/status.h \
 	interpose/type/contents.c \
 	interpose/type/contents.h \
 	interpose/type/decode.c \
@@ -114,13 +111,11 @@ interpose_sources += \
 	interpose/type/type.h \
 	interpose/watchdog/mailbox.c \
 	interpose/watchdog/mailbox.h \
-	interpose/watchdog/names.c \
-	interpose/watchdog/names.h \
-	interpose/watchdog/nearby.c \
-	interpose/watchdog/nearby.h \
 	interpose/watchdog/stall.c \
 	interpose/watchdog/stall.h \
-	interpose/watchdog/watcher.c \
-	interpose/watchdog/watcher.h
+	interpose/watchdog/unmatched.c \
+	interpose/watchdog/unmatched.h \
+	interpose/watchdog/watchdog.c \
+	interpose/watchdog/watchdog.h
 
 include_HEADERS += include/multiep.h include/multiep.f90

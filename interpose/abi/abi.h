@@ -2,10 +2,10 @@
  *
  * Each ABI's header supplies:
  *   MEP_ABI_NAME, MEP_ABI_LIBRARY, MEP_ABI_LARGE_COUNTS
- *   MEP_ABI_EXCHANGES_MAY_BLOCK   see job/exchange.h
- *   MEP_ABI_MINDS_RIVAL_CONSTRUCTORS   see comm/lanes.h and comm/late_lanes.c
+ *   MEP_ABI_EXCHANGES_MAY_BLOCK   see process/exchange.h
+ *   MEP_ABI_ORDERS_CONSTRUCTORS   see comm/shadow.h and construct/idup.c
  *   MEP_ABI_LAST_COMM        the last whose attributes are deleted while MPI still works
- *   MEP_ABI_GLOBALS(X)       the host's variables that mpi.h's constants refer to
+ *   MEP_ABI_GLOBALS(X)       the MPI library's variables that mpi.h's constants refer to
  *   MEP_ABI_COMM_C2F, MEP_ABI_COMM_F2C
  *   mep_handle_key()         a handle as an integer
  *   mep_status_set_bytes()   the private part of a status
@@ -18,26 +18,26 @@
 
 #include "lib/endpoint/request.h"
 
-/* A request made of other requests; see p2p/compound.h. They have an arena of their own. */
-struct mep_compound;
-enum { MEP_COMPOUND_BYTES = 512 };
-extern MEP_HIDDEN mep_arena_t mep_compound_arena;
+/* See request/composite.h. They have an arena of their own. */
+struct mep_composite;
+enum { MEP_COMPOSITE_BYTES = 512 };
+extern MEP_HIDDEN mep_arena_t mep_composite_arena;
 
 /* Numbers below this are the indexes of plain requests. */
-enum { MEP_FIRST_COMPOUND_NUMBER = 1 << MEP_REQUEST_INDEX_BITS };
+enum { MEP_FIRST_COMPOSITE_NUMBER = 1 << MEP_REQUEST_INDEX_BITS };
 
-static inline uint32_t mep_compound_number(const struct mep_compound *compound)
+static inline uint32_t mep_composite_number(const struct mep_composite *composite)
 {
-    size_t offset = (size_t)((const char *)compound - mep_compound_arena.base);
+    size_t offset = (size_t)((const char *)composite - mep_composite_arena.base);
 
-    return MEP_FIRST_COMPOUND_NUMBER + (uint32_t)(offset / MEP_COMPOUND_BYTES);
+    return MEP_FIRST_COMPOSITE_NUMBER + (uint32_t)(offset / MEP_COMPOSITE_BYTES);
 }
 
-static inline struct mep_compound *mep_compound_at(uint32_t number)
+static inline struct mep_composite *mep_composite_at(uint32_t number)
 {
-    size_t index = number - MEP_FIRST_COMPOUND_NUMBER;
+    size_t index = number - MEP_FIRST_COMPOSITE_NUMBER;
 
-    return (struct mep_compound *)(void *)(mep_compound_arena.base + index * MEP_COMPOUND_BYTES);
+    return (struct mep_composite *)(void *)(mep_composite_arena.base + index * MEP_COMPOSITE_BYTES);
 }
 
 #ifdef OPEN_MPI
@@ -48,10 +48,10 @@ static inline struct mep_compound *mep_compound_at(uint32_t number)
 
 MEP_INLINE bool mep_handle_is_ours(MPI_Request handle)
 {
-    return mep_handle_is_request(handle) || mep_handle_is_compound(handle);
+    return mep_handle_is_request(handle) || mep_handle_is_composite(handle);
 }
 
-/* Whether the host's own requests are as this ABI's handles assume. */
+/* Whether the MPI library's own requests are as this ABI's handles assume. */
 bool mep_abi_accepts_request(MPI_Request persistent);
 
 #endif

@@ -106,7 +106,7 @@ static void find_once(void)
     MEP_ABI_GLOBALS(MEP_GLOBAL)
 #define MEP_USE(name) find_function(&mep_host.name, "PMPI_" #name);
 #define MEP_USE_NEW(name, parameters) MEP_USE(name)
-#define MEP_ROW(name, way, handler, parameters, arguments) MEP_USE(name)
+#define MEP_ROW(name, kind, handler, parameters, ...) MEP_USE(name)
 #include "interpose/abi/calls.def"
     MEP_RELEASE(&mep_host.found, true);
 }

@@ -6,7 +6,7 @@
 #define MEP_ABI_LIBRARY "libmultiep-mpich.so"
 #define MEP_ABI_LARGE_COUNTS 1
 #define MEP_ABI_EXCHANGES_MAY_BLOCK false
-#define MEP_ABI_MINDS_RIVAL_CONSTRUCTORS false
+#define MEP_ABI_ORDERS_CONSTRUCTORS false
 #define MEP_ABI_LAST_COMM MPI_COMM_WORLD
 #define MEP_ABI_GLOBALS(X)
 
@@ -21,7 +21,7 @@ MEP_INLINE void mep_status_set_bytes(MPI_Status *status, size_t bytes, bool canc
     status->count_hi_and_cancelled = (int)(bytes >> 32 << 1 | cancelled);
 }
 
-/* The host never looks into our requests. */
+/* The MPI library never looks into our requests. */
 typedef struct {
     char unused;
 } mep_abi_prefix_t;
@@ -32,7 +32,8 @@ static inline void mep_abi_prefix_init(mep_abi_prefix_t *prefix, uint32_t number
     (void)number;
 }
 
-/* The null handle plus a number is of the host's "invalid" kind, which it never gives out. */
+/* The null handle plus a number is of the MPI library's "invalid" kind, which it never gives
+ * out. */
 MEP_INLINE uint32_t mep_handle_number(int handle)
 {
     return (uint32_t)handle - (uint32_t)MPI_REQUEST_NULL;
@@ -40,12 +41,12 @@ MEP_INLINE uint32_t mep_handle_number(int handle)
 
 MEP_INLINE bool mep_handle_is_request(int handle)
 {
-    return mep_handle_number(handle) - 1 < MEP_FIRST_COMPOUND_NUMBER - 1;
+    return mep_handle_number(handle) - 1 < MEP_FIRST_COMPOSITE_NUMBER - 1;
 }
 
-MEP_INLINE bool mep_handle_is_compound(int handle)
+MEP_INLINE bool mep_handle_is_composite(int handle)
 {
-    return mep_handle_number(handle) - MEP_FIRST_COMPOUND_NUMBER < MEP_FIRST_COMPOUND_NUMBER;
+    return mep_handle_number(handle) - MEP_FIRST_COMPOSITE_NUMBER < MEP_FIRST_COMPOSITE_NUMBER;
 }
 
 /* These serve message handles too. */
@@ -64,14 +65,14 @@ MEP_INLINE int mep_sent_handle(void)
     return MPI_REQUEST_NULL + MEP_REQUEST_SENT_INDEX;
 }
 
-MEP_INLINE struct mep_compound *mep_compound_of(MPI_Request handle)
+MEP_INLINE struct mep_composite *mep_composite_of(MPI_Request handle)
 {
-    return mep_compound_at(mep_handle_number(handle));
+    return mep_composite_at(mep_handle_number(handle));
 }
 
-MEP_INLINE MPI_Request mep_compound_handle(const struct mep_compound *compound)
+MEP_INLINE MPI_Request mep_composite_handle(const struct mep_composite *composite)
 {
-    return MPI_REQUEST_NULL + (int)mep_compound_number(compound);
+    return MPI_REQUEST_NULL + (int)mep_composite_number(composite);
 }
 
 #endif

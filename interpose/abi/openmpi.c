@@ -17,7 +17,7 @@ bool mep_abi_accepts_request(MPI_Request persistent)
 static MPI_Fint to_fortran(void *handle)
 {
     return mep_abi_fortran_handle(mep_handle_is_request(handle) ? mep_request_index(handle)
-                                                                : mep_compound_number(handle));
+                                                                : mep_composite_number(handle));
 }
 
 /* NULL unless the handle is one of ours. */
@@ -27,9 +27,9 @@ static void *from_fortran(MPI_Fint handle)
         return NULL;
 
     uint32_t number = (uint32_t)(-1 - handle);
-    if (number < MEP_FIRST_COMPOUND_NUMBER)
+    if (number < MEP_FIRST_COMPOSITE_NUMBER)
         return mep_request_find(number);
-    return mep_handle_is_compound(mep_compound_at(number)) ? mep_compound_at(number) : NULL;
+    return mep_handle_is_composite(mep_composite_at(number)) ? mep_composite_at(number) : NULL;
 }
 
 MEP_EXPORT MPI_Fint MPI_Request_c2f(MPI_Request request)

@@ -5,7 +5,7 @@
 #define MEP_ABI_NAME "Open MPI"
 #define MEP_ABI_LIBRARY "libmultiep-openmpi.so"
 #define MEP_ABI_EXCHANGES_MAY_BLOCK true
-#define MEP_ABI_MINDS_RIVAL_CONSTRUCTORS true
+#define MEP_ABI_ORDERS_CONSTRUCTORS true
 #define MEP_ABI_LAST_COMM MPI_COMM_SELF
 
 /* Exporting calls that Open MPI 4 and 5 lack would mislead programs that look for them. */
@@ -50,7 +50,7 @@ typedef struct {
     MPI_Fint fortran_handles[256 / sizeof(MPI_Fint)];
 } mep_abi_prefix_t;
 
-/* The host's Fortran handles are not negative, and -1 is its word for none. */
+/* The MPI library's Fortran handles are not negative, and -1 is its word for none. */
 static inline MPI_Fint mep_abi_fortran_handle(size_t number)
 {
     return -1 - (MPI_Fint)number;
@@ -67,9 +67,9 @@ MEP_INLINE bool mep_handle_is_request(const void *handle)
     return mep_arena_holds(&mep_request_arena, handle);
 }
 
-MEP_INLINE bool mep_handle_is_compound(const void *handle)
+MEP_INLINE bool mep_handle_is_composite(const void *handle)
 {
-    return mep_arena_holds(&mep_compound_arena, handle);
+    return mep_arena_holds(&mep_composite_arena, handle);
 }
 
 /* These serve message handles too. */
@@ -88,14 +88,14 @@ MEP_INLINE void *mep_sent_handle(void)
     return mep_request_sent();
 }
 
-MEP_INLINE struct mep_compound *mep_compound_of(MPI_Request handle)
+MEP_INLINE struct mep_composite *mep_composite_of(MPI_Request handle)
 {
     return (void *)handle;
 }
 
-MEP_INLINE MPI_Request mep_compound_handle(struct mep_compound *compound)
+MEP_INLINE MPI_Request mep_composite_handle(struct mep_composite *composite)
 {
-    return (void *)compound;
+    return (void *)composite;
 }
 
 #endif

@@ -1,21 +1,20 @@
 /* Turns each row of calls.def into an MPI_ function with its PMPI_ name. */
-#include "interpose/calls/facts.h"
+#include "interpose/calls/descriptions.h"
 #include "interpose/coll/fast_path.h"
 #include "interpose/coll/move.h"
 #include "interpose/coll/reduce.h"
+#include "interpose/comm/explain.h"
 #include "interpose/comm/shadow.h"
 #include "interpose/construct/create.h"
 #include "interpose/construct/hints.h"
 #include "interpose/init/init.h"
 #include "interpose/p2p/bsend.h"
 #include "interpose/p2p/fast_path.h"
-#include "interpose/p2p/persistent.h"
 #include "interpose/p2p/probe.h"
 #include "interpose/profile/observe.h"
 #include "interpose/request/complete.h"
 #include "interpose/request/passed.h"
-#include "interpose/watchdog/names.h"
-#include "interpose/watchdog/watcher.h"
+#include "interpose/watchdog/watchdog.h"
 #include "lib/base/log.h"
 
 MEP_NOINLINE static int missing(const char *name)
@@ -24,100 +23,85 @@ MEP_NOINLINE static int missing(const char *name)
     return mep_raise(MPI_COMM_WORLD, MPI_ERR_UNSUPPORTED_OPERATION);
 }
 
-#define PASS(name, arguments)                                          \
-    (counter = mep_activity_pass_counter(mep_activity_current, &call), \
-     mep_activity_note_passed(mep_activity_current, &call, counter,    \
-                              MEP_LIKELY(HOST(name)) ? mep_host.name arguments : missing(#name)))
+/* Returns the counter for the call. Another thread may free the communicator while it runs. */
+MEP_INLINE uint64_t *before_passing(const mep_call_t *call)
+{
+    if (call->leaves_work || mep_call_receives(call))
+        mep_job_note_host_busy();
+    if (mep_call_sends(call) && !call->is_persistent)
+        mep_passed_count_send();
+    if (call->comm_argument)
+        *call->comm_argument = mep_shadow_of(call->peers.comm);
+    return mep_activity_pass_counter(mep_activity_current, call);
+}
 
-/* The ways. Each sets `error`, and may use the call's parameters by their names. */
-
-/* The handler does it all. */
-#define OWN(name, handler, arguments) error = handler arguments;
-
-/* The host does it. */
-#define WATCHED(name, handler, arguments) error = PASS(name, arguments);
-
-/* The handler does it, or leaves it to the host. */
-#define TRY_OR(otherwise, handler, arguments)      \
-    if ((error = handler arguments) == MEP_PASS) { \
-        otherwise                                  \
-    }
-#define TRY(name, handler, arguments) TRY_OR(WATCHED(name, , arguments), handler, arguments)
-
-/* The host does it, and we take note. */
-#define THEN(name, note, arguments)                     \
-    if ((error = PASS(name, arguments)) == MPI_SUCCESS) \
-        note;
-
-/* The host does it, on the calling thread's lane of `comm`. */
-#define COLLECTIVE(name, handler, arguments) \
-    comm = mep_lane_of(comm);                \
-    error = PASS(name, arguments);
-
-/* Likewise, and what it starts will need the host to be called while we wait. */
-#define ONGOING(name, handler, arguments) \
-    mep_job_note_host_busy();             \
-    COLLECTIVE(name, handler, arguments)
-
-/* The handler carries it, or the host gets it on the caller's lane. */
-#define NATIVE(name, handler, arguments) TRY_OR(COLLECTIVE(name, , arguments), handler, arguments)
-#define COMM(name, handler, arguments) \
-    TRY_OR(mep_passed_receive(source); COLLECTIVE(name, , arguments), handler, arguments)
-#define SEND(name, handler, arguments) \
-    TRY_OR(mep_passed_send(dest); COLLECTIVE(name, , arguments), handler, arguments)
-#define SEND_INIT(name, handler, arguments) \
-    TRY_OR(comm = mep_lane_of(comm);        \
-           THEN(name, mep_passed_send_init(dest, *request), arguments), handler, arguments)
-
-/* The host makes a communicator out of `comm`, and we adopt it. */
-#define MAKE(name, hints, arguments) \
-    comm = mep_lane_of(comm);        \
-    THEN(name, error = mep_comm_adopt(call.comm, made, hints), arguments)
-
-/* The host makes a communicator that stays its own. */
-#define MAKE_JOINED(name, handler, arguments) THEN(name, mep_comm_forget(*made), arguments)
-#define MAKE_FOREIGN(name, handler, arguments) \
-    comm = mep_lane_of(comm);                  \
-    MAKE_JOINED(name, handler, arguments)
-#define MAKE_FROM_GROUP(name, handler, arguments) THEN(name, mep_comm_shun(*made), arguments)
+MEP_INLINE void after_passing(const mep_call_t *call, uint64_t *counter, int error)
+{
+    if (mep_call_sends(call) && call->is_persistent && error == MPI_SUCCESS)
+        mep_passed_send_init(*call->made_request);
+    mep_activity_note_passed(mep_activity_current, call, counter, error);
+}
 
 /* clang-format off */
 
-/* The way, between the marks that the stall watch reads. */
-#define DEFINE_GENERAL(way, name, handler, parameters, arguments)                         \
+#define CALL_HOST(name, arguments) (MEP_LIKELY(HOST(name)) ? mep_host.name arguments : missing(#name))
+
+/* The kinds of wrapper, which calls.def explains. Each sets `error`. */
+
+#define OWN(name, handler, arguments)                                                     \
+    error = handler arguments;
+
+#define PASS(name, handler, arguments)                                                    \
+    uint64_t *counter = before_passing(&call);                                            \
+    error = CALL_HOST(name, arguments);                                                   \
+    after_passing(&call, counter, error);
+
+#define TRY(name, handler, arguments)                                                     \
+    if ((error = handler arguments) == MEP_PASS) {                                        \
+        PASS(name, , arguments)                                                           \
+    }
+
+#define AFTER(name, handler, arguments)                                                   \
+    if ((error = CALL_HOST(name, arguments)) == MPI_SUCCESS)                              \
+        error = handler arguments;
+
+#define CONSTRUCT(name, handler, arguments)                                               \
+    PASS(name, , arguments)                                                               \
+    if (error == MPI_SUCCESS)                                                             \
+        error = handler(call.peers.comm, call.made_comm, call.hints ? *call.hints : MPI_INFO_NULL);
+
+/* A call has one function for each wrapper mode, so that none saves registers for another. */
+
+#define DESCRIBE(name, ...) ((mep_call_t){.id = MEP_CALL_##name, __VA_ARGS__})
+
+#define DEFINE_GENERAL(kind, name, handler, parameters, arguments, ...)                   \
     MEP_NOINLINE static int general_##name parameters                                     \
     {                                                                                     \
-        const mep_call_t call = FACTS(name);                                              \
-        uint64_t *counter __attribute__((unused));                                        \
+        const mep_call_t call = DESCRIBE(name, __VA_ARGS__);                              \
         int error;                                                                        \
-                                                                                          \
-        if (call.freed_comm)                                                              \
-            mep_names_set(*call.freed_comm, NULL);                                        \
         mep_activity_enter(mep_activity_current, &call);                                  \
-        way(name, handler, arguments)                                                     \
+        kind(name, handler, arguments)                                                    \
         mep_activity_leave(mep_activity_current, &call);                                  \
         return error;                                                                     \
     }
 
-/* For a thread's first call, and for all calls while a report is being made. */
-#define DEFINE_OBSERVED(name, quick, parameters, arguments)                               \
+#define DEFINE_OBSERVED(name, fast_path, parameters, arguments, ...)                      \
     MEP_NOINLINE static int observed_##name parameters                                    \
     {                                                                                     \
-        const mep_call_t call = FACTS(name);                                              \
-        mep_visit_t visit;                                                                \
-        mep_observe_begin(&visit, &call);                                                 \
-        int error = quick;                                                                \
+        const mep_call_t call = DESCRIBE(name, __VA_ARGS__);                              \
+        mep_call_record_t record;                                                         \
+        mep_observe_begin(&record, &call);                                                \
+        int error = fast_path;                                                            \
         error = error != MEP_PASS ? error : general_##name arguments;                     \
-        mep_observe_end(&visit, error);                                                   \
+        mep_observe_end(&record, error);                                                  \
         return error;                                                                     \
     }
 
-/* What the way of most calls comes to when multiep is off. Only a call that must note its
- * request saves more than one register. */
-#define DEFINE_BARE(name, parameters, arguments)                                          \
+/* Only a call that must note its request saves more than one register, so it is kept apart. */
+#define DEFINE_PASS_THROUGH(name, parameters, arguments, ...)                             \
     MEP_INLINE int pass_##name parameters                                                 \
     {                                                                                     \
-        const mep_call_t call = FACTS(name);                                              \
+        const mep_call_t call = DESCRIBE(name, __VA_ARGS__);                              \
         mep_activity_t *self = mep_activity_current;                                      \
         MPI_Request *noted = mep_activity_pass(self, &call);                              \
         mep_activity_enter(self, &call);                                                  \
@@ -129,70 +113,56 @@ MEP_NOINLINE static int missing(const char *name)
     {                                                                                     \
         return pass_##name arguments;                                                     \
     }                                                                                     \
-    MEP_INLINE int bare_##name parameters                                                 \
+    MEP_INLINE int pass_through_##name parameters                                         \
     {                                                                                     \
-        return MAKES_REQUEST ? pass_apart_##name arguments : pass_##name arguments;       \
+        return DESCRIBE(name, __VA_ARGS__).effect == MEP_MAKES_REQUEST                    \
+                   ? pass_apart_##name arguments : pass_##name arguments;                 \
     }
 
-/* No manner may make another pay for its registers, so this is hardly more than jumps. */
-#define DEFINE_ENTRY(name, usual, bare, parameters, arguments)                            \
+#define DEFINE_ENTRY(name, normal, pass_through, parameters, arguments)                   \
     MEP_EXPORT int MPI_##name parameters                                                  \
     {                                                                                     \
-        if (MEP_LIKELY(mep_manner == MEP_MANNER_USUAL))                                   \
-            return usual##name arguments;                                                 \
-        if (MEP_LIKELY(mep_manner == MEP_MANNER_BARE && mep_host.name))                   \
-            return bare##name arguments;                                                  \
+        if (MEP_LIKELY(mep_wrapper_mode == MEP_MODE_NORMAL))                              \
+            return normal##name arguments;                                                \
+        if (MEP_LIKELY(mep_wrapper_mode == MEP_MODE_PASS_THROUGH && mep_host.name))       \
+            return pass_through##name arguments;                                          \
         mep_observed_caller = __builtin_return_address(0);                                \
         return observed_##name arguments;                                                 \
     }                                                                                     \
     MEP_PROFILING_NAME(MPI_##name);
 
-/* For a call that has work to do even when multiep is off. */
-#define DEFINE_ALWAYS(way, name, handler, parameters, arguments)                          \
-    DEFINE_GENERAL(way, name, handler, parameters, arguments)                             \
-    DEFINE_OBSERVED(name, MEP_PASS, parameters, arguments)                                \
+/* For the kinds whose handler has work to do even when nothing is carried. */
+#define DEFINE_ALWAYS(kind, name, handler, parameters, arguments, ...)                    \
+    DEFINE_GENERAL(kind, name, handler, parameters, arguments, __VA_ARGS__)               \
+    DEFINE_OBSERVED(name, MEP_PASS, parameters, arguments, __VA_ARGS__)                   \
     DEFINE_ENTRY(name, general_, general_, parameters, arguments)
 
-#define DEFINE_PLAIN(way, name, handler, parameters, arguments)                           \
-    DEFINE_GENERAL(way, name, handler, parameters, arguments)                             \
-    DEFINE_BARE(name, parameters, arguments)                                              \
-    DEFINE_OBSERVED(name, MEP_PASS, parameters, arguments)                                \
-    DEFINE_ENTRY(name, general_, bare_, parameters, arguments)
+#define DEFINE_PASSABLE(kind, name, handler, parameters, arguments, ...)                  \
+    DEFINE_GENERAL(kind, name, handler, parameters, arguments, __VA_ARGS__)               \
+    DEFINE_PASS_THROUGH(name, parameters, arguments, __VA_ARGS__)                         \
+    DEFINE_OBSERVED(name, MEP_PASS, parameters, arguments, __VA_ARGS__)                   \
+    DEFINE_ENTRY(name, general_, pass_through_, parameters, arguments)
 
-/* The inline form of the handler goes first. The rest is kept apart, to save it registers. */
-#define DEFINE_QUICK(way, name, handler, parameters, arguments)                           \
-    DEFINE_GENERAL(way, name, handler, parameters, arguments)                             \
-    DEFINE_BARE(name, parameters, arguments)                                              \
-    DEFINE_OBSERVED(name, handler##_fast arguments, parameters, arguments)               \
-    MEP_NOINLINE static int quick_##name parameters                                       \
+#define DEFINE_FAST(name, handler, parameters, arguments, ...)                            \
+    DEFINE_GENERAL(TRY, name, handler, parameters, arguments, __VA_ARGS__)                \
+    DEFINE_PASS_THROUGH(name, parameters, arguments, __VA_ARGS__)                         \
+    DEFINE_OBSERVED(name, handler##_fast arguments, parameters, arguments, __VA_ARGS__)   \
+    MEP_NOINLINE static int fast_##name parameters                                        \
     {                                                                                     \
-        int error = handler##_fast arguments;                                            \
+        int error = handler##_fast arguments;                                             \
         return MEP_LIKELY(error != MEP_PASS) ? error : general_##name arguments;          \
     }                                                                                     \
-    DEFINE_ENTRY(name, quick_, bare_, parameters, arguments)
+    DEFINE_ENTRY(name, fast_, pass_through_, parameters, arguments)
 
 /* clang-format on */
 
+#define DEFINE_TRY(...) DEFINE_PASSABLE(TRY, __VA_ARGS__)
+#define DEFINE_PASS(...) DEFINE_PASSABLE(PASS, __VA_ARGS__)
+#define DEFINE_AFTER(...) DEFINE_ALWAYS(AFTER, __VA_ARGS__)
+#define DEFINE_CONSTRUCT(...) DEFINE_ALWAYS(CONSTRUCT, __VA_ARGS__)
 #define DEFINE_OWN(...) DEFINE_ALWAYS(OWN, __VA_ARGS__)
-#define DEFINE_THEN(...) DEFINE_ALWAYS(THEN, __VA_ARGS__)
-#define DEFINE_MAKE(...) DEFINE_ALWAYS(MAKE, __VA_ARGS__)
-#define DEFINE_MAKE_JOINED(...) DEFINE_ALWAYS(MAKE_JOINED, __VA_ARGS__)
-#define DEFINE_MAKE_FOREIGN(...) DEFINE_ALWAYS(MAKE_FOREIGN, __VA_ARGS__)
-#define DEFINE_MAKE_FROM_GROUP(...) DEFINE_ALWAYS(MAKE_FROM_GROUP, __VA_ARGS__)
-#define DEFINE_WATCHED(...) DEFINE_PLAIN(WATCHED, __VA_ARGS__)
-#define DEFINE_TRY(...) DEFINE_PLAIN(TRY, __VA_ARGS__)
-#define DEFINE_COLLECTIVE(...) DEFINE_PLAIN(COLLECTIVE, __VA_ARGS__)
-#define DEFINE_NATIVE(...) DEFINE_PLAIN(NATIVE, __VA_ARGS__)
-#define DEFINE_ONGOING(...) DEFINE_PLAIN(ONGOING, __VA_ARGS__)
-#define DEFINE_COMM(...) DEFINE_PLAIN(COMM, __VA_ARGS__)
-#define DEFINE_SEND(...) DEFINE_PLAIN(SEND, __VA_ARGS__)
-#define DEFINE_SEND_INIT(...) DEFINE_PLAIN(SEND_INIT, __VA_ARGS__)
-#define DEFINE_QUICK_TRY(...) DEFINE_QUICK(TRY, __VA_ARGS__)
-#define DEFINE_QUICK_NATIVE(...) DEFINE_QUICK(NATIVE, __VA_ARGS__)
-#define DEFINE_QUICK_COMM(...) DEFINE_QUICK(COMM, __VA_ARGS__)
-#define DEFINE_QUICK_SEND(...) DEFINE_QUICK(SEND, __VA_ARGS__)
 
 #define MEP_USE(name)
 #define MEP_USE_NEW(name, parameters)
-#define MEP_ROW(name, way, ...) DEFINE_##way(name, __VA_ARGS__)
+#define MEP_ROW(name, kind, ...) DEFINE_##kind(name, __VA_ARGS__)
 #include "interpose/abi/calls.def"

@@ -18,7 +18,7 @@ mep_route_t mep_coll_route_slow(mep_comm_t *comm)
     mep_binding_t binding = MEP_ACQUIRE(&comm->binding);
 
     if (binding.kind == MEP_BIND_THREAD)
-        return mep_route_slow(comm, (mep_trip_t){comm->rank, comm->rank, 0, MEP_TRIP_PROBE});
+        return mep_route_slow(comm, (mep_route_key_t){comm->rank, comm->rank, 0, MEP_ROUTE_PROBE});
     /* This is no use of the binding. It changes only once all members are in MPI_Comm_set_info,
      * and by then each has received all messages of the collectives before. */
     return (mep_route_t){mep_engine_endpoint(&mep_job.engine, binding.home), comm->context};

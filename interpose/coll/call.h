@@ -1,8 +1,7 @@
 /* From a collective's communicator and buffers to lib/coll's, and back to an error code.
  *
- * A call is passed to the host only for a reason that every member sees, so a rank raises the
- * errors in its own arguments itself.
- */
+ * A call is passed to the MPI library only for a reason that every member sees, so a rank raises
+ * the errors in its own arguments itself. */
 #ifndef MEP_INTERPOSE_COLL_CALL_H
 #define MEP_INTERPOSE_COLL_CALL_H
 
@@ -18,7 +17,7 @@ typedef struct {
     mep_layout_t *held[2]; /* another thread may free a datatype during the call */
 } mep_coll_call_t;
 
-/* NULL if the communicator's collectives are the host's. */
+/* NULL if the communicator's collectives are the MPI library's. */
 MEP_INLINE mep_comm_t *mep_coll_comm(MPI_Comm handle)
 {
     return mep_coll_policy.native ? mep_comm_find_carried(handle) : NULL;
@@ -27,7 +26,7 @@ MEP_INLINE mep_comm_t *mep_coll_comm(MPI_Comm handle)
 const mep_group_t *mep_coll_learn_group(mep_comm_t *comm);
 mep_route_t mep_coll_route_slow(mep_comm_t *comm);
 
-/* False if the call is for the host. */
+/* False if the call is for the MPI library. */
 MEP_INLINE bool mep_coll_begin(mep_coll_call_t *call, MPI_Comm handle)
 {
     mep_comm_t *comm = mep_coll_comm(handle);
@@ -47,8 +46,9 @@ MEP_INLINE bool mep_coll_begin(mep_coll_call_t *call, MPI_Comm handle)
     mep_route_t route = {MEP_ACQUIRE(&comm->direct), comm->context};
     if (!route.endpoint)
         route = mep_coll_route_slow(comm);
-    *call = (mep_coll_call_t){.coll = {route.endpoint, route.context + 1, group, false, false},
-                              .comm = comm};
+    *call = (mep_coll_call_t){
+        .coll = {route.endpoint, route.context + MEP_CONTEXT_COLLECTIVE, group, false, false},
+        .comm = comm};
     return true;
 }
 

@@ -1,6 +1,6 @@
-/* Collectives that need no message, which hosts answer within nanoseconds: those of no elements,
- * and those of one member. All else is MEP_PASS. Members that take the general way meanwhile, with
- * elements of no size, send nothing either. */
+/* Collectives that need no message, which MPI libraries answer within nanoseconds: those of no
+ * elements, and those of one member. All else is MEP_PASS. Members that take the general path
+ * meanwhile, with elements of no size, send nothing either. */
 #ifndef MEP_INTERPOSE_COLL_FAST_PATH_H
 #define MEP_INTERPOSE_COLL_FAST_PATH_H
 
@@ -15,7 +15,7 @@ MEP_INLINE bool mep_coll_is_silent(MPI_Count count, int root, MPI_Comm handle)
            (unsigned)root < (unsigned)comm->size;
 }
 
-/* Declines bad buffers, which the general way explains. */
+/* Declines bad buffers, which the general path explains. */
 MEP_INLINE int mep_coll_copy_fast(void *to, const void *from, size_t bytes)
 {
     if (!bytes)

@@ -46,7 +46,8 @@ MEP_INLINE void check_alias(mep_coll_call_t *call, const mep_side_t *single,
                             const mep_buffer_t *own, const mep_side_t *multiple,
                             const mep_blocks_t *blocks)
 {
-    if (!mep_coll_policy.picky || call->error || !own->bytes || single->type != multiple->type)
+    if (!mep_coll_policy.refuses_aliases || call->error || !own->bytes ||
+        single->type != multiple->type)
         return;
 
     mep_buffer_t block = mep_blocks_at(blocks, call->comm->rank);
@@ -94,7 +95,7 @@ int mep_bcast(void *buf, MPI_Count count, MPI_Datatype type, int root, MPI_Comm 
     mep_buffer_t buffer = buffer_of(&call, MEP_EVEN(buf, count, type));
     if (!call.error && buffer.bytes)
         mep_coll_bcast(&call.coll, &buffer, root);
-    if (call.coll.fell_short && mep_coll_policy.picky)
+    if (call.coll.fell_short && mep_coll_policy.refuses_aliases)
         mep_coll_refuse(&call, MPI_ERR_OTHER);
     return mep_coll_end(&call);
 }
@@ -153,7 +154,7 @@ int mep_alltoall_sides(const mep_side_t *send, const mep_side_t *recv, MPI_Comm 
 
     mep_blocks_t in = blocks_of(&call, recv), out;
     bool aliased = is_alias(send, recv, &in), in_place = aliased || send->buf == MPI_IN_PLACE;
-    if (aliased && mep_coll_policy.picky)
+    if (aliased && mep_coll_policy.refuses_aliases)
         mep_coll_refuse(&call, MPI_ERR_BUFFER);
     if (!in_place)
         out = blocks_of(&call, send);

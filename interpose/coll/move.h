@@ -1,4 +1,5 @@
-/* The collectives that only move data. Each returns MEP_PASS to leave the call to the host. */
+/* The collectives that only move data. Each returns MEP_PASS to leave the call to the MPI
+ * library. */
 #ifndef MEP_INTERPOSE_COLL_MOVE_H
 #define MEP_INTERPOSE_COLL_MOVE_H
 
@@ -15,6 +16,7 @@ typedef struct {
 } mep_side_t;
 
 int mep_barrier(MPI_Comm comm);
+int mep_ibarrier(MPI_Comm handle, MPI_Request *request);
 int mep_bcast(void *buf, MPI_Count count, MPI_Datatype type, int root, MPI_Comm comm);
 int mep_gather_sides(const mep_side_t *send, const mep_side_t *recv, int root, MPI_Comm comm);
 int mep_scatter_sides(const mep_side_t *send, const mep_side_t *recv, int root, MPI_Comm comm);

@@ -1,6 +1,7 @@
 #include "interpose/coll/operations.h"
 
-#ifdef OPEN_MPI /* These many handles are needed once, so they are not among the host's fields. */
+#ifdef OPEN_MPI /* These many handles are needed once, so they are not among the MPI library's \
+                   fields. */
 #undef OMPI_PREDEFINED_GLOBAL
 #define OMPI_PREDEFINED_GLOBAL(type, global) ((type)mep_host_variable(#global))
 #endif
@@ -23,7 +24,8 @@ static struct {
     mep_kernel_fn *kernels[MEP_OP_COUNT];
 } rows[MOST_TYPES];
 
-/* An element is `parts` numbers. A host that lacks the type gives it no size, or no handle. */
+/* An element is `parts` numbers. An MPI library that lacks the type gives it no size, or no
+ * handle. */
 static void add(MPI_Datatype type, mep_number_kind_t kind, int allowed, size_t parts)
 {
     MPI_Count size = 0;

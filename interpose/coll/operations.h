@@ -6,7 +6,7 @@
 #include "lib/coll/kernels.h"
 
 typedef struct {
-    mep_kernel_fn *kernel; /* NULL if the reduction is the host's */
+    mep_kernel_fn *kernel; /* NULL if the reduction is the MPI library's */
     size_t size;           /* of an element */
 } mep_reduce_op_t;
 

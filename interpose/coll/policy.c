@@ -28,8 +28,8 @@ static bool host_refuses_aliases(void)
     return error != MPI_SUCCESS;
 }
 
-/* Collective. `speaker` has asked for it. */
-static void account_for(mep_offload_t offload, int speaker, const mep_offload_facts_t *facts,
+/* Collective. `reporter` has asked for it. */
+static void account_for(mep_offload_t offload, int reporter, const mep_offload_facts_t *facts,
                         bool is_fallback)
 {
     const char *name = mep_offload_name(offload);
@@ -38,13 +38,13 @@ static void account_for(mep_offload_t offload, int speaker, const mep_offload_fa
     int hindered = *obstacle.reason.text ? mep_job.rank + 1 : 0;
 
     agree(&hindered, sizeof hindered);
-    speaker = hindered ? hindered - 1 : speaker;
-    if (mep_job.rank == speaker)
+    reporter = hindered ? hindered - 1 : reporter;
+    if (mep_job.rank == reporter)
         mep_log_info("%s: requested: yes (%s); available: %s%s", name,
                      *request.text ? request.text : "on other ranks",
                      hindered ? "no, since " : "yes", obstacle.reason.text);
     if (hindered && is_fallback)
-        mep_job_fall_back(speaker,
+        mep_job_fall_back(reporter,
                           "%s is requested (%s) but not available, since %s. The MPI library does "
                           "the collectives without it; %s",
                           name, *request.text ? request.text : "on other ranks",
@@ -57,7 +57,7 @@ static const char *account_for_offloads(mep_coll_choice_t choice)
     static mep_offload_facts_t facts;
     int askers[MEP_OFFLOADS];
     const char *asked = NULL;
-    /* No host starts them for a lone rank. */
+    /* No MPI library starts them for a lone rank. */
     bool is_fallback = mep_job.size > 1 && (choice == MEP_COLL_UCC || choice == MEP_COLL_SHARP ||
                                             (choice == MEP_COLL_AUTO && mep_job.carrying));
 
@@ -77,7 +77,7 @@ static const char *account_for_offloads(mep_coll_choice_t choice)
     return asked;
 }
 
-/* Collective. There the host has tuned collectives, and perhaps the NIC's own. */
+/* Collective. There the MPI library has tuned collectives, and perhaps the NIC's own. */
 static bool has_fast_network(void)
 {
     const mep_fabric_t *fabric = &mep_job.engine.fabric;
@@ -112,7 +112,7 @@ void mep_coll_policy_agree(void)
     if (mep_job.carrying && (choice == MEP_COLL_NATIVE || (choice == MEP_COLL_AUTO && !offload))) {
         mep_reduce_ops_open();
         mep_coll_policy.across_nodes = choice == MEP_COLL_NATIVE || !has_fast_network();
-        mep_coll_policy.picky = host_refuses_aliases();
+        mep_coll_policy.refuses_aliases = host_refuses_aliases();
         mep_coll_policy.native = true;
     }
     describe(choice, offload);

@@ -1,13 +1,14 @@
-/* Who does the blocking collectives: multiep or the host. Fixed at start-up. */
+/* Who does the blocking collectives: multiep or the MPI library. Fixed at start-up. */
 #ifndef MEP_INTERPOSE_COLL_POLICY_H
 #define MEP_INTERPOSE_COLL_POLICY_H
 
 #include "lib/base/compiler.h"
 
 typedef struct {
-    bool native;       /* the same on all ranks */
-    bool across_nodes; /* likewise */
-    bool picky;        /* the host refuses aliased buffers and short broadcasts, so we do too */
+    bool native;          /* the same on all ranks */
+    bool across_nodes;    /* likewise */
+    bool refuses_aliases; /* the MPI library refuses aliased buffers and short broadcasts, so we do
+                             too */
 } mep_coll_policy_t;
 
 extern MEP_HIDDEN mep_coll_policy_t mep_coll_policy;

@@ -21,7 +21,7 @@ MEP_INLINE mep_reduction_t describe(mep_coll_call_t *call, mep_reduce_op_t opera
         mep_coll_refuse(call, MPI_ERR_COUNT);
     else if (MEP_UNLIKELY((count && (!in || in == MPI_IN_PLACE)) ||
                           (kept && (!recvbuf || recvbuf == MPI_IN_PLACE ||
-                                    (sendbuf == recvbuf && mep_coll_policy.picky)))))
+                                    (sendbuf == recvbuf && mep_coll_policy.refuses_aliases)))))
         mep_coll_refuse(call, MPI_ERR_BUFFER);
     return (mep_reduction_t){in, recvbuf, (size_t)count * operation.size, operation.kernel};
 }

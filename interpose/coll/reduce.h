@@ -1,4 +1,4 @@
-/* The reductions. Each returns MEP_PASS to leave the call to the host. */
+/* The reductions. Each returns MEP_PASS to leave the call to the MPI library. */
 #ifndef MEP_INTERPOSE_COLL_REDUCE_H
 #define MEP_INTERPOSE_COLL_REDUCE_H
 

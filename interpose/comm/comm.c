@@ -2,85 +2,81 @@
 
 #include <stdlib.h>
 
-#include "lib/base/memory.h"
+#include "lib/base/assert.h"
 
-enum { LENIENT_REMEMBERED = 1024 };
+enum { NONFATAL_REMEMBERED = 1024 };
 
 mep_table_t mep_comm_table;
 
-/* Never held across a call of the host. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static mep_list_t records = {&records, &records};
-static uint64_t lenient[LENIENT_REMEMBERED];
-static size_t lenient_count;
+static uint64_t nonfatal[NONFATAL_REMEMBERED];
+static size_t nonfatal_count;
 
-const char *mep_comm_why_passed(mep_comm_path_t path)
-{
-    const char *reasons[MEP_COMM_CARRIED] = {
-        [MEP_COMM_NOT_CARRYING] = mep_job.carrying ? "" : mep_job.why_not_carrying,
-        [MEP_COMM_SHUNNED] = "the communicator belongs to MPI-IO or to a session",
-        [MEP_COMM_OTHER_JOB] = "the communicator has processes of another job",
-        [MEP_COMM_INTER] = "the communicator is an intercommunicator",
-        [MEP_COMM_OUT_OF_REACH] = "the communicator has ranks that multiep does not reach"};
-
-    return reasons[path];
-}
-
-static void set_entry(MPI_Comm handle, mep_comm_t *comm)
+void mep_comms_lock(void)
 {
     pthread_mutex_lock(&mutex);
-    mep_table_set(&mep_comm_table, mep_handle_key(handle), comm);
+}
+
+void mep_comms_unlock(void)
+{
     pthread_mutex_unlock(&mutex);
 }
 
 void mep_comm_register(mep_comm_t *comm)
 {
-    pthread_mutex_lock(&mutex);
-    mep_list_insert_before(&records, &comm->link);
+    mep_comms_lock();
+    if (comm->path != MEP_COMM_INTERNAL)
+        mep_list_insert_before(&records, &comm->link);
     mep_table_set(&mep_comm_table, mep_handle_key(comm->handle), comm);
-    pthread_mutex_unlock(&mutex);
+    mep_comms_unlock();
 }
 
 void mep_comm_unregister(mep_comm_t *comm)
 {
-    pthread_mutex_lock(&mutex);
-    if (!comm->shunned)
+    mep_comms_lock();
+    if (comm->path != MEP_COMM_INTERNAL)
         mep_list_remove(&comm->link);
     if (mep_comm_find(comm->handle) == comm)
         mep_table_set(&mep_comm_table, mep_handle_key(comm->handle), NULL);
-    pthread_mutex_unlock(&mutex);
-}
-
-void mep_comm_let_go(mep_comm_t *comm)
-{
-    if (atomic_fetch_sub_explicit(&comm->holders, 1, memory_order_acq_rel) > 0)
-        return;
-    free(comm->ledger);
-    free(comm);
+    mep_comms_unlock();
 }
 
 void mep_comm_forget(MPI_Comm handle)
 {
-    set_entry(handle, NULL);
+    mep_comms_lock();
+    mep_table_set(&mep_comm_table, mep_handle_key(handle), NULL);
+    mep_comms_unlock();
 }
 
-void mep_comm_shun(MPI_Comm handle)
+void mep_comm_release(mep_comm_t *comm)
 {
-    if (handle == MPI_COMM_NULL)
+    if (atomic_fetch_sub_explicit(&comm->holders, 1, memory_order_acq_rel) > 0)
         return;
-
-    mep_comm_t *comm = mep_calloc_isolated(sizeof *comm);
-    comm->handle = handle;
-    comm->shunned = true;
-    set_entry(handle, comm);
+    free(comm->in_flight);
+    free(comm);
 }
 
-mep_comm_t *mep_comm_any(void)
+mep_members_t *mep_members_hold(mep_members_t *members)
 {
-    pthread_mutex_lock(&mutex);
-    mep_list_t *last = records.prev;
-    pthread_mutex_unlock(&mutex);
-    return last == &records ? NULL : MEP_CONTAINER_OF(last, mep_comm_t, link);
+    if (members)
+        atomic_fetch_add(&members->references, 1);
+    return members;
+}
+
+void mep_members_release(mep_members_t *members)
+{
+    if (!members || atomic_fetch_sub(&members->references, 1) > 1)
+        return;
+    free(MEP_LOAD_RELAXED(&members->group));
+    free(members);
+}
+
+mep_comm_t *mep_comm_older(const mep_comm_t *comm)
+{
+    mep_list_t *link = comm ? comm->link.prev : records.prev;
+
+    return link == &records ? NULL : MEP_CONTAINER_OF(link, mep_comm_t, link);
 }
 
 static bool owns(uint64_t first, uint64_t context)
@@ -88,60 +84,42 @@ static bool owns(uint64_t first, uint64_t context)
     return context - first < MEP_CONTEXTS_PER_COMM;
 }
 
-bool mep_comm_visit(uint64_t context, void (*visit)(mep_comm_t *comm, void *result), void *result)
+mep_comm_t *mep_comm_owner(uint64_t context)
 {
-    bool found = false;
-
-    pthread_mutex_lock(&mutex);
-    for (mep_list_t *link = records.next; !found && link != &records; link = link->next) {
+    MEP_ASSERT(pthread_mutex_trylock(&mutex) != 0);
+    for (mep_list_t *link = records.next; link != &records; link = link->next) {
         mep_comm_t *comm = MEP_CONTAINER_OF(link, mep_comm_t, link);
 
-        found = comm->carried && owns(comm->context, context);
-        if (found)
-            visit(comm, result);
+        if (mep_comm_is_carried(comm) && owns(comm->context, context))
+            return comm;
     }
-    pthread_mutex_unlock(&mutex);
-    return found;
-}
-
-void mep_comm_visit_handle(MPI_Comm handle, void (*visit)(mep_comm_t *comm, void *result),
-                           void *result)
-{
-    pthread_mutex_lock(&mutex);
-    mep_comm_t *comm = mep_comm_find(handle);
-    if (comm)
-        visit(comm, result);
-    pthread_mutex_unlock(&mutex);
-}
-
-static void copy_handle(mep_comm_t *comm, void *handle)
-{
-    *(MPI_Comm *)handle = comm->handle;
+    return NULL;
 }
 
 MPI_Comm mep_comm_handle_of(uint64_t context)
 {
-    MPI_Comm handle = MPI_COMM_NULL;
-
-    mep_comm_visit(context, copy_handle, &handle);
+    mep_comms_lock();
+    const mep_comm_t *comm = mep_comm_owner(context);
+    MPI_Comm handle = comm ? comm->handle : MPI_COMM_NULL;
+    mep_comms_unlock();
     return handle;
 }
 
-void mep_comm_remember_lenient(uint64_t context)
+void mep_comm_remember_nonfatal(uint64_t context)
 {
-    pthread_mutex_lock(&mutex);
-    lenient[lenient_count++ % LENIENT_REMEMBERED] = context;
-    pthread_mutex_unlock(&mutex);
+    mep_comms_lock();
+    nonfatal[nonfatal_count++ % NONFATAL_REMEMBERED] = context;
+    mep_comms_unlock();
 }
 
-static bool was_lenient(uint64_t context)
+static bool was_nonfatal(uint64_t context)
 {
     bool found = false;
 
-    pthread_mutex_lock(&mutex);
-    for (size_t i = 0; i < MEP_MIN(lenient_count, LENIENT_REMEMBERED); i++)
-        found |= owns(lenient[i], context);
-    pthread_mutex_unlock(&mutex);
+    mep_comms_lock();
+    for (size_t i = 0; i < MEP_MIN(nonfatal_count, NONFATAL_REMEMBERED); i++)
+        found |= owns(nonfatal[i], context);
+    mep_comms_unlock();
     return found;
 }
 
@@ -151,5 +129,5 @@ int mep_comm_raise(uint64_t context, int error)
 
     if (handle != MPI_COMM_NULL)
         return mep_raise(handle, error);
-    return was_lenient(context) ? error : mep_raise(MPI_COMM_WORLD, error);
+    return was_nonfatal(context) ? error : mep_raise(MPI_COMM_WORLD, error);
 }

@@ -1,18 +1,32 @@
-/* What we keep for a communicator, found by its handle.
- *
- * Each one whose processes are all in MPI_COMM_WORLD has a record, carried or not. Requests never
- * point at it, so it can be freed while they are under way.
- */
-#ifndef MEP_INTERPOSE_COMM_H
-#define MEP_INTERPOSE_COMM_H
+/* The one table of communicators. Each that the program has a handle for gets a record, carried or
+ * not. Requests never point at a record, so it can be freed while they are under way. */
+#ifndef MEP_INTERPOSE_COMM_COMM_H
+#define MEP_INTERPOSE_COMM_COMM_H
 
 #include "interpose/process/job.h"
 #include "lib/base/table.h"
 
-/* A communicator owns this many contexts: two for each lane, the odd one for collectives. */
-enum { MEP_CONTEXTS_PER_COMM = 2 * MEP_MAX_ENDPOINTS };
+/* A communicator owns a range of contexts: one of each of these kinds for each shadow. */
+enum {
+    MEP_CONTEXT_POINT_TO_POINT,
+    MEP_CONTEXT_COLLECTIVE,
+    MEP_CONTEXT_NONBLOCKING_COLLECTIVE,
+    MEP_CONTEXTS_PER_SHADOW,
+    MEP_CONTEXTS_PER_COMM = MEP_CONTEXTS_PER_SHADOW * MEP_MAX_ENDPOINTS
+};
 
-/* Shared with duplicates. */
+/* Who moves a communicator's messages: multiep, or else the MPI library for one of these reasons.
+ * All members have the same. */
+typedef enum {
+    MEP_COMM_NOT_CARRYING,
+    MEP_COMM_INTERNAL, /* of a session or of MPI-IO, as are all that are made from it */
+    MEP_COMM_OTHER_JOB,
+    MEP_COMM_INTER,
+    MEP_COMM_OUT_OF_REACH,
+    MEP_COMM_CARRIED
+} mep_comm_path_t;
+
+/* Shared with duplicates, and with collectives that may outlast the communicator. */
 typedef struct {
     _Atomic size_t references;
     _Atomic(struct mep_group *) group; /* from the first collective on */
@@ -39,81 +53,68 @@ typedef struct {
 
 typedef enum { MEP_COMM_UNUSED, MEP_COMM_REBINDING, MEP_COMM_USED } mep_comm_use_t;
 
+/* A handle on which all members make their collective calls in the same order, so that counting
+ * the calls gives each one a number that the members agree on. */
 typedef struct {
     MPI_Comm comm;
-    uint64_t idups;
-} mep_lane_t;
+    uint64_t idups, nonblocking_collectives;
+} mep_shadow_t;
 
 typedef struct mep_comm {
-    /* The endpoint of every operation, once that is settled for good. */
+    /* The endpoint of every operation, once the binding is final. */
     _Atomic(mep_endpoint_t *) direct;
     uint64_t context;
     int rank, size;
-    const int *world_ranks;
-    atomic_bool by_tag; /* likewise settled: MEP_BIND_TAG, from `own_home` on */
-    bool carried;
-    atomic_bool collects; /* a collective has been carried, and so will the rest */
-    bool shunned;         /* belongs to a session or to MPI-IO, as do all that are made from it */
+    const int *world_ranks; /* those of `members`, or NULL */
+    atomic_bool by_tag;     /* the binding is final, and is MEP_BIND_TAG from `own_home` on */
+    atomic_bool collects;   /* a collective has been carried, and so will the rest */
+    mep_comm_path_t path;
     _Atomic mep_comm_use_t use;
     _Atomic mep_binding_t binding;
 
     MPI_Comm handle;
-    mep_members_t *members; /* NULL in an intercommunicator */
+    int peers; /* the size of the remote group, or else `size` */
+    bool is_inter;
+    mep_members_t *members; /* of a tracked intracommunicator */
     mep_hints_t hints;      /* this rank's */
     int own_home;           /* the endpoint that it has without hints */
-    struct mep_ledger *ledger;
-    mep_lane_t *lanes; /* under the thread mapping */
-    uint64_t idups;
+    const char *why_bound;
+    struct mep_in_flight *in_flight;
+    mep_shadow_t *shadows; /* under the thread mapping */
+    mep_shadow_t unshadowed;
     _Atomic size_t bsend_bytes;
-    _Atomic size_t holders; /* besides the handle */
+    _Atomic(struct mep_comm_profile *) profile; /* while a report is being made */
+    _Atomic size_t holders;                     /* besides the handle */
     mep_list_t link;
+    char name[MPI_MAX_OBJECT_NAME]; /* under the table's lock */
 } mep_comm_t;
 
 extern MEP_HIDDEN mep_table_t mep_comm_table;
 
+/* NULL for a handle that is not valid. */
 MEP_INLINE mep_comm_t *mep_comm_find(MPI_Comm handle)
 {
     return mep_table_get(&mep_comm_table, mep_handle_key(handle));
+}
+
+MEP_INLINE bool mep_comm_is_carried(const mep_comm_t *comm)
+{
+    return comm && comm->path == MEP_COMM_CARRIED;
 }
 
 MEP_INLINE mep_comm_t *mep_comm_find_carried(MPI_Comm handle)
 {
     mep_comm_t *comm = mep_comm_find(handle);
 
-    return comm && comm->carried ? comm : NULL;
+    return mep_comm_is_carried(comm) ? comm : NULL;
 }
 
-/* Who moves a communicator's messages: multiep, or else the host, for one of these reasons. */
-typedef enum {
-    MEP_COMM_NOT_CARRYING,
-    MEP_COMM_SHUNNED,
-    MEP_COMM_OTHER_JOB,
-    MEP_COMM_INTER,
-    MEP_COMM_OUT_OF_REACH,
-    MEP_COMM_CARRIED
-} mep_comm_path_t;
-
-/* `comm` is NULL for a communicator without a record. */
+/* The path to tell the user of: in a job that carries nothing, that is the only reason. */
 MEP_INLINE mep_comm_path_t mep_comm_path(const mep_comm_t *comm)
 {
-    if (MEP_LIKELY(comm && comm->carried))
-        return MEP_COMM_CARRIED;
     if (!mep_job.carrying)
         return MEP_COMM_NOT_CARRYING;
-    if (!comm || comm->shunned)
-        return comm ? MEP_COMM_SHUNNED : MEP_COMM_OTHER_JOB;
-    return comm->members ? MEP_COMM_OUT_OF_REACH : MEP_COMM_INTER;
-}
-
-/* For any path but MEP_COMM_CARRIED. */
-const char *mep_comm_why_passed(mep_comm_path_t path);
-
-static inline bool mep_comm_is_inter(MPI_Comm handle)
-{
-    int inter = 0;
-
-    HOST(Comm_test_inter)(handle, &inter);
-    return inter;
+    return comm ? comm->path : MEP_COMM_OTHER_JOB;
 }
 
 /* Makes a finished record known. It replaces that of a freed communicator with the same handle. */
@@ -122,36 +123,41 @@ void mep_comm_register(mep_comm_t *comm);
 /* Undoes that, unless the handle has been given to another communicator meanwhile. */
 void mep_comm_unregister(mep_comm_t *comm);
 
+/* For a hidden communicator, whose handle may be that of one which another thread is freeing. */
+void mep_comm_forget(MPI_Comm handle);
+
 /* For a call that goes on routing while it blocks: another thread may free the communicator. Only
- * what mep_route() reads outlives that. The handle's own hold ends with mep_comm_let_go() too. */
+ * what mep_route() reads outlives that. The handle's own hold ends with mep_comm_release() too. */
 MEP_INLINE void mep_comm_hold(mep_comm_t *comm)
 {
     atomic_fetch_add_explicit(&comm->holders, 1, memory_order_relaxed);
 }
 
-void mep_comm_let_go(mep_comm_t *comm);
+void mep_comm_release(mep_comm_t *comm);
 
-/* For a new communicator without a record, and one that is to be shunned. */
-void mep_comm_forget(MPI_Comm handle);
-void mep_comm_shun(MPI_Comm handle);
+/* Both take NULL. */
+mep_members_t *mep_members_hold(mep_members_t *members);
+void mep_members_release(mep_members_t *members);
 
-/* Any record, or NULL if none is left. */
-mep_comm_t *mep_comm_any(void);
+/* No record is freed between these, which a thread needs if it looks at one that is not an argument
+ * of its own call. It must not call the MPI library meanwhile. */
+void mep_comms_lock(void);
+void mep_comms_unlock(void);
 
-/* Calls `visit` on the owner of a context, under a lock. False if that has been freed. Slow. */
-bool mep_comm_visit(uint64_t context, void (*visit)(mep_comm_t *comm, void *result), void *result);
+/* With the lock: the carried communicator that owns a context, or NULL if it is freed. Slow. */
+mep_comm_t *mep_comm_owner(uint64_t context);
 
-/* Likewise by handle, for a thread that cannot know whether it is being freed. */
-void mep_comm_visit_handle(MPI_Comm handle, void (*visit)(mep_comm_t *comm, void *result),
-                           void *result);
-
-/* MPI_COMM_NULL if the context's owner has been freed. Slow. */
+/* The same as a handle, or MPI_COMM_NULL. Takes the lock. */
 MPI_Comm mep_comm_handle_of(uint64_t context);
+
+/* For shutdown: the record made before `comm`, or the newest for NULL. It skips internal ones,
+ * which may outlive MPI_Finalize. */
+mep_comm_t *mep_comm_older(const mep_comm_t *comm);
 
 /* Raises the error of a request on its communicator, and returns it. */
 int mep_comm_raise(uint64_t context, int error);
 
 /* Lets mep_comm_raise() honour a handler that is not fatal after its communicator is gone. */
-void mep_comm_remember_lenient(uint64_t context);
+void mep_comm_remember_nonfatal(uint64_t context);
 
 #endif

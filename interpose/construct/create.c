@@ -3,6 +3,7 @@
 #include <execinfo.h>
 #include <stdlib.h>
 
+#include "interpose/comm/explain.h"
 #include "interpose/comm/shadow.h"
 #include "interpose/construct/hints.h"
 #include "interpose/construct/idup.h"
@@ -30,23 +31,51 @@ static bool is_opening_file(void)
     return file_opener;
 }
 
-static mep_comm_t *new_record(MPI_Comm handle)
+static mep_comm_t *new_record(MPI_Comm handle, mep_comm_path_t path)
 {
     mep_comm_t *comm = mep_calloc_isolated(sizeof *comm);
 
-    comm->handle = handle;
+    comm->handle = comm->unshadowed.comm = handle;
+    comm->path = path;
     return comm;
 }
 
-static mep_comm_t *describe(MPI_Comm handle)
+static mep_comm_t *describe(MPI_Comm handle, mep_comm_path_t path)
 {
-    mep_comm_t *comm = new_record(handle);
+    mep_comm_t *comm = new_record(handle, path);
+    int inter = 0;
 
     HOST(Comm_rank)(handle, &comm->rank);
     HOST(Comm_size)(handle, &comm->size);
+    HOST(Comm_test_inter)(handle, &inter);
+    (inter ? HOST(Comm_remote_size) : HOST(Comm_size))(handle, &comm->peers);
+    comm->is_inter = inter;
     return comm;
 }
 
+/* Asks the MPI library nothing, as the duplicate may not be ready. */
+static mep_comm_t *describe_duplicate(const mep_comm_t *parent, MPI_Comm handle)
+{
+    mep_comm_t *comm = new_record(handle, is_opening_file() ? MEP_COMM_INTERNAL : parent->path);
+
+    comm->rank = parent->rank;
+    comm->size = parent->size;
+    comm->peers = parent->peers;
+    comm->is_inter = parent->is_inter;
+    if (comm->path != MEP_COMM_INTERNAL) {
+        comm->members = mep_members_hold(parent->members);
+        comm->world_ranks = parent->world_ranks;
+    }
+    return comm;
+}
+
+/* Whether it gets a binding, and shadows if there are any. */
+static bool is_tracked(const mep_comm_t *comm)
+{
+    return mep_job.tracking && comm->path != MEP_COMM_INTERNAL && comm->path != MEP_COMM_OTHER_JOB;
+}
+
+/* Collective. Learns the members of a tracked intracommunicator, and so whether it is carried. */
 static void add_members(mep_comm_t *comm)
 {
     mep_members_t *members = mep_malloc(sizeof *members + (size_t)comm->size * sizeof(int));
@@ -56,69 +85,67 @@ static void add_members(mep_comm_t *comm)
     mep_exchange_allgather(&mep_job.rank, members->world_ranks, sizeof(int), comm->handle);
     comm->members = members;
     comm->world_ranks = members->world_ranks;
-    comm->carried = mep_job.carrying;
+    if (!mep_job.carrying)
+        return;
+    comm->path = MEP_COMM_CARRIED;
     for (int rank = 0; rank < comm->size; rank++)
-        comm->carried &= mep_engine_reaches(&mep_job.engine, comm->world_ranks[rank]);
+        if (!mep_engine_reaches(&mep_job.engine, comm->world_ranks[rank]))
+            comm->path = MEP_COMM_OUT_OF_REACH;
 }
 
-/* Asks the host nothing, as the duplicate may not be ready. */
-static mep_comm_t *describe_duplicate(const mep_comm_t *parent, MPI_Comm handle)
+static int publish(mep_comm_t *comm)
 {
-    mep_comm_t *comm = new_record(handle);
-
-    comm->rank = parent->rank;
-    comm->size = parent->size;
-    comm->carried = parent->carried;
-    comm->members = parent->members;
-    comm->world_ranks = parent->world_ranks;
-    if (comm->members)
-        atomic_fetch_add(&comm->members->references, 1);
-    return comm;
+    mep_comm_register(comm);
+    mep_comm_explain(comm);
+    return MPI_SUCCESS;
 }
 
 static void destroy(mep_comm_t *comm)
 {
-    if (!comm->shunned)
+    if (is_tracked(comm))
         mep_hints_release(comm);
-    mep_lanes_free(comm);
-    if (comm->members && atomic_fetch_sub(&comm->members->references, 1) == 1) {
-        free(MEP_LOAD_RELAXED(&comm->members->group));
-        free(comm->members);
-    }
-    mep_comm_let_go(comm);
+    mep_shadows_free(comm);
+    mep_members_release(comm->members);
+    mep_comm_release(comm);
 }
 
 static void adopt_predefined(MPI_Comm handle, uint64_t context)
 {
-    mep_comm_t *comm = describe(handle);
+    mep_comm_t *comm = describe(handle, MEP_COMM_NOT_CARRYING);
 
-    add_members(comm);
-    mep_hints_assign(comm, context, 0);
-    if (mep_job.lanes && !mep_lanes_create(comm, handle, NULL))
+    if (mep_job.tracking) {
+        add_members(comm);
+        mep_hints_assign(comm, context, 0, "it is predefined");
+    }
+    if (mep_job.shadow_count && !mep_shadows_create(comm, handle, NULL))
         HOST(Abort)(MPI_COMM_WORLD, EXIT_FAILURE);
-    mep_comm_register(comm);
+    publish(comm);
 }
 
 void mep_comms_open(void)
 {
+    MPI_Comm parent;
+
     adopt_predefined(MPI_COMM_WORLD, 0);
     adopt_predefined(MPI_COMM_SELF, MEP_CONTEXTS_PER_COMM);
+    HOST(Comm_get_parent)(&parent);
+    mep_comm_adopt_foreign(MPI_COMM_NULL, &parent, MPI_INFO_NULL);
 }
 
 void mep_comms_close(void)
 {
-    for (mep_comm_t *comm; (comm = mep_comm_any());) {
+    for (mep_comm_t *comm; (comm = mep_comm_older(NULL));) {
         mep_comm_unregister(comm);
         destroy(comm);
     }
 }
 
-/* Frees the group. */
-static bool is_within_world(MPI_Group group)
+static bool is_within_world(MPI_Comm handle, int (*get_group)(MPI_Comm, MPI_Group *))
 {
-    MPI_Group world, outside;
+    MPI_Group group, world, outside;
     int outsiders;
 
+    get_group(handle, &group);
     HOST(Comm_group)(mep_job.world, &world);
     HOST(Group_difference)(group, world, &outside);
     HOST(Group_size)(outside, &outsiders);
@@ -129,90 +156,87 @@ static bool is_within_world(MPI_Group group)
     return !outsiders;
 }
 
-/* Other jobs may lack multiep, so nothing can be agreed with them. */
-bool mep_comm_is_within_world(MPI_Comm handle)
+/* The path, as far as it can be told without communicating. `parent` is NULL unless all members
+ * have the same one. Other jobs may lack multiep, so nothing can be agreed with them. */
+static mep_comm_path_t first_path(const mep_comm_t *comm, const mep_comm_t *parent)
 {
-    MPI_Group group;
+    bool has_world = mep_comm_find(MPI_COMM_WORLD);
 
-    HOST(Comm_group)(handle, &group);
-    if (!is_within_world(group))
-        return false;
-    if (!mep_comm_is_inter(handle))
-        return true;
-    HOST(Comm_remote_group)(handle, &group);
-    return is_within_world(group);
+    if (!has_world || is_opening_file() || (parent && parent->path == MEP_COMM_INTERNAL))
+        return MEP_COMM_INTERNAL;
+    if ((!parent || parent->path == MEP_COMM_OTHER_JOB) &&
+        !(is_within_world(comm->handle, HOST(Comm_group)) &&
+          (!comm->is_inter || is_within_world(comm->handle, HOST(Comm_remote_group)))))
+        return MEP_COMM_OTHER_JOB;
+    return comm->is_inter ? MEP_COMM_INTER : MEP_COMM_NOT_CARRYING;
 }
 
-/* Deals with a new communicator that gets no full record, and returns true then. Its members agree
- * on `parent`, which is NULL if that had no record. */
-static bool leave_to_host(const mep_comm_t *parent, MPI_Comm made)
-{
-    if (is_opening_file() || (parent && parent->shunned))
-        mep_comm_shun(made);
-    else if (!mep_job.tracking || (!parent && !mep_comm_is_within_world(made)))
-        mep_comm_forget(made);
-    else
-        return false;
-    return true;
-}
-
-/* Collective. The lanes are duplicates of `lane_source`. */
-static int finish(mep_comm_t *comm, MPI_Info info, MPI_Comm lane_source,
+/* Collective. The shadows are duplicates of `shadow_source`. */
+static int finish(mep_comm_t *comm, MPI_Info info, MPI_Comm shadow_source,
                   const mep_subgroup_t *subgroup, MPI_Comm parent, MPI_Comm *made)
 {
-    if (comm->members && (comm->carried || mep_job.lanes))
+    if (!is_tracked(comm))
+        return publish(comm);
+    if (comm->members && (mep_comm_is_carried(comm) || mep_job.shadow_count))
         mep_hints_agree(comm, info);
     else
-        mep_hints_assign(comm, 0, 0);
-    if (mep_job.lanes && !mep_lanes_create(comm, lane_source, subgroup)) {
-        destroy(comm);
-        HOST(Comm_free)(made);
-        return mep_raise(parent, MPI_ERR_OTHER);
-    }
-    mep_comm_register(comm);
-    return MPI_SUCCESS;
+        mep_hints_assign(comm, 0, 0, NULL);
+    if (!mep_job.shadow_count || mep_shadows_create(comm, shadow_source, subgroup))
+        return publish(comm);
+    destroy(comm);
+    HOST(Comm_free)(made);
+    return mep_raise(parent, MPI_ERR_OTHER);
 }
 
-static int adopt(MPI_Comm parent_handle, MPI_Comm *made, MPI_Info info,
-                 const mep_subgroup_t *subgroup)
+static int adopt(MPI_Comm parent, MPI_Comm *made, MPI_Info info, const mep_subgroup_t *subgroup)
 {
-    const mep_comm_t *parent = mep_comm_find(parent_handle);
-
-    if (*made == MPI_COMM_NULL || leave_to_host(parent, *made))
+    if (*made == MPI_COMM_NULL)
         return MPI_SUCCESS;
 
-    mep_comm_t *comm = describe(*made);
-    if (!mep_comm_is_inter(*made))
+    mep_comm_t *comm = describe(*made, MEP_COMM_INTERNAL);
+    comm->path = first_path(comm, mep_comm_find(parent));
+    if (is_tracked(comm) && !comm->is_inter)
         add_members(comm);
-    return finish(comm, info, *made, subgroup, parent_handle, made);
+    return finish(comm, info, *made, subgroup, parent, made);
 }
 
 int mep_comm_adopt(MPI_Comm parent, MPI_Comm *made, MPI_Info info)
 {
-    const mep_comm_t *record = MEP_ABI_MINDS_RIVAL_CONSTRUCTORS ? mep_comm_find(parent) : NULL;
+    const mep_comm_t *record = MEP_ABI_ORDERS_CONSTRUCTORS ? mep_comm_find(parent) : NULL;
     int error = adopt(parent, made, info, NULL);
 
-    /* Ranks that have no lanes to make wait for the rest. If they went on to the parent's next
-     * constructor, Open MPI 4.1 would give that priority, and could deadlock with other threads'.
-     */
-    if (record && record->lanes)
-        HOST(Barrier)(mep_lane_of(parent));
+    /* Ranks that have no shadows to make wait for the rest. If they went on to the parent's next
+     * constructor, Open MPI 4.1 would put that first, and could deadlock with other threads'. */
+    if (record && record->shadows)
+        HOST(Barrier)(mep_shadow_of(parent));
     return error;
+}
+
+int mep_comm_adopt_foreign(MPI_Comm parent, MPI_Comm *made, MPI_Info info)
+{
+    (void)parent, (void)info;
+    return *made == MPI_COMM_NULL ? MPI_SUCCESS : publish(describe(*made, MEP_COMM_OTHER_JOB));
+}
+
+int mep_comm_adopt_internal(MPI_Comm parent, MPI_Comm *made, MPI_Info info)
+{
+    (void)parent, (void)info;
+    return *made == MPI_COMM_NULL ? MPI_SUCCESS : publish(describe(*made, MEP_COMM_INTERNAL));
 }
 
 int mep_comm_create_group(MPI_Comm handle, MPI_Group group, int tag, MPI_Comm *made)
 {
-    MPI_Comm lane = mep_lane_of(handle);
+    MPI_Comm shadow = mep_shadow_of(handle);
     MPI_Group unused;
 
     /* MPICH 4.0 crashes on a communicator that has never been asked for its group. */
-    if (lane != handle && HOST(Comm_group)(lane, &unused) == MPI_SUCCESS)
+    if (shadow != handle && HOST(Comm_group)(shadow, &unused) == MPI_SUCCESS)
         HOST(Group_free)(&unused);
 
-    int error = HOST(Comm_create_group)(lane, group, tag, made);
+    int error = HOST(Comm_create_group)(shadow, group, tag, made);
     return error != MPI_SUCCESS
                ? error
-               : adopt(handle, made, MPI_INFO_NULL, &(mep_subgroup_t){lane, group, tag});
+               : adopt(handle, made, MPI_INFO_NULL, &(mep_subgroup_t){shadow, group, tag});
 }
 
 int mep_intercomm_create(MPI_Comm handle, int leader, MPI_Comm bridge, int remote_leader, int tag,
@@ -222,47 +246,39 @@ int mep_intercomm_create(MPI_Comm handle, int leader, MPI_Comm bridge, int remot
 
     /* On other ranks the bridge may be anything. */
     if (local && local->rank == leader)
-        bridge = mep_lane_of(bridge);
+        bridge = mep_shadow_of(bridge);
 
     int error =
-        HOST(Intercomm_create)(mep_lane_of(handle), leader, bridge, remote_leader, tag, made);
+        HOST(Intercomm_create)(mep_shadow_of(handle), leader, bridge, remote_leader, tag, made);
     if (error != MPI_SUCCESS)
         return error;
 
     /* The two sides have different parents, so only what both can see may decide. */
-    if (!mep_job.tracking || !mep_comm_is_within_world(*made))
-        mep_comm_forget(*made);
-    else if (mep_exchange_on_either_side(local && local->shunned, *made))
-        mep_comm_shun(*made);
-    else
-        return finish(describe(*made), MPI_INFO_NULL, *made, NULL, handle, made);
-    return MPI_SUCCESS;
-}
-
-static MPI_Comm lane_to_duplicate(const mep_comm_t *parent)
-{
-    return parent->lanes ? parent->lanes[mep_lane_number(parent)].comm : MPI_COMM_NULL;
+    mep_comm_t *comm = describe(*made, MEP_COMM_INTERNAL);
+    comm->path = first_path(comm, NULL);
+    if (is_tracked(comm) &&
+        mep_exchange_on_either_side(local && local->path == MEP_COMM_INTERNAL, *made))
+        comm->path = MEP_COMM_INTERNAL;
+    return finish(comm, MPI_INFO_NULL, *made, NULL, handle, made);
 }
 
 /* Only the program's own handle has its attributes, and only one thread at a time may use it. */
-static MPI_Comm handle_to_duplicate(const mep_comm_t *parent, MPI_Comm handle)
+static MPI_Comm handle_to_duplicate(mep_comm_t *parent, MPI_Comm handle)
 {
-    return parent && parent->lanes && mep_lane_number(parent) ? lane_to_duplicate(parent) : handle;
+    return parent && mep_shadow_index(parent) ? mep_shadow_current(parent)->comm : handle;
 }
 
-static int adopt_duplicate(const mep_comm_t *parent, MPI_Comm *made, MPI_Info info)
+static int adopt_duplicate(mep_comm_t *parent, MPI_Comm *made, MPI_Info info)
 {
     if (!parent)
-        mep_comm_forget(*made);
-    if (!parent || leave_to_host(parent, *made))
-        return MPI_SUCCESS;
-    return finish(describe_duplicate(parent, *made), info, lane_to_duplicate(parent), NULL,
+        return mep_comm_adopt_foreign(MPI_COMM_NULL, made, info);
+    return finish(describe_duplicate(parent, *made), info, mep_shadow_current(parent)->comm, NULL,
                   parent->handle, made);
 }
 
 int mep_comm_dup(MPI_Comm handle, MPI_Comm *made)
 {
-    const mep_comm_t *parent = mep_comm_find(handle);
+    mep_comm_t *parent = mep_comm_find(handle);
     int error = HOST(Comm_dup)(handle_to_duplicate(parent, handle), made);
 
     return error != MPI_SUCCESS ? error : adopt_duplicate(parent, made, MPI_INFO_NULL);
@@ -270,23 +286,24 @@ int mep_comm_dup(MPI_Comm handle, MPI_Comm *made)
 
 int mep_comm_dup_with_info(MPI_Comm handle, MPI_Info info, MPI_Comm *made)
 {
-    const mep_comm_t *parent = mep_comm_find(handle);
+    mep_comm_t *parent = mep_comm_find(handle);
     int error = HOST(Comm_dup_with_info)(handle_to_duplicate(parent, handle), info, made);
 
     return error != MPI_SUCCESS ? error : adopt_duplicate(parent, made, info);
 }
 
 /* Members may not communicate here, but they count the parent's idups alike. Agreed contexts have
- * the top bit clear; two of these meet with a chance of 2^-63 for each lane in use. */
+ * the top bit clear; two of these collide with a chance of 2^-63 for each context in use. */
 static void derive_binding(mep_comm_t *comm, mep_comm_t *parent)
 {
-    uint64_t lane = parent->lanes ? (uint64_t)mep_lane_number(parent) : 0;
-    uint64_t serial = parent->lanes ? ++parent->lanes[lane].idups : ++parent->idups;
-    uint64_t context = mep_hash_mix(mep_hash_mix(parent->context, lane), serial);
+    uint64_t serial = ++mep_shadow_current(parent)->idups;
+    uint64_t context =
+        mep_hash_mix(mep_hash_mix(parent->context, (uint64_t)mep_shadow_index(parent)), serial);
     uint64_t home = (uint64_t)MEP_ACQUIRE(&parent->binding).home + serial;
 
     mep_hints_assign(comm, context | UINT64_C(1) << 63,
-                     (int)(home % (uint64_t)mep_job.engine.endpoint_count));
+                     (int)(home % (uint64_t)mep_job.engine.endpoint_count),
+                     "MPI_Comm_idup takes the endpoints after its parent's in turn");
 }
 
 static int adopt_pending(mep_comm_t *parent, MPI_Comm made, MPI_Request *request)
@@ -294,17 +311,18 @@ static int adopt_pending(mep_comm_t *parent, MPI_Comm made, MPI_Request *request
     int error = MPI_SUCCESS;
 
     mep_job_note_host_busy();
-    if (!parent)
+    if (!parent) {
         mep_comm_forget(made);
-    if (!parent || leave_to_host(parent, made))
         return MPI_SUCCESS;
+    }
 
     mep_comm_t *comm = describe_duplicate(parent, made);
-    derive_binding(comm, parent);
-    if (parent->lanes)
-        error = mep_late_lanes_begin(comm, handle_to_duplicate(parent, parent->handle),
-                                     lane_to_duplicate(parent), request);
-    mep_comm_register(comm);
+    if (is_tracked(comm))
+        derive_binding(comm, parent);
+    if (is_tracked(comm) && parent->shadows)
+        error = mep_idup_make_shadows(comm, handle_to_duplicate(parent, parent->handle),
+                                      mep_shadow_current(parent)->comm, request);
+    publish(comm);
     return error;
 }
 
@@ -340,9 +358,9 @@ static bool has_fatal_handler(MPI_Comm handle)
 /* The program has nothing else by which to wait for its freed and buffered operations. */
 static void finish_communication(mep_comm_t *comm)
 {
-    for (int lane = 0; comm->lanes && lane < mep_job.lanes; lane++)
-        HOST(Comm_disconnect)(&comm->lanes[lane].comm);
-    if (!comm->carried)
+    for (int i = 0; comm->shadows && i < mep_job.shadow_count; i++)
+        HOST(Comm_disconnect)(&comm->shadows[i].comm);
+    if (!mep_comm_is_carried(comm))
         return;
     mep_bsend_wait_for(comm);
     for (int index = 0; index < mep_job.engine.endpoint_count; index++) {
@@ -354,14 +372,15 @@ static void finish_communication(mep_comm_t *comm)
     }
 }
 
-/* The record outlives the host's call, since attribute callbacks may still communicate in it. */
+/* The record outlives the MPI library's call, since attribute callbacks may still communicate in
+ * it. */
 static int release(MPI_Comm *handle, bool disconnecting)
 {
     mep_comm_t *comm = handle ? mep_comm_find(*handle) : NULL;
 
-    if (comm && comm->carried && MEP_LOAD_RELAXED(&comm->use) == MEP_COMM_USED &&
+    if (mep_comm_is_carried(comm) && MEP_LOAD_RELAXED(&comm->use) == MEP_COMM_USED &&
         !has_fatal_handler(*handle))
-        mep_comm_remember_lenient(comm->context);
+        mep_comm_remember_nonfatal(comm->context);
 
     int error = disconnecting ? HOST(Comm_disconnect)(handle) : HOST(Comm_free)(handle);
     if (error == MPI_SUCCESS && comm) {
@@ -389,7 +408,7 @@ int mep_file_open(MPI_Comm handle, const char *name, int mode, MPI_Info info, MP
 
     mep_job_note_host_busy();
     file_opener = __builtin_return_address(0);
-    int error = HOST(File_open)(mep_lane_of(handle), name, mode, info, file);
+    int error = HOST(File_open)(mep_shadow_of(handle), name, mode, info, file);
     file_opener = outer;
     return error;
 }

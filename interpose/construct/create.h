@@ -1,4 +1,4 @@
-/* The birth and death of communicators. Each decision here is the same on all members. */
+/* Makes and frees the records of communicators. Each decision here is the same on all members. */
 #ifndef MEP_INTERPOSE_CONSTRUCT_CREATE_H
 #define MEP_INTERPOSE_CONSTRUCT_CREATE_H
 
@@ -8,11 +8,10 @@
 void mep_comms_open(void);
 void mep_comms_close(void);
 
-/* Collective over a communicator that the host has just made out of `parent`. */
-int mep_comm_adopt(MPI_Comm parent, MPI_Comm *made, MPI_Info info);
-
-/* Whether all of its processes are in MPI_COMM_WORLD. Local, and slow. */
-bool mep_comm_is_within_world(MPI_Comm handle);
+/* For a communicator that the MPI library has just made, which may be null. The first is collective
+ * over it. The others leave it to the MPI library, as another job's or as a session's. */
+typedef int mep_adopt_fn(MPI_Comm parent, MPI_Comm *made, MPI_Info info);
+mep_adopt_fn mep_comm_adopt, mep_comm_adopt_foreign, mep_comm_adopt_internal;
 
 int mep_comm_dup(MPI_Comm handle, MPI_Comm *made);
 int mep_comm_dup_with_info(MPI_Comm handle, MPI_Info info, MPI_Comm *made);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "interpose/comm/explain.h"
 #include "interpose/comm/route.h"
 #include "interpose/comm/shadow.h"
 #include "interpose/process/exchange.h"
@@ -80,63 +81,71 @@ static void read_hints(mep_hints_t *hints, MPI_Info info)
 typedef struct {
     int64_t highest_id, lowest_id_negated, may_use_any_tag;
     int64_t context, home; /* from rank 0 */
-} ballot_t;
+} agreement_t;
 
 /* A hint counts only if all members give it alike. */
-static mep_hints_t vote(ballot_t *ballot, mep_hints_t mine, MPI_Comm over)
+static mep_hints_t agree(agreement_t *agreement, mep_hints_t mine, MPI_Comm over)
 {
-    ballot->highest_id = mine.thread_id;
-    ballot->lowest_id_negated = -mine.thread_id;
-    ballot->may_use_any_tag = !mine.no_any_tag;
-    mep_exchange_reduce(ballot, sizeof *ballot / sizeof(int64_t), MPI_INT64_T, MPI_MAX, over);
-    return (mep_hints_t){ballot->highest_id == -ballot->lowest_id_negated ? mine.thread_id : -1,
-                         !ballot->may_use_any_tag};
+    agreement->highest_id = mine.thread_id;
+    agreement->lowest_id_negated = -mine.thread_id;
+    agreement->may_use_any_tag = !mine.no_any_tag;
+    mep_exchange_reduce(agreement, sizeof *agreement / sizeof(int64_t), MPI_INT64_T, MPI_MAX, over);
+    return (mep_hints_t){agreement->highest_id == -agreement->lowest_id_negated ? mine.thread_id
+                                                                                : -1,
+                         !agreement->may_use_any_tag};
 }
 
-static mep_binding_t binding_for(const mep_comm_t *comm, mep_hints_t hints)
+typedef struct {
+    mep_binding_t binding;
+    const char *why;
+} choice_t;
+
+static choice_t choose(const mep_comm_t *comm, mep_hints_t hints, const char *why_own_home)
 {
-    int count = mep_job.engine.endpoint_count;
+    int count = mep_job.engine.endpoint_count, home = comm->own_home;
 
     if (mep_job.map == MEP_MAP_TAG)
-        return (mep_binding_t){MEP_BIND_TAG, comm->own_home};
+        return (choice_t){{MEP_BIND_TAG, home}, "MULTIEP_MAP=tag"};
     if (hints.thread_id >= 0)
-        return (mep_binding_t){MEP_BIND_HOME, hints.thread_id % count};
+        return (choice_t){{MEP_BIND_HOME, hints.thread_id % count}, "its members name a thread"};
     if (mep_job.map == MEP_MAP_THREAD)
-        return (mep_binding_t){MEP_BIND_THREAD, comm->own_home};
-    if (hints.no_any_tag && count > 1 && comm->carried)
-        return (mep_binding_t){MEP_BIND_TAG_HINTED, comm->own_home};
-    return (mep_binding_t){MEP_BIND_HOME, comm->own_home};
+        return (choice_t){{MEP_BIND_THREAD, home}, "MULTIEP_MAP=thread"};
+    if (hints.no_any_tag && count > 1 && mep_comm_is_carried(comm))
+        return (choice_t){{MEP_BIND_TAG_HINTED, home}, "its members give " NO_ANY_TAG_KEY};
+    return (choice_t){{MEP_BIND_HOME, home}, count > 1 ? why_own_home : "there is no other"};
 }
 
 /* `old_home` is where its load is counted now, or -1. */
-static void set_binding(mep_comm_t *comm, mep_binding_t binding, int old_home)
+static void set_binding(mep_comm_t *comm, choice_t choice, int old_home)
 {
-    if (binding.kind == MEP_BIND_TAG_HINTED)
-        mep_ledger_create(comm);
-    move_load(old_home, binding.home);
-    MEP_RELEASE(&comm->binding, binding);
+    if (choice.binding.kind == MEP_BIND_TAG_HINTED)
+        mep_in_flight_create(comm);
+    move_load(old_home, choice.binding.home);
+    comm->why_bound = choice.why;
+    MEP_RELEASE(&comm->binding, choice.binding);
 }
 
-void mep_hints_assign(mep_comm_t *comm, uint64_t context, int home)
+void mep_hints_assign(mep_comm_t *comm, uint64_t context, int home, const char *why)
 {
     comm->hints = no_hints;
     comm->context = context;
     comm->own_home = home;
-    set_binding(comm, binding_for(comm, no_hints), -1);
+    set_binding(comm, choose(comm, no_hints, why), -1);
 }
 
 void mep_hints_agree(mep_comm_t *comm, MPI_Info info)
 {
     /* Loads differ between ranks, so one of them decides. */
     int taken = comm->rank == 0 ? take_least_used() : -1;
-    ballot_t ballot = {.context = comm->rank == 0 ? (int64_t)new_context() : 0, .home = taken};
+    agreement_t agreement = {.context = comm->rank == 0 ? (int64_t)new_context() : 0,
+                             .home = taken};
 
     comm->hints = no_hints;
     read_hints(&comm->hints, info);
-    mep_hints_t agreed = vote(&ballot, comm->hints, comm->handle);
-    comm->context = (uint64_t)ballot.context;
-    comm->own_home = (int)ballot.home;
-    set_binding(comm, binding_for(comm, agreed), taken);
+    mep_hints_t agreed = agree(&agreement, comm->hints, comm->handle);
+    comm->context = (uint64_t)agreement.context;
+    comm->own_home = (int)agreement.home;
+    set_binding(comm, choose(comm, agreed, "that had the fewest communicators"), taken);
 }
 
 void mep_hints_release(const mep_comm_t *comm)
@@ -144,14 +153,15 @@ void mep_hints_release(const mep_comm_t *comm)
     move_load(MEP_ACQUIRE(&comm->binding).home, -1);
 }
 
-/* Collective. A binding changes if nobody has used it, or if it was a hint's and is at rest. */
-static bool rebind(mep_comm_t *comm, mep_binding_t from, mep_binding_t to, MPI_Comm over)
+/* Collective. A binding changes if nobody has used it, or if it came from the assertion and no
+ * message is in flight. */
+static bool rebind(mep_comm_t *comm, mep_binding_t from, choice_t to, MPI_Comm over)
 {
     bool hinted = from.kind == MEP_BIND_TAG_HINTED;
     mep_comm_use_t use = hinted ? atomic_load(&comm->use) : MEP_COMM_UNUSED;
     bool held = use != MEP_COMM_REBINDING &&
                 atomic_compare_exchange_strong(&comm->use, &use, MEP_COMM_REBINDING);
-    uint64_t objections[2] = {!held, hinted ? mep_ledger_balance(comm) : 0};
+    uint64_t objections[2] = {!held, hinted ? mep_in_flight_total(comm) : 0};
 
     mep_exchange_reduce(objections, 2, MPI_UINT64_T, MPI_SUM, over);
     bool agreed = !objections[0] && !objections[1];
@@ -162,12 +172,13 @@ static bool rebind(mep_comm_t *comm, mep_binding_t from, mep_binding_t to, MPI_C
     return agreed;
 }
 
-void mep_hints_show(MPI_Comm handle, MPI_Info info)
+int mep_hints_get(MPI_Comm handle, const MPI_Info *info)
 {
     const mep_comm_t *comm = mep_comm_find_carried(handle);
 
     if (comm && MEP_ACQUIRE(&comm->binding).kind == MEP_BIND_TAG_HINTED)
-        HOST(Info_set)(info, NO_ANY_TAG_KEY, "true");
+        HOST(Info_set)(*info, NO_ANY_TAG_KEY, "true");
+    return MPI_SUCCESS;
 }
 
 /* The standard lets a library keep a hint, if MPI_Comm_get_info tells so. */
@@ -181,23 +192,24 @@ static void keep_no_any_tag(const mep_comm_t *comm)
                         "communicator, or set MULTIEP_ENDPOINTS=1");
 }
 
-int mep_comm_set_info(MPI_Comm handle, MPI_Info info)
+int mep_hints_set(MPI_Comm handle, MPI_Info info)
 {
     mep_comm_t *comm = mep_comm_find(handle);
-    int error = HOST(Comm_set_info)(handle, info);
 
-    if (error != MPI_SUCCESS || !comm || !comm->members || !(comm->carried || comm->lanes))
-        return error;
+    if (!comm || !comm->members || !(mep_comm_is_carried(comm) || comm->shadows))
+        return MPI_SUCCESS;
 
-    MPI_Comm over = comm->lanes ? comm->lanes[mep_lane_number(comm)].comm : handle;
-    ballot_t ballot = {0};
+    MPI_Comm over = mep_shadow_current(comm)->comm;
     read_hints(&comm->hints, info);
 
-    mep_hints_t agreed = vote(&ballot, comm->hints, over);
-    mep_binding_t from = MEP_ACQUIRE(&comm->binding), to = binding_for(comm, agreed);
-    if (from.kind == to.kind && from.home == to.home)
+    mep_hints_t agreed = agree(&(agreement_t){0}, comm->hints, over);
+    mep_binding_t from = MEP_ACQUIRE(&comm->binding);
+    choice_t to = choose(comm, agreed, "it has no hint");
+    if (from.kind == to.binding.kind && from.home == to.binding.home)
         return MPI_SUCCESS;
-    if (!rebind(comm, from, to, over) && from.kind == MEP_BIND_TAG_HINTED && !agreed.no_any_tag)
+    if (rebind(comm, from, to, over))
+        mep_comm_explain(comm);
+    else if (from.kind == MEP_BIND_TAG_HINTED && !agreed.no_any_tag)
         keep_no_any_tag(comm);
     return MPI_SUCCESS;
 }

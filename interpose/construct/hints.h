@@ -7,15 +7,16 @@
 /* Collective over a new intracommunicator: gives it its context and binding. */
 void mep_hints_agree(mep_comm_t *comm, MPI_Info info);
 
-/* The same without communication, and so without hints. */
-void mep_hints_assign(mep_comm_t *comm, uint64_t context, int home);
+/* The same without communication, and so without hints. `why` explains `home` to the user. */
+void mep_hints_assign(mep_comm_t *comm, uint64_t context, int home, const char *why);
 
 /* Takes a freed communicator's load off its endpoint. */
 void mep_hints_release(const mep_comm_t *comm);
 
-int mep_comm_set_info(MPI_Comm handle, MPI_Info info);
+/* After MPI_Comm_set_info. Collective. */
+int mep_hints_set(MPI_Comm handle, MPI_Info info);
 
-/* Adds the assertion in force to what the host says, since a host omits hints that it ignores. */
-void mep_hints_show(MPI_Comm handle, MPI_Info info);
+/* After MPI_Comm_get_info. Adds the assertion in force, which the MPI library may have ignored. */
+int mep_hints_get(MPI_Comm handle, const MPI_Info *info);
 
 #endif

@@ -1,7 +1,7 @@
-/* The plain way is an idup of the parent's lane for each new one, all at once. Open MPI mixes up
+/* The plain way is an idup of the parent's shadow for each new one, all at once. Open MPI mixes up
  * such overlapping calls when another thread makes a communicator too. There only one duplicate,
- * the seed, comes from the parent, and a thread of ours makes the lanes from that in turn. It takes
- * a thread, because other members may wait for this one while the program blocks in the host. */
+ * the seed, comes from the parent, and a thread of ours makes the shadows from that in turn. It
+ * takes a thread, as other members may wait for this one while the program blocks in Open MPI. */
 #include "interpose/construct/idup.h"
 
 #include <stdlib.h>
@@ -11,19 +11,19 @@
 #include "lib/base/futex.h"
 #include "lib/base/memory.h"
 
-#define NAP (250 * MEP_US)
+#define PAUSE (250 * MEP_US)
 
 typedef struct {
-    mep_task_t task;
     mep_comm_t *comm;
-    MPI_Comm seed;
-    pthread_t maker;
+    MPI_Request *requests; /* the MPI library's */
+    int count, error;
     atomic_bool testing;
     _Atomic uint32_t tested; /* all requests are complete */
+    bool has_maker;
+    pthread_t maker;
+    MPI_Comm seed;
     atomic_bool made;
-    int error, count;
-    MPI_Request requests[];
-} late_lanes_t;
+} idup_t;
 
 static int test_actively(MPI_Request *request, int *done)
 {
@@ -46,109 +46,99 @@ static int test_passively(MPI_Request *request, int *done)
     return error;
 }
 
-static bool test_requests(late_lanes_t *late, int (*test)(MPI_Request *request, int *done))
+static bool test_requests(idup_t *idup, int (*test)(MPI_Request *request, int *done))
 {
-    if (atomic_exchange(&late->testing, true))
+    if (atomic_exchange(&idup->testing, true))
         return false;
-    for (int done = 1; late->count; late->count--) {
-        int error = test(&late->requests[late->count - 1], &done);
+    for (int done = 1; idup->count; idup->count--) {
+        int error = test(&idup->requests[idup->count - 1], &done);
 
         if (error != MPI_SUCCESS)
-            late->error = error;
+            idup->error = error;
         else if (!done)
             break;
     }
-    atomic_store(&late->tested, late->count == 0);
-    atomic_store(&late->testing, false);
-    return atomic_load(&late->tested);
+    atomic_store(&idup->tested, idup->count == 0);
+    atomic_store(&idup->testing, false);
+    return atomic_load(&idup->tested);
 }
 
-static void *make_lanes(void *argument)
+static void *make_shadows(void *argument)
 {
-    late_lanes_t *late = argument;
+    idup_t *idup = argument;
 
-    while (!test_requests(late, test_passively))
-        mep_futex_wait(&late->tested, 0, NAP);
-    if (late->error == MPI_SUCCESS) {
-        mep_lanes_create(late->comm, late->seed, NULL);
-        if (late->seed != late->comm->handle)
-            HOST(Comm_free)(&late->seed);
+    while (!test_requests(idup, test_passively))
+        mep_futex_wait(&idup->tested, 0, PAUSE);
+    if (idup->error == MPI_SUCCESS) {
+        mep_shadows_create(idup->comm, idup->seed, NULL);
+        if (idup->seed != idup->comm->handle)
+            HOST(Comm_free)(&idup->seed);
     }
-    atomic_store(&late->made, true);
+    atomic_store(&idup->made, true);
     return NULL;
 }
 
-static bool finish(late_lanes_t *late, int *error)
+static mep_endpoint_t *test(void *state)
 {
-    *error = late->error;
-    free(late);
-    return true;
+    idup_t *idup = state;
+
+    if (!atomic_load(&idup->tested) && test_requests(idup, test_actively) && idup->has_maker)
+        mep_futex_wake(&idup->tested);
+    if (idup->has_maker ? !atomic_load(&idup->made) : !atomic_load(&idup->tested))
+        return mep_engine_endpoint(&mep_job.engine, 0);
+    if (idup->has_maker)
+        pthread_join(idup->maker, NULL);
+    if (idup->error == MPI_SUCCESS && !idup->comm->shadows)
+        idup->error = mep_raise(idup->comm->handle, MPI_ERR_OTHER);
+    free(idup->requests);
+    return NULL;
 }
 
-static bool test_overlapping(mep_task_t *task, int *error)
+static mep_result_t get_status(const void *state, MPI_Status *status)
 {
-    late_lanes_t *late = MEP_CONTAINER_OF(task, late_lanes_t, task);
-
-    return test_requests(late, test_actively) && finish(late, error);
+    mep_status_set_empty(status);
+    return (mep_result_t){.error = ((const idup_t *)state)->error};
 }
 
-static bool test_maker(mep_task_t *task, int *error)
+static void describe(const void *state, mep_description_t *description)
 {
-    late_lanes_t *late = MEP_CONTAINER_OF(task, late_lanes_t, task);
-
-    if (!atomic_load(&late->tested) && test_requests(late, test_actively))
-        mep_futex_wake(&late->tested);
-    if (!atomic_load(&late->made))
-        return false;
-    pthread_join(late->maker, NULL);
-    if (late->error == MPI_SUCCESS && !late->comm->lanes)
-        late->error = mep_raise(late->comm->handle, MPI_ERR_OTHER);
-    return finish(late, error);
+    (void)state;
+    description->name = "MPI_Comm_idup";
 }
 
-static int duplicate(late_lanes_t *late, MPI_Comm lane, MPI_Comm *made)
+static int duplicate(idup_t *idup, MPI_Comm shadow, MPI_Comm *made)
 {
-    int error = HOST(Comm_idup)(lane, made, &late->requests[late->count]);
+    int error = HOST(Comm_idup)(shadow, made, &idup->requests[idup->count]);
 
     if (error == MPI_SUCCESS) {
         mep_comm_forget(*made);
-        late->count++;
+        idup->count++;
     }
     return error;
 }
 
-static int begin_overlapping(late_lanes_t *late, MPI_Comm lane)
+int mep_idup_make_shadows(mep_comm_t *comm, MPI_Comm source, MPI_Comm shadow, MPI_Request *request)
 {
+    static const mep_composite_ops_t ops = {
+        .test = test, .status = get_status, .describe = describe};
+    MPI_Request *requests = mep_calloc((size_t)mep_job.shadow_count + 1, sizeof(MPI_Request));
     int error = MPI_SUCCESS;
 
-    late->task.test = test_overlapping;
-    mep_lanes_allocate(late->comm);
-    for (int i = 0; error == MPI_SUCCESS && i < mep_job.lanes; i++)
-        error = duplicate(late, lane, &late->comm->lanes[i].comm);
+    requests[0] = *request;
+
+    idup_t *idup = MEP_COMPOSITE_NEW(idup_t, &ops, request);
+    *idup = (idup_t){comm, requests, 1, .seed = comm->handle,
+                     .has_maker = MEP_ABI_ORDERS_CONSTRUCTORS && mep_job.threaded &&
+                                  !mep_job.mixed_levels && mep_job.has_threads};
+    if (idup->has_maker) {
+        /* The duplicate of a shadow has no attributes, so it can be the seed itself. */
+        if (source != shadow)
+            error = idup->error = duplicate(idup, shadow, &idup->seed);
+        mep_thread_start(&idup->maker, "multiep-idup", make_shadows, idup);
+        return error;
+    }
+    mep_shadows_allocate(comm);
+    for (int i = 0; error == MPI_SUCCESS && i < mep_job.shadow_count; i++)
+        error = duplicate(idup, shadow, &comm->shadows[i].comm);
     return error;
-}
-
-/* The duplicate of a lane has no attributes, so it can be the seed itself. */
-static int begin_with_maker(late_lanes_t *late, MPI_Comm source, MPI_Comm lane)
-{
-    late->task.test = test_maker;
-    late->seed = late->comm->handle;
-
-    int error = late->error = source == lane ? MPI_SUCCESS : duplicate(late, lane, &late->seed);
-    mep_thread_start(&late->maker, "multiep-idup", make_lanes, late);
-    return error;
-}
-
-int mep_late_lanes_begin(mep_comm_t *comm, MPI_Comm source, MPI_Comm lane, MPI_Request *request)
-{
-    late_lanes_t *late =
-        mep_calloc(1, sizeof *late + (size_t)(1 + mep_job.lanes) * sizeof(MPI_Request));
-
-    late->comm = comm;
-    late->requests[late->count++] = *request;
-    *request = mep_compound_handle(mep_compound_of_task(&late->task));
-    if (MEP_ABI_MINDS_RIVAL_CONSTRUCTORS && mep_job.threaded && !mep_job.mixed_levels &&
-        mep_job.has_threads)
-        return begin_with_maker(late, source, lane);
-    return begin_overlapping(late, lane);
 }

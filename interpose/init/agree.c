@@ -161,8 +161,8 @@ static int choose_endpoint_count(const votes_t *votes)
     return MEP_MIN(count, MEP_MAX_ENDPOINTS);
 }
 
-/* Lanes, unlike endpoints, each cost a communicator of the host. */
-static int choose_lane_count(const votes_t *votes)
+/* Shadows, unlike endpoints, each cost a communicator of the host. */
+static int choose_shadow_count(const votes_t *votes)
 {
     int wanted = votes->endpoints != MEP_AUTO ? votes->endpoints : FEWEST_DEFAULT_ENDPOINTS;
 
@@ -202,7 +202,7 @@ int mep_agree_on_job(const mep_setting_message_t *bad_setting)
     mep_job.strict = votes.strict;
     mep_job.reporting = votes.reporting;
     mep_job.map = votes.failed_check ? MEP_MAP_OFF : (mep_map_t)votes.highest[MEP_SET_MAP];
-    mep_job.lanes = choose_lane_count(&votes);
+    mep_job.shadow_count = choose_shadow_count(&votes);
     mep_job.why_not_carrying = why_not_carrying(&votes);
     mep_job.carrying = !mep_job.why_not_carrying;
     if (votes.failed_check)

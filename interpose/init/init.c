@@ -8,19 +8,21 @@
 #include "interpose/construct/create.h"
 #include "interpose/init/agree.h"
 #include "interpose/init/network.h"
-#include "interpose/init/notes.h"
-#include "interpose/init/pinning.h"
-#include "interpose/init/report.h"
 #include "interpose/init/room.h"
 #include "interpose/init/summary.h"
+#include "interpose/init/survey.h"
 #include "interpose/process/exchange.h"
 #include "interpose/process/thread_id.h"
-#include "interpose/profile/activity.h"
+#include "interpose/profile/collectives.h"
+#include "interpose/profile/gather.h"
+#include "interpose/profile/observe.h"
 #include "interpose/request/composite.h"
 #include "interpose/type/type.h"
+#include "interpose/watchdog/watchdog.h"
 #include "lib/base/log.h"
 #include "lib/endpoint/background.h"
 #include "lib/pin/apply.h"
+#include "lib/pin/watch.h"
 
 static enum { UNSEEN, IN_HOST_INIT, STARTED } phase;
 static mep_setting_message_t bad_setting;
@@ -32,8 +34,8 @@ static void abort_job(void)
     HOST(Abort)(MPI_COMM_WORLD, EXIT_FAILURE);
 }
 
-/* The background thread moves our messages while this one waits in the host. */
-static void settle_all_ranks(void)
+/* The background thread moves our messages while this one waits in the MPI library. */
+static void quiesce_all_ranks(void)
 {
     mep_exchange_barrier();
     /* Freed requests may still be under way, and a frame may be the cause of another. Ranks look at
@@ -48,19 +50,24 @@ static void settle_all_ranks(void)
 
 static void shut_down(void)
 {
-    mep_report_enter_finalize();
+    mep_gather_stop_clock();
+    mep_observe_close();
+    mep_activity_enter(mep_activity_self(), &(mep_call_t){.id = MEP_CALL_Finalize});
     if (mep_job.carrying)
-        settle_all_ranks();
-    mep_report_close();
+        quiesce_all_ranks();
+    if (mep_job.reporting)
+        mep_collectives_close();
+    mep_watchdog_stop();
+    if (mep_job.reporting)
+        mep_gather_and_write();
     if (mep_job.carrying) {
         mep_background_stop(&mep_job.engine);
         mep_job_network_stop();
     }
-    mep_pinning_at_exit();
-    mep_notes_at_exit();
+    mep_summary_at_exit();
+    mep_comms_close();
     if (mep_job.tracking) {
         mep_job.tracking = false;
-        mep_comms_close();
         mep_types_close();
         /* Callbacks of datatypes are still to come, and may end requests. */
         mep_requests_cancel_all();
@@ -80,7 +87,8 @@ static void with_quiet_arithmetic(void (*step)(void))
     fesetenv(&programs);
 }
 
-/* The host deletes this attribute after all of the program's, whose callbacks may communicate. */
+/* The MPI library deletes this attribute after all of the program's, whose callbacks may
+ * communicate. */
 static int on_finalize(MPI_Comm comm, int key, void *value, void *extra)
 {
     (void)comm, (void)key, (void)value, (void)extra;
@@ -129,9 +137,18 @@ static void open_endpoints(int count)
         mep_background_start(engine);
     }
     mep_job.tracking = true;
-    mep_compounds_init();
+    mep_composites_init();
     mep_types_open();
-    mep_comms_open();
+}
+
+static void start_observing(void)
+{
+    mep_job.engine.note_idle = mep_observe_idle;
+    if (mep_job.reporting)
+        mep_gather_open(mep_survey_host_name(), mep_job_network_provider());
+    mep_observe_open(mep_job.reporting);
+    mep_gather_start_clock();
+    mep_watchdog_start();
 }
 
 static void start(void)
@@ -147,12 +164,13 @@ static void start(void)
 
     int endpoints = mep_agree_on_job(settings_are_good ? NULL : &bad_setting);
     mep_room_check_threads_and_files();
-    if (mep_job.carrying || mep_job.lanes)
+    if (mep_job.carrying || mep_job.shadow_count)
         open_endpoints(endpoints);
     mep_summary_at_start();
-    mep_pinning_at_start();
+    mep_comms_open();
+    mep_watch_start();
     mep_coll_policy_agree();
-    mep_report_open();
+    start_observing();
     HOST(Comm_create_keyval)(copy_nothing, on_finalize, &shutdown_key, NULL);
     HOST(Comm_set_attr)(MEP_ABI_LAST_COMM, shutdown_key, NULL);
 }
@@ -164,7 +182,8 @@ static void prepare(void)
     mep_host_find();
     settings_are_good = mep_settings_load(&mep_job.settings, &bad_setting) &&
                         mep_pin_in_process(&mep_job.settings, &bad_setting);
-    /* On Intel MPI this removes the host's locks, which the calls that we pass still need. */
+    /* On Intel MPI this removes the MPI library's locks, which the calls that we pass still
+     * need. */
     if (mep_job.settings.of[MEP_SET_MAP].number != MEP_MAP_OFF) {
         unsetenv("I_MPI_THREAD_SPLIT");
         mep_job_network_prepare();
@@ -172,8 +191,8 @@ static void prepare(void)
     mep_offloads_steer();
 }
 
-/* False if this is no first start: the host's MPI_Init calls its MPI_Init_thread, or the program
- * errs. */
+/* False if this is no first start: the MPI library's MPI_Init calls its MPI_Init_thread, or the
+ * program errs. */
 static bool prepare_if_first(void)
 {
     if (phase != UNSEEN)

@@ -1,4 +1,4 @@
-/* Start-up, and the shutdown that it arranges inside the host's MPI_Finalize. */
+/* Start-up, and the shutdown that it arranges inside the MPI library's MPI_Finalize. */
 #ifndef MEP_INTERPOSE_INIT_INIT_H
 #define MEP_INTERPOSE_INIT_INIT_H
 

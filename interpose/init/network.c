@@ -38,19 +38,19 @@ static int highest(int mine)
 
 static void explain_host(void)
 {
-    int speaker = highest(*network.reason.text ? mep_job.rank : 0);
+    int reporter = highest(*network.reason.text ? mep_job.rank : 0);
     const char *outcome = "The host MPI carries the traffic between nodes";
 
     if (network.outcome == MEP_OUTCOME_ERROR) {
-        if (mep_job.rank == speaker)
+        if (mep_job.rank == reporter)
             mep_log_error("%s", network.reason.text);
         mep_job_fail();
     } else if (network.outcome == MEP_OUTCOME_NO_GAIN) {
-        if (mep_job.rank == speaker)
+        if (mep_job.rank == reporter)
             mep_log_info("%s, since %s", outcome, network.reason.text);
     } else if (mep_job.strict) {
-        mep_job_fall_back(speaker, "%s", network.reason.text);
-    } else if (mep_job.rank == speaker) {
+        mep_job_fall_back(reporter, "%s", network.reason.text);
+    } else if (mep_job.rank == reporter) {
         (network.outcome == MEP_OUTCOME_NOTE ? mep_log_note : mep_log_warning)(
             "%s. %s", network.reason.text, outcome);
     }

@@ -1,10 +1,10 @@
-/* The network between nodes, from before the host starts to the summary. */
+/* The network between nodes, from before the MPI library starts to the summary. */
 #ifndef MEP_INTERPOSE_INIT_NETWORK_H
 #define MEP_INTERPOSE_INIT_NETWORK_H
 
 #include <stdbool.h>
 
-/* Before the host's MPI_Init. Exits if a provider is named that nobody can use. */
+/* Before the MPI library's MPI_Init. Exits if a provider is named that nobody can use. */
 void mep_job_network_prepare(void);
 
 /* Collective, once the engine is open. */

@@ -11,7 +11,7 @@
 #include "lib/base/log.h"
 #include "lib/sys/limits.h"
 
-/* For progress, the stall watch and the network; and for handing over shared memory. */
+/* For progress, the watchdog and the network; and for handing over shared memory. */
 enum { OWN_THREADS = 3, OWN_FILES = 4 };
 
 static void step_aside(const char *reason)

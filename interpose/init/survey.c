@@ -5,7 +5,7 @@
 
 #include "interpose/abi/host.h"
 
-/* Room for a host whose statuses are larger than mpi.h said. */
+/* Room for an MPI library whose statuses are larger than mpi.h said. */
 typedef struct {
     MPI_Status status;
     char guard[64];

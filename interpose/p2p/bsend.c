@@ -2,13 +2,12 @@
 
 #include <stdlib.h>
 
-#include "interpose/request/composite.h"
 #include "lib/base/clock.h"
 #include "lib/base/memory.h"
 #include "lib/endpoint/wait.h"
 
 /* How long a full buffer may take to show that its sends have their receives. */
-#define PATIENCE (10 * MEP_MS)
+#define FULL_BUFFER_TIMEOUT (10 * MEP_MS)
 
 enum { FEWEST_SWEPT = 16 };
 
@@ -122,24 +121,27 @@ static void set_capacity(MPI_Comm handle, size_t bytes)
     }
 }
 
-void mep_bsend_attach(MPI_Comm comm, const void *buffer, MPI_Count size)
+int mep_comm_attach_buffer(MPI_Comm comm, const void *buffer, MPI_Count size)
 {
     /* MPI_BUFFER_AUTOMATIC is newer than some mpi.h. In each ABI it is next to address 0. */
     enum { NEXT_TO_NULL = 16 };
     bool automatic = buffer && (uintptr_t)buffer + NEXT_TO_NULL < 2 * NEXT_TO_NULL;
 
     set_capacity(comm, automatic ? SIZE_MAX : (size_t)size);
+    return MPI_SUCCESS;
 }
 
-void mep_bsend_detach(MPI_Comm comm)
+int mep_comm_detach_buffer(MPI_Comm comm, const void *buffer, const void *size)
 {
+    (void)buffer, (void)size;
     set_capacity(comm, 0);
-    mep_bsend_flush(comm);
+    return mep_comm_flush_buffer(comm);
 }
 
-void mep_bsend_flush(MPI_Comm comm)
+int mep_comm_flush_buffer(MPI_Comm comm)
 {
     wait_for(contents_of(comm));
+    return MPI_SUCCESS;
 }
 
 void mep_bsend_wait_for(const mep_comm_t *comm)
@@ -148,51 +150,49 @@ void mep_bsend_wait_for(const mep_comm_t *comm)
 }
 
 typedef struct {
-    mep_task_t task;
     selection_t sends;
-    MPI_Request hosts;
+    MPI_Request passed; /* the MPI library's own flush */
+    int error;
 } flush_t;
 
-static bool test_flush(mep_task_t *task, int *error)
+static mep_endpoint_t *test_flush(void *state)
 {
-    flush_t *flush = MEP_CONTAINER_OF(task, flush_t, task);
+    flush_t *flush = state;
     mep_endpoint_t *endpoint = pending(flush->sends);
     int done = 0;
 
     if (endpoint)
-        mep_wait_poll(endpoint);
-    else if ((*error = HOST(Test)(&flush->hosts, &done, MPI_STATUS_IGNORE)) != MPI_SUCCESS)
-        done = 1;
-    if (done)
-        free(flush);
-    return done;
+        return endpoint;
+    flush->error = HOST(Test)(&flush->passed, &done, MPI_STATUS_IGNORE);
+    return done || flush->error != MPI_SUCCESS ? NULL : mep_engine_endpoint(&mep_job.engine, 0);
 }
 
-void mep_bsend_iflush(MPI_Comm comm, MPI_Request *request)
+static mep_result_t flush_status(const void *state, MPI_Status *status)
 {
-    selection_t sends = contents_of(comm);
+    mep_status_set_empty(status);
+    return (mep_result_t){.error = ((const flush_t *)state)->error};
+}
+
+static void free_flush(void *state)
+{
+    if (((flush_t *)state)->passed != MPI_REQUEST_NULL)
+        HOST(Request_free)(&((flush_t *)state)->passed);
+}
+
+int mep_comm_iflush_buffer(MPI_Comm comm, MPI_Request *request)
+{
+    static const mep_composite_ops_t ops = {
+        .test = test_flush, .status = flush_status, .free = free_flush};
+    flush_t flush = {contents_of(comm), *request, MPI_SUCCESS};
 
     mep_job_note_host_busy();
-    if (!pending(sends))
-        return;
-
-    flush_t *flush = mep_malloc(sizeof *flush);
-    *flush = (flush_t){{test_flush}, sends, *request};
-    *request = mep_compound_handle(mep_compound_of_task(&flush->task));
+    if (pending(flush.sends))
+        *MEP_COMPOSITE_NEW(flush_t, &ops, request) = flush;
+    return MPI_SUCCESS;
 }
 
-typedef struct {
-    uint64_t id;
-    size_t capacity;
-} buffer_t;
-
-static void prefer_own_buffer(mep_comm_t *comm, void *buffer)
-{
-    if (MEP_LOAD_RELAXED(&comm->bsend_bytes))
-        *(buffer_t *)buffer = (buffer_t){comm->context, MEP_LOAD_RELAXED(&comm->bsend_bytes)};
-}
-
-/* A host would have let go of small messages by now, so those are waited for in any case. */
+/* An MPI library would have let go of small messages by now, so those are waited for in any
+ * case. */
 static bool wait_until_at_most(uint64_t buffer, size_t bytes)
 {
     mep_waiter_t waiter = {0};
@@ -203,7 +203,7 @@ static bool wait_until_at_most(uint64_t buffer, size_t bytes)
         if (backlog.bytes <= bytes)
             break;
         if (backlog.some_need_no_receive || !deadline)
-            deadline = mep_clock_now() + PATIENCE;
+            deadline = mep_clock_now() + FULL_BUFFER_TIMEOUT;
         else if (mep_clock_now() > deadline)
             return false;
         mep_wait_step(&waiter, backlog.endpoint);
@@ -213,12 +213,19 @@ static bool wait_until_at_most(uint64_t buffer, size_t bytes)
 
 int mep_bsend_find_room(uint64_t context, size_t bytes, uint64_t *buffer)
 {
-    buffer_t found = {MEP_BSEND_PROCESS, MEP_LOAD_RELAXED(&process_capacity)};
+    size_t capacity = MEP_LOAD_RELAXED(&process_capacity);
 
-    if (MEP_LOAD_RELAXED(&any_comm_buffer))
-        mep_comm_visit(context, prefer_own_buffer, &found);
-    *buffer = found.id;
-    if (bytes <= found.capacity && wait_until_at_most(found.id, found.capacity - bytes))
+    *buffer = MEP_BSEND_PROCESS;
+    if (MEP_LOAD_RELAXED(&any_comm_buffer)) {
+        mep_comms_lock();
+        const mep_comm_t *comm = mep_comm_owner(context);
+        if (comm && MEP_LOAD_RELAXED(&comm->bsend_bytes)) {
+            *buffer = comm->context;
+            capacity = MEP_LOAD_RELAXED(&comm->bsend_bytes);
+        }
+        mep_comms_unlock();
+    }
+    if (bytes <= capacity && wait_until_at_most(*buffer, capacity - bytes))
         return MPI_SUCCESS;
     return mep_comm_raise(context, MPI_ERR_BUFFER);
 }

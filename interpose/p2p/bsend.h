@@ -1,8 +1,7 @@
 /* Buffered sends.
  *
- * The host has the program's buffer, for the sends that are passed to it. Ours keep their data in
- * memory of their own, and count against the buffer's size until they have left.
- */
+ * The MPI library has the program's buffer, for the sends that are passed to it. Ours keep their
+ * data in memory of their own, and count against the buffer's size until they have left. */
 #ifndef MEP_INTERPOSE_BSEND_H
 #define MEP_INTERPOSE_BSEND_H
 
@@ -11,13 +10,18 @@
 /* A buffer is known by its communicator's first context, or is the process's. */
 #define MEP_BSEND_PROCESS UINT64_MAX
 
-/* These follow the host's own call. `comm` is MPI_COMM_NULL for the process's buffer. */
-void mep_bsend_attach(MPI_Comm comm, const void *buffer, MPI_Count size);
-void mep_bsend_detach(MPI_Comm comm);
-void mep_bsend_flush(MPI_Comm comm);
+/* These follow the MPI library's own call. `comm` is MPI_COMM_NULL for the process's buffer. */
+int mep_comm_attach_buffer(MPI_Comm comm, const void *buffer, MPI_Count size);
+int mep_comm_detach_buffer(MPI_Comm comm, const void *buffer, const void *size);
+int mep_comm_flush_buffer(MPI_Comm comm);
 
-/* Replaces the host's request by one that covers our sends too. */
-void mep_bsend_iflush(MPI_Comm comm, MPI_Request *request);
+/* Replaces the MPI library's request by one that covers our sends too. */
+int mep_comm_iflush_buffer(MPI_Comm comm, MPI_Request *request);
+
+#define mep_buffer_attach(buffer, size) mep_comm_attach_buffer(MPI_COMM_NULL, buffer, size)
+#define mep_buffer_detach(buffer, size) mep_comm_detach_buffer(MPI_COMM_NULL, buffer, size)
+#define mep_buffer_flush() mep_comm_flush_buffer(MPI_COMM_NULL)
+#define mep_buffer_iflush(request) mep_comm_iflush_buffer(MPI_COMM_NULL, request)
 
 /* Waits for a communicator's sends, in whichever buffer they are. */
 void mep_bsend_wait_for(const mep_comm_t *comm);

@@ -6,12 +6,12 @@
 #include "interpose/p2p/sendrecv.h"
 #include "interpose/p2p/transfer.h"
 
-/* True for good arguments with MPI_PROC_NULL. Answering that here also keeps the host's requests
- * out of the arrays of a rank at the edge of a grid. */
+/* True for good arguments with MPI_PROC_NULL. Answering that here also keeps the MPI library's
+ * requests out of the arrays of a rank at the edge of a grid. */
 MEP_INLINE bool mep_is_for_nobody(const mep_comm_t *comm, int rank, int tag, const void *buf,
                                   MPI_Count count, MPI_Datatype type)
 {
-    return MEP_UNLIKELY(rank == MPI_PROC_NULL) && comm && comm->carried &&
+    return MEP_UNLIKELY(rank == MPI_PROC_NULL) && mep_comm_is_carried(comm) &&
            mep_is_send_address(comm, 0, tag) && buf && count >= 0 && mep_type_find(type);
 }
 
@@ -63,7 +63,7 @@ MEP_INLINE int mep_recv_fast(void *buf, MPI_Count count, MPI_Datatype type, int 
     mep_request_t *receive =
         mep_status_is_valid(status) ? mep_fast_post(buf, count, type, source, tag, handle) : NULL;
 
-    return MEP_LIKELY(receive) ? mep_transfer_finish(receive, status) : MEP_PASS;
+    return MEP_LIKELY(receive) ? mep_plain_finish(receive, status) : MEP_PASS;
 }
 
 MEP_INLINE int mep_irecv_fast(void *buf, MPI_Count count, MPI_Datatype type, int source, int tag,

@@ -1,18 +1,74 @@
-#include "interpose/p2p/persistent.h"
-
+/* Persistent sends and receives. */
 #include "interpose/p2p/bsend.h"
-#include "interpose/request/composite.h"
-#include "interpose/request/passed.h"
+#include "interpose/p2p/sendrecv.h"
 
-static mep_compound_t *keep(mep_compound_kind_t kind, const mep_transfer_t *transfer,
-                            MPI_Request *request)
+typedef struct {
+    mep_transfer_t transfer;
+    mep_send_mode_t mode;
+    mep_request_t *latest; /* of the last start, or else mep_request_sent() */
+} persistent_t;
+
+static int start(void *state)
 {
-    mep_compound_t *compound = mep_compound_new(kind);
+    persistent_t *self = state;
+    const mep_transfer_t *transfer = &self->transfer;
 
-    compound->transfer = *transfer;
+    mep_post_detach(self->latest);
+    self->latest = mep_request_sent();
+    if (self->mode != MEP_SEND_COPIED) {
+        self->latest = transfer->world_rank < 0 ? mep_transfer_receive(transfer)
+                                                : mep_transfer_send(transfer, self->mode);
+        return MPI_SUCCESS;
+    }
+
+    uint64_t attached;
+    int error = mep_bsend_find_room(transfer->envelope.context, transfer->buffer.bytes, &attached);
+    if (error == MPI_SUCCESS)
+        self->latest = mep_bsend_start(transfer, attached);
+    return error;
+}
+
+static mep_endpoint_t *test(void *state)
+{
+    return mep_plain_test(((persistent_t *)state)->latest);
+}
+
+static mep_result_t get_status(const void *state, MPI_Status *status)
+{
+    return mep_result_of(((const persistent_t *)state)->latest, status);
+}
+
+static void cancel(void *state)
+{
+    mep_plain_cancel(((persistent_t *)state)->latest);
+}
+
+static void describe(const void *state, mep_description_t *description)
+{
+    const persistent_t *self = state;
+
+    *description = (mep_description_t){.parts = {self->latest},
+                                       .endpoint = self->transfer.endpoint,
+                                       .envelope = self->transfer.envelope,
+                                       .receiver = self->transfer.world_rank,
+                                       .bytes = self->transfer.buffer.bytes};
+}
+
+static void release(void *state)
+{
+    persistent_t *self = state;
+
+    mep_post_detach(self->latest);
+    mep_layout_release(self->transfer.buffer.layout);
+}
+
+static void keep(const mep_transfer_t *transfer, mep_send_mode_t mode, MPI_Request *request)
+{
+    static const mep_composite_ops_t ops = {start, test, get_status, cancel, describe, release};
+
     mep_layout_hold(transfer->buffer.layout);
-    *request = mep_compound_handle(compound);
-    return compound;
+    *MEP_COMPOSITE_NEW(persistent_t, &ops, request) =
+        (persistent_t){*transfer, mode, mep_request_sent()};
 }
 
 static int init_send(const void *buf, MPI_Count count, MPI_Datatype type, int dest, int tag,
@@ -24,8 +80,8 @@ static int init_send(const void *buf, MPI_Count count, MPI_Datatype type, int de
 
     if (error != MPI_SUCCESS)
         return error;
-    mep_transfer_to(&transfer, comm, dest, tag, MEP_TRIP_PERSISTENT);
-    keep(MEP_COMPOUND_SEND, &transfer, request)->mode = mode;
+    mep_transfer_to(&transfer, comm, dest, tag, MEP_ROUTE_PERSISTENT);
+    keep(&transfer, mode, request);
     return MPI_SUCCESS;
 }
 
@@ -51,62 +107,12 @@ int mep_recv_init(void *buf, MPI_Count count, MPI_Datatype type, int source, int
                   MPI_Comm handle, MPI_Request *request)
 {
     mep_comm_t *comm = request ? mep_comm_for_receive(handle, source, tag) : NULL;
-    mep_transfer_t transfer = {0};
+    mep_transfer_t transfer = {.world_rank = -1};
     int error = comm ? mep_type_buffer(buf, count, type, handle, &transfer.buffer) : MEP_PASS;
 
     if (error == MPI_SUCCESS)
-        error = mep_transfer_from(&transfer, comm, source, tag, MEP_TRIP_PERSISTENT);
+        error = mep_transfer_from(&transfer, comm, source, tag, MEP_ROUTE_PERSISTENT);
     if (error == MPI_SUCCESS)
-        keep(MEP_COMPOUND_RECEIVE, &transfer, request);
+        keep(&transfer, MEP_SEND_STANDARD, request);
     return error;
-}
-
-int mep_start(MPI_Request *request)
-{
-    if (!request)
-        return MEP_PASS;
-    if (!mep_handle_is_ours(*request)) {
-        mep_passed_start(*request);
-        return MEP_PASS;
-    }
-    if (mep_handle_is_request(*request))
-        return mep_comm_raise(mep_request_of(*request)->envelope.context, MPI_ERR_REQUEST);
-
-    mep_compound_t *compound = mep_compound_of(*request);
-    const mep_transfer_t *transfer = &compound->transfer;
-    if (compound->active)
-        return mep_comm_raise(transfer->envelope.context, MPI_ERR_REQUEST);
-    if (compound->mode == MEP_SEND_COPIED) {
-        uint64_t attached;
-        int error =
-            mep_bsend_find_room(transfer->envelope.context, transfer->buffer.bytes, &attached);
-
-        if (error != MPI_SUCCESS)
-            return error;
-        compound->main = mep_bsend_start(transfer, attached);
-    } else {
-        compound->main = compound->kind == MEP_COMPOUND_SEND
-                             ? mep_transfer_send(transfer, compound->mode)
-                             : mep_transfer_receive(transfer);
-    }
-    compound->active = true;
-    return MPI_SUCCESS;
-}
-
-int mep_startall(int count, MPI_Request requests[])
-{
-    if (count <= 0 || !requests)
-        return MEP_PASS;
-    for (int i = 0; i < count;) {
-        int first = i;
-
-        /* The host gets each run of its own requests in one call. */
-        while (i < count && !mep_handle_is_ours(requests[i]))
-            mep_passed_start(requests[i++]);
-        int error =
-            i > first ? HOST(Startall)(i - first, &requests[first]) : mep_start(&requests[i++]);
-        if (error != MPI_SUCCESS)
-            return error;
-    }
-    return MPI_SUCCESS;
 }

@@ -20,7 +20,7 @@ static bool look(probe_t *probe)
     mep_probe_t found;
 
     probe->error =
-        mep_transfer_from(&transfer, probe->comm, probe->source, probe->tag, MEP_TRIP_PROBE);
+        mep_transfer_from(&transfer, probe->comm, probe->source, probe->tag, MEP_ROUTE_PROBE);
     if (probe->error != MPI_SUCCESS)
         return true;
     probe->endpoint = transfer.endpoint;
@@ -28,9 +28,9 @@ static bool look(probe_t *probe)
                         probe->message ? &claim : NULL))
         return false;
     if (probe->message) {
-        /* The message now has its receive, which the ledger must know. */
+        /* The message now has its receive, which the in-flight count must show. */
         mep_transfer_from(&transfer, probe->comm, found.envelope.source, found.envelope.tag,
-                          MEP_TRIP_RECEIVE);
+                          MEP_ROUTE_RECEIVE);
         *probe->message = mep_request_handle(claim);
     }
     mep_status_set(probe->status, found.envelope.source, found.envelope.tag, found.bytes, false);
@@ -55,7 +55,7 @@ static int wait_for_message(probe_t probe, MPI_Comm handle)
     do
         mep_wait_step(&waiter, probe.endpoint);
     while (!look(&probe));
-    mep_comm_let_go(probe.comm);
+    mep_comm_release(probe.comm);
     return probe.error;
 }
 
@@ -138,7 +138,7 @@ int mep_mrecv(void *buf, MPI_Count count, MPI_Datatype type, MPI_Message *messag
     mep_request_t *receive = NULL;
     int error = start_claimed(buf, count, type, message, mep_status_is_valid(status), &receive);
 
-    return receive ? mep_transfer_finish(receive, status) : error;
+    return receive ? mep_plain_finish(receive, status) : error;
 }
 
 int mep_imrecv(void *buf, MPI_Count count, MPI_Datatype type, MPI_Message *message,

@@ -1,4 +1,5 @@
-/* Probes, and the receives of matched probes. Each returns MEP_PASS if the call is for the host. */
+/* Probes, and the receives of matched probes. Each returns MEP_PASS if the call is for the MPI
+ * library. */
 #ifndef MEP_INTERPOSE_PROBE_H
 #define MEP_INTERPOSE_PROBE_H
 

@@ -1,4 +1,5 @@
-/* The general form of sends and receives. Each returns MEP_PASS if the call is for the host. */
+/* The general form of sends and receives. Each returns MEP_PASS if the call is for the MPI
+ * library. */
 #ifndef MEP_INTERPOSE_SENDRECV_H
 #define MEP_INTERPOSE_SENDRECV_H
 
@@ -8,15 +9,20 @@ typedef int mep_send_fn(const void *buf, MPI_Count count, MPI_Datatype type, int
                         MPI_Comm handle);
 typedef int mep_isend_fn(const void *buf, MPI_Count count, MPI_Datatype type, int dest, int tag,
                          MPI_Comm handle, MPI_Request *request);
+typedef int mep_irecv_fn(void *buf, MPI_Count count, MPI_Datatype type, int source, int tag,
+                         MPI_Comm handle, MPI_Request *request);
 
 mep_send_fn mep_send, mep_ssend, mep_bsend;
 mep_isend_fn mep_isend, mep_issend, mep_ibsend;
-
+mep_irecv_fn mep_irecv;
 int mep_recv(void *buf, MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm handle,
              MPI_Status *status);
-int mep_irecv(void *buf, MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm handle,
-              MPI_Request *request);
 
+/* In persistent.c. */
+mep_isend_fn mep_send_init, mep_ssend_init, mep_bsend_init;
+mep_irecv_fn mep_recv_init;
+
+/* In exchange.c. */
 int mep_sendrecv(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest,
                  int sendtag, void *recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int source,
                  int recvtag, MPI_Comm handle, MPI_Status *status);

@@ -1,12 +1,12 @@
 /* One side of a message: from MPI's arguments to the endpoint's, and back to a status.
  *
- * Bad ranks and tags are passed to the host, which raises its own error for them. So is
- * MPI_PROC_NULL, unless quick.h has answered it.
- */
+ * Bad ranks and tags are passed to the MPI library, which raises its own error for them. So is
+ * MPI_PROC_NULL, unless fast_path.h has answered it. */
 #ifndef MEP_INTERPOSE_TRANSFER_H
 #define MEP_INTERPOSE_TRANSFER_H
 
 #include "interpose/comm/route.h"
+#include "interpose/request/request.h"
 #include "interpose/type/type.h"
 #include "lib/endpoint/post.h"
 
@@ -35,7 +35,7 @@ MEP_INLINE int mep_source_pattern(int source)
     return source == MPI_ANY_SOURCE ? MEP_ANY : source;
 }
 
-/* NULL if the call is for the host. */
+/* NULL if the call is for the MPI library. */
 MEP_INLINE mep_comm_t *mep_comm_for_send(MPI_Comm handle, int dest, int tag)
 {
     mep_comm_t *comm = mep_comm_find_carried(handle);
@@ -55,9 +55,9 @@ int mep_transfer_refuse_any_tag(const mep_comm_t *comm);
 
 /* These fill in all but the buffer. */
 MEP_INLINE void mep_transfer_to(mep_transfer_t *transfer, mep_comm_t *comm, int dest, int tag,
-                                mep_trip_kind_t kind)
+                                mep_route_purpose_t purpose)
 {
-    mep_route_t route = mep_route(comm, (mep_trip_t){comm->rank, dest, tag, kind});
+    mep_route_t route = mep_route(comm, (mep_route_key_t){comm->rank, dest, tag, purpose});
 
     transfer->endpoint = route.endpoint;
     transfer->world_rank = comm->world_ranks[dest];
@@ -65,10 +65,10 @@ MEP_INLINE void mep_transfer_to(mep_transfer_t *transfer, mep_comm_t *comm, int 
 }
 
 MEP_INLINE int mep_transfer_from(mep_transfer_t *transfer, mep_comm_t *comm, int source, int tag,
-                                 mep_trip_kind_t kind)
+                                 mep_route_purpose_t purpose)
 {
     mep_route_t route =
-        mep_route(comm, (mep_trip_t){mep_source_pattern(source), comm->rank, tag, kind});
+        mep_route(comm, (mep_route_key_t){mep_source_pattern(source), comm->rank, tag, purpose});
 
     transfer->endpoint = route.endpoint;
     transfer->envelope = (mep_envelope_t){route.context, mep_source_pattern(source), tag};
@@ -95,44 +95,5 @@ MEP_INLINE mep_request_t *mep_transfer_receive(const mep_transfer_t *transfer)
     return receive ? receive
                    : mep_post_receive(transfer->endpoint, transfer->envelope, &transfer->buffer);
 }
-
-/* On MPICH a null pointer is an error, which the host should raise. */
-MEP_INLINE bool mep_status_is_valid(const MPI_Status *status)
-{
-    return status || status == MPI_STATUS_IGNORE;
-}
-
-/* Like the standard's calls on one request, this leaves MPI_ERROR alone. */
-MEP_INLINE void mep_status_set(MPI_Status *status, int source, int tag, size_t bytes,
-                               bool cancelled)
-{
-    if (status == MPI_STATUS_IGNORE)
-        return;
-    status->MPI_SOURCE = source;
-    status->MPI_TAG = tag;
-    mep_status_set_bytes(status, bytes, cancelled);
-}
-
-/* For a request that is null or inactive. */
-void mep_status_set_empty(MPI_Status *status);
-
-/* For a complete request. Returns its error class. */
-MEP_INLINE int mep_status_of(const mep_request_t *request, MPI_Status *status)
-{
-    mep_request_state_t state = mep_request_state(request);
-
-    if (MEP_UNLIKELY(state == MEP_REQUEST_CANCELLED))
-        mep_status_set(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0, true);
-    else
-        mep_status_set(status, request->envelope.source, request->envelope.tag,
-                       request->buffer.bytes, false);
-    return state == MEP_REQUEST_TRUNCATED ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
-}
-
-/* Its waiter may free the request before this returns. */
-void mep_transfer_cancel(mep_request_t *request);
-
-/* Waits for a request, gives its status, releases it, and raises its error if it has one. */
-int mep_transfer_finish(mep_request_t *request, MPI_Status *status);
 
 #endif

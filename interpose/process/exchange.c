@@ -1,6 +1,14 @@
 #include "interpose/process/exchange.h"
 
+#include <sched.h>
+
 #include "interpose/process/job.h"
+
+void mep_exchange_wait(MPI_Request *request)
+{
+    for (int done = 0; HOST(Test)(request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;)
+        sched_yield();
+}
 
 static int finish(int error, MPI_Request *request)
 {

@@ -1,13 +1,15 @@
-/* The blocking collectives that multiep itself needs of the host.
+/* The blocking collectives that multiep itself needs of the MPI library.
  *
- * Hosts of MPICH's ABI get the non-blocking forms. MPICH 5 changes the algorithm of the blocking
- * ones from the fifth call on, but only on ranks below MPI_THREAD_MULTIPLE. Intel MPI gives each
- * communicator that runs one a share of memory, and aborts after about a thousand.
- */
+ * MPI libraries of MPICH's ABI get the non-blocking forms. MPICH 5 changes the algorithm of the
+ * blocking ones from the fifth call on, but only on ranks below MPI_THREAD_MULTIPLE. Intel MPI
+ * gives each communicator that runs one a share of memory, and aborts after about a thousand. */
 #ifndef MEP_INTERPOSE_PROCESS_EXCHANGE_H
 #define MEP_INTERPOSE_PROCESS_EXCHANGE_H
 
 #include "interpose/abi/host.h"
+
+/* For a request of our own. It yields the core, as the MPI library's wait may not. */
+void mep_exchange_wait(MPI_Request *request);
 
 /* In place. */
 int mep_exchange_reduce(void *values, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm);

@@ -30,7 +30,7 @@ void mep_job_connect(void)
 
 void mep_job_progress_host(void)
 {
-    /* One thread is enough, and more would only queue at the host's lock. */
+    /* One thread is enough, and more would only queue at the MPI library's lock. */
     static struct {
         _Alignas(MEP_CACHE_PAIR) atomic_bool taken;
     } turn;
@@ -50,7 +50,7 @@ void mep_job_fail(void)
     exit(EXIT_FAILURE);
 }
 
-void mep_job_fall_back(int speaker, const char *format, ...)
+void mep_job_fall_back(int reporter, const char *format, ...)
 {
     char text[2 * MEP_SETTING_MESSAGE_BYTES];
     va_list values;
@@ -58,9 +58,9 @@ void mep_job_fall_back(int speaker, const char *format, ...)
     va_start(values, format);
     vsnprintf(text, sizeof text, format, values);
     va_end(values);
-    if (mep_job.rank == speaker && mep_job.strict)
+    if (mep_job.rank == reporter && mep_job.strict)
         mep_log_error("MULTIEP_STRICT=1 forbids this fallback: %s", text);
-    else if (mep_job.rank == speaker)
+    else if (mep_job.rank == reporter)
         mep_log_warning("%s", text);
     if (mep_job.strict)
         mep_job_fail();

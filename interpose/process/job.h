@@ -6,10 +6,10 @@
 #include "lib/endpoint/engine.h"
 
 typedef struct {
-    mep_map_t map; /* the one in force: never auto */
-    bool carrying; /* else the host gets every message, for `why_not_carrying` */
-    bool tracking; /* new communicators are adopted */
-    int lanes;     /* hidden communicators behind each one: 0 except under the thread mapping */
+    mep_map_t map;    /* the one in force: never auto */
+    bool carrying;    /* else the MPI library gets every message, for `why_not_carrying` */
+    bool tracking;    /* new communicators are adopted */
+    int shadow_count; /* of each communicator: 0 except under the thread mapping */
     int tag_limit;
     int rank, size;
     bool threaded;          /* some rank has MPI_THREAD_MULTIPLE */
@@ -48,8 +48,8 @@ void mep_job_progress_host(void);
 /* Ends the job with a failure status. Collective, so that no rank's last words are cut off. */
 _Noreturn void mep_job_fail(void);
 
-/* Collective. Rank `speaker` warns; under MULTIEP_STRICT=1 that is an error, and the job ends. */
-void mep_job_fall_back(int speaker, const char *format, ...) MEP_PRINTF(2, 3);
+/* Collective. Rank `reporter` warns; under MULTIEP_STRICT=1 that is an error, and the job ends. */
+void mep_job_fall_back(int reporter, const char *format, ...) MEP_PRINTF(2, 3);
 
 /* Calls the communicator's error handler, and returns `error`. */
 int mep_raise(MPI_Comm comm, int error);

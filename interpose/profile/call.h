@@ -1,8 +1,10 @@
-/* One MPI call, as the report and the stall watch see it. */
+/* One MPI call, as its row in calls.def describes it to the wrapper, the report and the watchdog.
+ */
 #ifndef MEP_INTERPOSE_PROFILE_CALL_H
 #define MEP_INTERPOSE_PROFILE_CALL_H
 
 #include "interpose/abi/host.h"
+#include "lib/report/arrival.h"
 
 typedef enum {
     MEP_CALL_NONE,
@@ -16,39 +18,48 @@ typedef enum {
 
 extern const char *const mep_call_names[MEP_CALL_COUNT];
 
-/* For a rank or tag that the call does not take. No MPI gives this number a meaning. */
-enum { MEP_ABSENT = INT_MIN };
-
 typedef struct {
-    uintptr_t comm; /* mep_handle_key() of it, or 0 */
+    MPI_Comm comm; /* or 0 */
+    bool sends, receives;
     int dest, send_tag;
     int source, tag;
 } mep_call_peers_t;
 
+typedef enum { MEP_BLOCKS, MEP_TESTS, MEP_STARTS, MEP_MAKES_REQUEST } mep_call_effect_t;
+
+/* calls/descriptions.h says what the fields mean. */
 typedef struct {
     mep_call_id_t id;
-    bool blocks, tests, has_data, makes_request;
-    MPI_Comm comm;
-    mep_call_peers_t address;
+    mep_call_effect_t effect;
+    bool has_data, is_collective, is_persistent, receives_matched, leaves_work, synchronises;
+    mep_coll_pattern_t pattern;
     int root;
-    MPI_Count count; /* of what it sends */
+    mep_call_peers_t peers;
+    MPI_Count count;
     MPI_Datatype type;
-    const MPI_Request *requests; /* that it is given */
+    const MPI_Request *requests, *made_request;
     int request_count;
-    const MPI_Request *made_request;
-    const MPI_Comm *made_comm, *freed_comm;
+    MPI_Comm *comm_argument, *made_comm;
+    const MPI_Comm *freed_comm;
+    const MPI_Info *hints;
     const MPI_Status *status;
 } mep_call_t;
 
-/* Whether it is a collective, or has a peer other than MPI_PROC_NULL. */
+/* Whether it has a message for a rank, rather than for MPI_PROC_NULL. */
+MEP_INLINE bool mep_call_sends(const mep_call_t *call)
+{
+    return call->peers.sends && call->has_data && call->peers.dest >= 0;
+}
+
+MEP_INLINE bool mep_call_receives(const mep_call_t *call)
+{
+    return call->peers.receives && call->peers.source != MPI_PROC_NULL;
+}
+
 MEP_INLINE bool mep_call_communicates(const mep_call_t *call)
 {
-    int dest = call->address.dest, source = call->address.source;
-
-    if (dest != MEP_ABSENT || source != MEP_ABSENT)
-        return dest >= 0 || (source != MEP_ABSENT && source != MPI_PROC_NULL);
-    return call->address.comm &&
-           (call->has_data || call->makes_request || call->id == MEP_CALL_Barrier);
+    return call->is_collective || (call->peers.sends && call->peers.dest >= 0) ||
+           mep_call_receives(call);
 }
 
 #endif

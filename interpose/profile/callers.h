@@ -6,8 +6,8 @@
 
 void mep_callers_open(void);
 
-/* `caller`, unless that lies in one of the host's bindings for Fortran or C++: then the nearest
- * frame above that does not. */
+/* `caller`, unless that lies in one of the MPI library's bindings for Fortran or C++: then the
+ * nearest frame above that does not. */
 const void *mep_caller_in_program(const void *caller);
 
 /* Whether the call from `caller` is made inside one from `outer`. */

@@ -1,4 +1,4 @@
-/* Puts the ranks' times on one clock, though their hosts' clocks differ and drift. */
+/* Puts the ranks' times on one clock, though their nodes' clocks differ and drift. */
 #ifndef MEP_INTERPOSE_PROFILE_CLOCKS_H
 #define MEP_INTERPOSE_PROFILE_CLOCKS_H
 
@@ -15,7 +15,7 @@ void mep_clocks_refresh(MPI_Comm everyone);
 typedef struct {
     mep_skew_t skew; /* to rank 0's clock */
     int64_t epoch;   /* on that clock, before the job began */
-    int64_t doubt;   /* about the difference between any two ranks' times */
+    int64_t error;   /* the most, in the difference between any two ranks' times */
 } mep_job_clock_t;
 
 mep_job_clock_t mep_clocks_read(void);

@@ -15,147 +15,105 @@ enum {
     GROWTH = 8 /* a batch may end at this part of the calls so far, for a partial report's sake */
 };
 
-uint8_t mep_collective_shapes[MEP_CALL_COUNT];
-static bool synchronises[MEP_CALL_COUNT];
-
 typedef struct {
-    mep_interval_t stay;
+    mep_interval_t interval;
     mep_site_t *site;
 } entry_t;
 
 typedef MEP_ROWS(entry_t) batch_t;
 
-/* Of one communicator, or one lane of it, so only one thread at a time uses it. */
+/* Of one communicator, or one shadow of it, so only one thread at a time uses it. */
 typedef struct {
     _Alignas(MEP_CACHE_PAIR) batch_t open;
     uint64_t calls;
 } log_t;
 
 typedef struct mep_logs {
-    mep_relay_plan_t plan;
-    log_t of_lane[];
+    mep_dissemination_plan_t plan;
+    log_t of_shadow[];
 } logs_t;
 
-static void classify(const char *name, mep_coll_pattern_t shape, bool synchronising)
+static int log_count(void)
 {
-    for (int id = MEP_CALL_NONE + 1; id < MEP_CALL_COUNT; id++) {
-        const char *call = mep_call_names[id] + strlen("MPI_");
-
-        if (strncmp(call, name, strlen(name)) == 0 &&
-            (!call[strlen(name)] || strcmp(call + strlen(name), "_c") == 0)) {
-            mep_collective_shapes[id] = (uint8_t)shape;
-            synchronises[id] = synchronising;
-        }
-    }
+    return MEP_MAX(mep_job.shadow_count, 1);
 }
 
-static void classify_calls(void)
+static logs_t *logs_of(const mep_comm_t *comm, mep_comm_profile_t *profile)
 {
-    static const struct {
-        mep_coll_pattern_t shape;
-        bool synchronising;
-        const char *names[6];
-    } families[] = {
-        {MEP_PATTERN_BARRIER, true, {"Barrier"}},
-        {MEP_PATTERN_ALL_TO_ALL,
-         true,
-         {"Allreduce", "Allgather", "Alltoall", "Reduce_scatter_block"}},
-        {MEP_PATTERN_ALL_TO_ALL, false, {"Allgatherv", "Alltoallv", "Alltoallw", "Reduce_scatter"}},
-        {MEP_PATTERN_TO_ROOT, false, {"Reduce", "Gather", "Gatherv"}},
-        {MEP_PATTERN_FROM_ROOT, false, {"Bcast", "Scatter", "Scatterv"}}};
-
-    for (size_t i = 0; i < MEP_COUNT_OF(families); i++)
-        for (const char *const *name = families[i].names; *name; name++)
-            classify(*name, families[i].shape, families[i].synchronising);
-}
-
-static int lane_count(void)
-{
-    return MEP_MAX(mep_job.lanes, 1);
-}
-
-static mep_relay_plan_t plan_for(const mep_circle_t *circle)
-{
-    mep_relay_plan_t plan = {0};
-
-    for (int64_t step = 1; step < circle->size; step *= 2)
-        plan.listeners[plan.rounds++] =
-            mep_circle_world_rank(circle->handle, (int)((circle->rank + step) % circle->size));
-    return plan;
-}
-
-static logs_t *logs_of(mep_circle_t *circle)
-{
-    logs_t *logs = MEP_ACQUIRE(&circle->logs);
+    logs_t *logs = MEP_ACQUIRE(&profile->logs);
 
     if (logs)
         return logs;
 
-    logs_t *made = mep_calloc_isolated(sizeof *made + (size_t)lane_count() * sizeof(log_t));
-    made->plan = plan_for(circle);
-    if (atomic_compare_exchange_strong(&circle->logs, &logs, made))
+    logs_t *made = mep_calloc_isolated(sizeof *made + (size_t)log_count() * sizeof(log_t));
+    for (int64_t step = 1; step < comm->size; step *= 2)
+        made->plan.receivers[made->plan.rounds++] =
+            mep_profile_world_rank(comm, (int)((comm->rank + step) % comm->size));
+    if (atomic_compare_exchange_strong(&profile->logs, &logs, made))
         return made;
     free(made);
     return logs;
 }
 
-/* Marks the open batch's arrivals on the job's clock, and hands it to the relay. */
-static void end_batch(const mep_circle_t *circle, logs_t *logs, int lane)
+/* Puts the open batch's arrivals on the job's clock, and starts to compare them with the others'.
+ */
+static void end_batch(uint64_t comm_id, logs_t *logs, int shadow)
 {
-    log_t *log = &logs->of_lane[lane];
+    log_t *log = &logs->of_shadow[shadow];
     mep_job_clock_t clock = mep_clocks_read();
     batch_t *batch = mep_malloc(sizeof *batch);
-    int64_t marks[2 * LARGEST_BATCH], *next = marks;
+    int64_t arrivals[2 * LARGEST_BATCH], *next = arrivals;
 
     *batch = log->open;
     log->open = (batch_t){0};
     MEP_FOR_ROWS (entry, *batch) {
-        mep_interval_t *stay = &entry->stay;
+        mep_interval_t *interval = &entry->interval;
 
-        stay->entry = mep_skew_apply(&clock.skew, stay->entry) - clock.epoch;
-        stay->clock_error = clock.doubt + stay->duration / 100;
+        interval->entry = mep_skew_apply(&clock.skew, interval->entry) - clock.epoch;
+        interval->clock_error = clock.error + interval->duration / 100;
 
-        mep_arrivals_t own = mep_arrival_times(stay, mep_job.size);
+        mep_arrivals_t own = mep_arrival_times(interval, mep_job.size);
         *next++ = own.anyone;
         *next++ = own.root;
     }
-    mep_relay_start(&logs->plan, mep_hash_mix(mep_hash_mix(circle->id, (uint64_t)lane), log->calls),
-                    marks, (size_t)(next - marks), batch);
+    mep_dissemination_start(&logs->plan,
+                            mep_hash_mix(mep_hash_mix(comm_id, (uint64_t)shadow), log->calls),
+                            arrivals, (size_t)(next - arrivals), batch);
 }
 
-static void settle(void *owner, const int64_t *greatest)
+static void settle(void *owner, const int64_t *maxima)
 {
     batch_t *batch = owner;
 
-    for (size_t i = 0; greatest && i < batch->count; i++) {
+    for (size_t i = 0; maxima && i < batch->count; i++) {
         const entry_t *entry = &batch->of[i];
-        mep_arrivals_t marks = {greatest[2 * i], greatest[2 * i + 1]};
+        mep_arrivals_t latest = {maxima[2 * i], maxima[2 * i + 1]};
 
         if (entry->site)
-            mep_site_settle(&mep_profile, entry->site, (uint64_t)entry->stay.duration,
-                            mep_arrival_split(&entry->stay, marks, mep_job.size));
+            mep_site_settle(&mep_profile, entry->site, (uint64_t)entry->interval.duration,
+                            mep_arrival_split(&entry->interval, latest, mep_job.size));
     }
     free(batch->of);
     free(batch);
 }
 
-static void log_entry(mep_circle_t *circle, entry_t entry, bool members_have_met)
+static void log_entry(const mep_comm_t *comm, mep_comm_profile_t *profile, entry_t entry,
+                      bool synchronised)
 {
-    const mep_comm_t *comm = mep_comm_find(circle->handle);
-    int lane = comm && comm->lanes ? mep_lane_number(comm) : 0;
-    logs_t *logs = logs_of(circle);
-    log_t *log = &logs->of_lane[lane];
+    int shadow = mep_shadow_index(comm);
+    logs_t *logs = logs_of(comm, profile);
+    log_t *log = &logs->of_shadow[shadow];
 
     *MEP_ADD_ROW(log->open) = entry;
     log->calls++;
-    /* Unless the clocks can be compared now, a later end knows them better. */
+    /* A batch ends early only where the clocks can be compared without holding anyone up. */
     if (log->open.count == LARGEST_BATCH ||
-        (members_have_met && log->open.count >= log->calls / GROWTH)) {
-        if (members_have_met && circle->size == mep_job.size)
-            mep_clocks_refresh(mep_lane_of(circle->handle));
-        end_batch(circle, logs, lane);
+        (synchronised && log->open.count >= log->calls / GROWTH)) {
+        if (synchronised && comm->size == mep_job.size)
+            mep_clocks_refresh(mep_shadow_of(comm->handle));
+        end_batch(profile->id, logs, shadow);
     }
-    mep_relay_poll((uint64_t)entry.stay.entry);
+    mep_dissemination_poll((uint64_t)entry.interval.entry);
 }
 
 /* After a bad argument the others may not have made this call. After these errors they have. */
@@ -172,55 +130,55 @@ static bool took_part(int error)
 void mep_collectives_add(const mep_call_t *call, int error, mep_site_t *site, uint64_t entry,
                          uint64_t duration)
 {
-    mep_circle_t *circle = took_part(error) ? mep_circle_of(call->comm) : NULL;
+    const mep_comm_t *comm = took_part(error) ? mep_comm_find(call->peers.comm) : NULL;
+    mep_comm_profile_t *profile = comm ? MEP_ACQUIRE(&comm->profile) : NULL;
 
-    if (!circle || !circle->id)
+    if (!profile || !profile->id)
         return;
 
-    mep_interval_t stay = {.pattern = mep_collective_shapes[call->id],
-                           .is_root = call->root == circle->rank,
-                           .rank = mep_job.rank,
-                           .entry = (int64_t)entry,
-                           .duration = (int64_t)duration};
-    if (circle->size > 1)
-        log_entry(circle, (entry_t){stay, site}, synchronises[call->id]);
+    mep_interval_t interval = {call->pattern,  call->root == comm->rank, mep_job.rank,
+                               (int64_t)entry, (int64_t)duration,        0};
+    if (comm->size > 1)
+        log_entry(comm, profile, (entry_t){interval, site}, call->synchronises);
     else if (site)
         mep_site_settle(&mep_profile, site, duration, (mep_split_t){0});
 }
 
 /* Each member does this when it frees the communicator, or else at the end of the job. */
-static void end_logs(mep_circle_t *circle)
+static void end_logs(mep_comm_t *comm)
 {
-    logs_t *logs = atomic_exchange(&circle->logs, NULL);
+    mep_comm_profile_t *profile = atomic_exchange(&comm->profile, NULL);
+    logs_t *logs = profile ? MEP_ACQUIRE(&profile->logs) : NULL;
 
-    for (int lane = 0; logs && lane < lane_count(); lane++)
-        if (logs->of_lane[lane].open.count)
-            end_batch(circle, logs, lane);
+    for (int shadow = 0; logs && shadow < log_count(); shadow++)
+        if (logs->of_shadow[shadow].open.count)
+            end_batch(profile->id, logs, shadow);
     free(logs);
+    free(profile);
 }
 
 void mep_collectives_forget(MPI_Comm handle)
 {
-    mep_circle_t *circle = mep_circle_remove(handle);
+    mep_comm_t *comm = mep_comm_find(handle);
 
-    if (!circle)
+    /* The MPI library will refuse to free the predefined ones. */
+    if (!comm || handle == MPI_COMM_WORLD || handle == MPI_COMM_SELF)
         return;
-    end_logs(circle);
-    mep_circle_destroy(circle);
-    mep_relay_poll(mep_clock_now());
+    end_logs(comm);
+    mep_dissemination_poll(mep_clock_now());
 }
 
 void mep_collectives_open(void)
 {
-    classify_calls();
-    mep_circles_open();
-    mep_relay_open(settle);
+    mep_profile_comms_open();
+    mep_dissemination_open(settle);
     mep_clocks_open();
 }
 
 void mep_collectives_close(void)
 {
     mep_clocks_compare();
-    mep_circles_visit(end_logs);
-    mep_relay_close();
+    for (mep_comm_t *comm = NULL; (comm = mep_comm_older(comm));)
+        end_logs(comm);
+    mep_dissemination_close();
 }

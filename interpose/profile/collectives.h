@@ -1,6 +1,6 @@
 /* Finds who waited for whom in blocking collectives, carried or not.
  *
- * Each member logs its arrivals, and the members compare their logs in batches, through the relay.
+ * Each member logs its arrivals, and the members compare their logs in batches, by dissemination.
  * So every member must log the same calls, and end a batch only on what all of them know.
  */
 #ifndef MEP_INTERPOSE_PROFILE_COLLECTIVES_H
@@ -8,9 +8,6 @@
 
 #include "interpose/profile/call.h"
 #include "lib/report/counters.h"
-
-/* A mep_coll_pattern_t for each call. */
-extern MEP_HIDDEN uint8_t mep_collective_shapes[MEP_CALL_COUNT];
 
 /* Both are collective over the job. */
 void mep_collectives_open(void);
@@ -20,7 +17,7 @@ void mep_collectives_close(void);
 void mep_collectives_add(const mep_call_t *call, int error, mep_site_t *site, uint64_t entry,
                          uint64_t duration);
 
-/* Before the host frees it. This waits for no other rank. */
+/* Before the MPI library frees it. This waits for no other rank. */
 void mep_collectives_forget(MPI_Comm handle);
 
 #endif

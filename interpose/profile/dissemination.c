@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "interpose/process/exchange.h"
 #include "interpose/process/job.h"
-#include "interpose/profile/await.h"
 #include "lib/base/clock.h"
 #include "lib/base/memory.h"
 #include "lib/base/table.h"
@@ -23,17 +23,17 @@ typedef struct {
 typedef struct exchange {
     uintptr_t key;
     void *owner; /* NULL while only others have started it */
-    mep_relay_plan_t plan;
-    int rounds_told;
-    uint32_t rounds_heard; /* a bit for each */
+    mep_dissemination_plan_t plan;
+    int rounds_sent;
+    uint32_t rounds_received; /* a bit for each */
     struct exchange *next_started;
     mep_list_t link;
     size_t count;
-    int64_t greatest[];
+    int64_t maxima[];
 } exchange_t;
 
 static MPI_Comm channel;
-static mep_relay_done_fn *tell_owner;
+static mep_dissemination_done_fn *on_done;
 static _Atomic(exchange_t *) started;
 static _Atomic uint64_t due = UINT64_MAX;
 
@@ -55,7 +55,7 @@ static struct {
 
 static exchange_t *new_exchange(uintptr_t key, size_t count)
 {
-    exchange_t *exchange = mep_calloc(1, sizeof *exchange + count * sizeof *exchange->greatest);
+    exchange_t *exchange = mep_calloc(1, sizeof *exchange + count * sizeof *exchange->maxima);
 
     exchange->key = key;
     exchange->count = count;
@@ -69,10 +69,10 @@ static void add(exchange_t *exchange)
     numbers_held += exchange->count + OVERHEAD;
 }
 
-static void finish(exchange_t *exchange, const int64_t *greatest)
+static void finish(exchange_t *exchange, const int64_t *maxima)
 {
     if (exchange->owner)
-        tell_owner(exchange->owner, greatest);
+        on_done(exchange->owner, maxima);
     mep_table_set(&table, exchange->key, NULL);
     mep_list_remove(&exchange->link);
     numbers_held -= exchange->count + OVERHEAD;
@@ -89,31 +89,31 @@ static void give_up_oldest(size_t most_numbers)
 static void merge(exchange_t *exchange, const int64_t *numbers, size_t count, uint32_t rounds)
 {
     for (size_t i = 0; i < MEP_MIN(count, exchange->count); i++)
-        exchange->greatest[i] = MEP_MAX(exchange->greatest[i], numbers[i]);
-    exchange->rounds_heard |= rounds;
+        exchange->maxima[i] = MEP_MAX(exchange->maxima[i], numbers[i]);
+    exchange->rounds_received |= rounds;
 }
 
-static void tell_listener(const exchange_t *exchange, int round)
+static void send_round(const exchange_t *exchange, int round)
 {
-    size_t bytes = sizeof(message_t) + exchange->count * sizeof *exchange->greatest;
+    size_t bytes = sizeof(message_t) + exchange->count * sizeof *exchange->maxima;
     message_t *message = mep_malloc(bytes);
-    int listener = exchange->plan.listeners[round];
+    int receiver = exchange->plan.receivers[round];
 
     *message = (message_t){exchange->key, round};
-    memcpy(message->numbers, exchange->greatest, bytes - sizeof *message);
+    memcpy(message->numbers, exchange->maxima, bytes - sizeof *message);
     *MEP_ADD_ROW(sent) = message;
-    HOST(Isend)(message, (int)bytes, MPI_BYTE, listener, 0, channel, MEP_ADD_ROW(sends));
+    HOST(Isend)(message, (int)bytes, MPI_BYTE, receiver, 0, channel, MEP_ADD_ROW(sends));
     sent_less_received++;
 }
 
 static void advance(exchange_t *exchange)
 {
-    int complete_rounds = __builtin_ctz(~exchange->rounds_heard);
+    int complete_rounds = __builtin_ctz(~exchange->rounds_received);
 
-    while (exchange->rounds_told < MEP_MIN(complete_rounds + 1, exchange->plan.rounds))
-        tell_listener(exchange, exchange->rounds_told++);
+    while (exchange->rounds_sent < MEP_MIN(complete_rounds + 1, exchange->plan.rounds))
+        send_round(exchange, exchange->rounds_sent++);
     if (exchange->owner && complete_rounds >= exchange->plan.rounds)
-        finish(exchange, exchange->greatest);
+        finish(exchange, exchange->maxima);
 }
 
 static void take_started(void)
@@ -123,7 +123,7 @@ static void take_started(void)
 
         next = own->next_started;
         if (early) {
-            merge(own, early->greatest, early->count, early->rounds_heard);
+            merge(own, early->maxima, early->count, early->rounds_received);
             finish(early, NULL);
         }
         add(own);
@@ -131,7 +131,7 @@ static void take_started(void)
     }
 }
 
-static void hear(const message_t *message, size_t count)
+static void deliver(const message_t *message, size_t count)
 {
     exchange_t *exchange = mep_table_get(&table, message->key);
 
@@ -158,7 +158,8 @@ static bool begin_receive(void)
     return true;
 }
 
-/* A message may need its sender to call the host again, so a receive may outlast the turn. */
+/* A message may need its sender to call the MPI library again, so a receive may outlast the
+ * turn. */
 static void receive_all(void)
 {
     while (incoming.message || begin_receive()) {
@@ -168,7 +169,7 @@ static void receive_all(void)
         if (!done)
             return;
         sent_less_received--;
-        hear(incoming.message, incoming.count);
+        deliver(incoming.message, incoming.count);
         free(incoming.message);
         incoming.message = NULL;
     }
@@ -201,7 +202,7 @@ static void work(void)
 }
 
 /* What a thread starts while another has the turn waits for a later one. */
-void mep_relay_poll(uint64_t now)
+void mep_dissemination_poll(uint64_t now)
 {
     if (now < MEP_LOAD_RELAXED(&due) || atomic_flag_test_and_set(&turn))
         return;
@@ -211,8 +212,8 @@ void mep_relay_poll(uint64_t now)
     atomic_flag_clear(&turn);
 }
 
-void mep_relay_start(const mep_relay_plan_t *plan, uint64_t name, const int64_t *numbers,
-                     size_t count, void *owner)
+void mep_dissemination_start(const mep_dissemination_plan_t *plan, uint64_t name,
+                             const int64_t *numbers, size_t count, void *owner)
 {
     /* The table takes no key of 0. */
     exchange_t *exchange = new_exchange(mep_hash_mix(name, count) | 1, count);
@@ -226,14 +227,14 @@ void mep_relay_start(const mep_relay_plan_t *plan, uint64_t name, const int64_t 
     MEP_STORE_RELAXED(&due, 0);
 }
 
-void mep_relay_open(mep_relay_done_fn *done)
+void mep_dissemination_open(mep_dissemination_done_fn *done)
 {
-    tell_owner = done;
+    on_done = done;
     HOST(Comm_dup)(mep_job.world, &channel);
 }
 
 /* No rank works while they count, so a sum of 0 means that nothing more will come. */
-void mep_relay_close(void)
+void mep_dissemination_close(void)
 {
     for (int64_t under_way = 1; under_way;) {
         MPI_Request request;
@@ -241,10 +242,10 @@ void mep_relay_close(void)
         work();
         under_way = sent_less_received;
         HOST(Iallreduce)(MPI_IN_PLACE, &under_way, 1, MPI_INT64_T, MPI_SUM, channel, &request);
-        mep_await_host(&request);
+        mep_exchange_wait(&request);
     }
     for (size_t i = 0; i < sends.count; i++) {
-        mep_await_host(&sends.of[i]);
+        mep_exchange_wait(&sends.of[i]);
         free(sent.of[i]);
     }
     free(sends.of);

@@ -1,9 +1,8 @@
 /* Finds the maxima of some numbers over a group of ranks, and never makes one wait for another.
  *
- * The host's own non-blocking collectives would need the program's communicator, which then could
- * not be freed before they end. So these are plain messages, on a communicator of their own. In
- * round k each member tells the one 2^k places on all that it has heard so far.
- */
+ * The MPI library's own non-blocking collectives would need the program's communicator, which then
+ * could not be freed before they end. So these are plain messages, on a communicator of their own.
+ * In round k each member tells the one 2^k places on all that it has heard so far. */
 #ifndef MEP_INTERPOSE_PROFILE_DISSEMINATION_H
 #define MEP_INTERPOSE_PROFILE_DISSEMINATION_H
 
@@ -11,23 +10,23 @@
 
 typedef struct {
     int rounds;
-    int listeners[31]; /* the rank in the job to tell in each round */
-} mep_relay_plan_t;
+    int receivers[31]; /* the rank in the job to tell in each round */
+} mep_dissemination_plan_t;
 
-/* Called once for each exchange, by any thread. `greatest` is NULL if it was given up, because some
+/* Called once for each exchange, by any thread. `maxima` is NULL if it was given up, because some
  * member did not take part, or has fallen too far behind. */
-typedef void mep_relay_done_fn(void *owner, const int64_t *greatest);
+typedef void mep_dissemination_done_fn(void *owner, const int64_t *maxima);
 
 /* Both are collective over the job. The second ends all exchanges, one way or the other. */
-void mep_relay_open(mep_relay_done_fn *done);
-void mep_relay_close(void);
+void mep_dissemination_open(mep_dissemination_done_fn *done);
+void mep_dissemination_close(void);
 
 /* All members give the same `name` and `count`, and no other exchange has that name. No number is
  * negative. The next poll sends them. */
-void mep_relay_start(const mep_relay_plan_t *plan, uint64_t name, const int64_t *numbers,
-                     size_t count, void *owner);
+void mep_dissemination_start(const mep_dissemination_plan_t *plan, uint64_t name,
+                             const int64_t *numbers, size_t count, void *owner);
 
 /* Moves the exchanges on, if one is new or a pause has passed. `now` is by the system's clock. */
-void mep_relay_poll(uint64_t now);
+void mep_dissemination_poll(uint64_t now);
 
 #endif

@@ -7,14 +7,11 @@
 #include <unistd.h>
 
 #include "config.h"
-#include "interpose/init/network.h"
-#include "interpose/init/survey.h"
 #include "interpose/process/exchange.h"
 #include "interpose/process/job.h"
 #include "interpose/profile/clocks.h"
 #include "interpose/profile/observe.h"
 #include "interpose/profile/traffic.h"
-#include "interpose/watchdog/mailbox.h"
 #include "lib/base/clock.h"
 #include "lib/base/memory.h"
 #include "lib/pin/watch.h"
@@ -26,7 +23,7 @@ static mep_report_t heading;
 static uint64_t started;
 static _Atomic uint64_t stopped;
 
-void mep_gather_open(void)
+void mep_gather_open(const char *mpi, const char *provider)
 {
     if (mep_job.rank == 0 &&
         !mep_report_path_prepare(&path, mep_job.settings.of[MEP_SET_REPORT].text))
@@ -38,9 +35,9 @@ void mep_gather_open(void)
     heading.size = mep_job.size;
     MEP_SET_NAME(heading.version, PACKAGE_VERSION);
     MEP_SET_NAME(heading.program, program_invocation_short_name);
-    MEP_SET_NAME(heading.mpi, mep_survey_host_name());
+    MEP_SET_NAME(heading.mpi, mpi);
     MEP_SET_NAME(heading.map, mep_setting_choice(MEP_SET_MAP, (int)mep_job.map).text);
-    MEP_SET_NAME(heading.provider, mep_job_network_provider());
+    MEP_SET_NAME(heading.provider, provider);
 }
 
 void mep_gather_start_clock(void)
@@ -131,7 +128,7 @@ static double caused_wait(void)
     return (double)caused / 1e9;
 }
 
-/* In words, so that the host's int offsets reach 16 GiB. */
+/* In words, so that the MPI library's int offsets reach 16 GiB. */
 static void gather_rows(mep_report_t *report, const void *block, int words)
 {
     size_t ranks = mep_job.rank == 0 ? (size_t)mep_job.size : 0;
@@ -169,7 +166,7 @@ void mep_gather_and_write(void)
     mep_exchange_barrier();
 }
 
-void mep_gather_write_partial(mep_report_t *report, const char *cause)
+void mep_gather_write_partial(mep_report_t *report, const char *cause, bool on_first_node)
 {
     char mark[32];
 
@@ -186,5 +183,5 @@ void mep_gather_write_partial(mep_report_t *report, const char *cause)
     snprintf(mark, sizeof mark, "rank%d", report->ranks.of->rank);
 
     mep_report_path_t marked = mep_report_path_marked(&path, mark);
-    conclude_and_save(report, cause, mep_board_has_rank_0() ? &path : &marked);
+    conclude_and_save(report, cause, on_first_node ? &path : &marked);
 }

@@ -6,15 +6,14 @@
 #include "interpose/profile/activity.h"
 #include "interpose/profile/traffic.h"
 
-/* How a thread's calls are handled. It leaves the first manner once it has its activity, and it is
- * known that no report is wanted. */
+/* Which function of each wrapper a thread's calls go to. */
 typedef enum {
-    MEP_MANNER_OBSERVED,
-    MEP_MANNER_USUAL,
-    MEP_MANNER_BARE /* nothing is carried, so the stall watch is all that needs us */
-} mep_manner_t;
+    MEP_MODE_OBSERVED, /* for its first call, and for all while a report is being made */
+    MEP_MODE_NORMAL,
+    MEP_MODE_PASS_THROUGH /* nothing is carried, so only the watchdog needs to know of the call */
+} mep_wrapper_mode_t;
 
-extern MEP_HIDDEN MEP_THREAD_LOCAL mep_manner_t mep_manner;
+extern MEP_HIDDEN MEP_THREAD_LOCAL mep_wrapper_mode_t mep_wrapper_mode;
 
 /* Where the program made the call that is about to be observed. */
 extern MEP_HIDDEN MEP_THREAD_LOCAL const void *mep_observed_caller;
@@ -22,15 +21,15 @@ extern MEP_HIDDEN MEP_THREAD_LOCAL const void *mep_observed_caller;
 extern MEP_HIDDEN mep_profile_t mep_profile;
 
 /* A call under way. It lives in the wrapper's frame. */
-typedef struct mep_visit {
-    const mep_call_t *call;  /* NULL if no report is being made */
-    bool nested;             /* in another call, by MPI-IO or a callback */
-    struct mep_visit *outer; /* of a nested one; only handed back, since it may be dead */
+typedef struct mep_call_record {
+    const mep_call_t *call;        /* NULL if no report is being made */
+    bool nested;                   /* in another call, by MPI-IO or a callback */
+    struct mep_call_record *outer; /* of a nested one; only handed back, since it may be dead */
     const void *caller;
     mep_site_t *site; /* once it is needed */
     uint64_t started; /* in ticks; 0 while it is not being timed */
     uint64_t entry;   /* of a collective, by the system's clock */
-    bool has_host_request;
+    bool has_opaque_request;
     mep_traffic_t traffic;
 
     uint64_t waited;
@@ -39,15 +38,15 @@ typedef struct mep_visit {
     mep_wait_t wait;     /* yet to be charged */
     const mep_request_t *awaited;
     uint64_t context;
-    bool awaiting; /* it had not ended at the last rest */
-} mep_visit_t;
+    bool awaiting; /* it had not ended when the thread was last idle */
+} mep_call_record_t;
 
 /* The end of start-up, and of observing. */
 void mep_observe_open(bool reporting);
 void mep_observe_close(void);
 
-void mep_observe_begin(mep_visit_t *visit, const mep_call_t *call);
-void mep_observe_end(mep_visit_t *visit, int error);
+void mep_observe_begin(mep_call_record_t *record, const mep_call_t *call);
+void mep_observe_end(mep_call_record_t *record, int error);
 
 /* For the engine: the calling thread has been idle on this endpoint since `idle_since`. */
 void mep_observe_idle(mep_endpoint_t *endpoint, const mep_request_t *awaited, uint64_t idle_since);

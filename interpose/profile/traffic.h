@@ -1,4 +1,4 @@
-/* Counts what a call sent, where to, and why it went to the host if it did. */
+/* Counts what a call sent, where to, and why it went to the MPI library if it did. */
 #ifndef MEP_INTERPOSE_PROFILE_TRAFFIC_H
 #define MEP_INTERPOSE_PROFILE_TRAFFIC_H
 
@@ -8,7 +8,7 @@
 /* What a call's communicator and datatype have to tell. Once the call is under way, another thread
  * may free them. */
 typedef struct {
-    int reason; /* why the host would get it */
+    int reason; /* why the MPI library would get it */
     int receiver;
     uint64_t bytes;
     int send_endpoint, receive_endpoint; /* indexes, or -1 */
@@ -16,11 +16,11 @@ typedef struct {
 } mep_traffic_t;
 
 /* Before a call that has a communicator. Its arguments may be bad. */
-void mep_traffic_foresee(mep_traffic_t *traffic, const mep_call_t *call);
+void mep_traffic_prepare(mep_traffic_t *traffic, const mep_call_t *call);
 
 /* After any call that has succeeded. */
-void mep_traffic_count(mep_counters_t *tally, const mep_call_t *call, const mep_traffic_t *traffic,
-                       bool passed);
+void mep_traffic_count(mep_counters_t *counters, const mep_call_t *call,
+                       const mep_traffic_t *traffic, bool passed);
 
 mep_profile_names_t mep_traffic_names(void);
 

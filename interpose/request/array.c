@@ -4,7 +4,7 @@
 
 #include "lib/base/memory.h"
 
-bool mep_batch_has_ours(int count, const MPI_Request requests[])
+bool mep_array_has_ours(int count, const MPI_Request requests[])
 {
     for (int i = 0; requests && i < count; i++)
         if (mep_handle_is_ours(requests[i]))
@@ -17,100 +17,100 @@ static bool is_hosts(MPI_Request handle)
     return !mep_handle_is_ours(handle) && handle != MPI_REQUEST_NULL;
 }
 
-static void pack_host_requests(mep_batch_t *batch, size_t room)
+static void pack_host_requests(mep_array_t *array, size_t room)
 {
-    mep_host_batch_t *host = &batch->host;
+    mep_host_array_t *host = &array->host;
 
-    if (room > MEP_SMALL_BATCH) {
+    if (room > MEP_SMALL_ARRAY) {
         host->requests = mep_malloc(room * sizeof(MPI_Request));
         host->statuses = mep_malloc(room * sizeof(MPI_Status));
         host->places = mep_malloc(room * sizeof(int));
     }
     memset(host->statuses, 0, room * sizeof(MPI_Status));
-    for (int i = 0; i < batch->count; i++) {
-        if (is_hosts(batch->handles[i])) {
-            host->requests[host->count] = batch->handles[i];
+    for (int i = 0; i < array->count; i++) {
+        if (is_hosts(array->handles[i])) {
+            host->requests[host->count] = array->handles[i];
             host->places[host->count++] = i;
         }
     }
 }
 
-void mep_batch_open(mep_batch_t *batch, int count, const MPI_Request requests[], bool peeking)
+void mep_array_open(mep_array_t *array, int count, const MPI_Request requests[], bool peeking)
 {
     size_t hosts = 0;
 
-    batch->count = count;
-    batch->handles = (MPI_Request *)requests;
-    batch->peeking = peeking;
-    batch->failure.error = MPI_SUCCESS;
-    batch->host = (mep_host_batch_t){0, batch->room.requests, batch->room.statuses,
-                                     batch->room.places, MPI_SUCCESS};
+    array->count = count;
+    array->handles = (MPI_Request *)requests;
+    array->peeking = peeking;
+    array->failure.error = MPI_SUCCESS;
+    array->host = (mep_host_array_t){0, array->room.requests, array->room.statuses,
+                                     array->room.places, MPI_SUCCESS};
     for (int i = 0; i < count; i++)
         hosts += is_hosts(requests[i]);
     if (hosts)
-        pack_host_requests(batch, hosts + 1);
+        pack_host_requests(array, hosts + 1);
 }
 
-int mep_batch_close(mep_batch_t *batch, bool several)
+int mep_array_close(mep_array_t *array, bool several)
 {
-    if (batch->host.requests != batch->room.requests) {
-        free(batch->host.requests);
-        free(batch->host.statuses);
-        free(batch->host.places);
+    if (array->host.requests != array->room.requests) {
+        free(array->host.requests);
+        free(array->host.statuses);
+        free(array->host.places);
     }
-    if (batch->failure.error == MPI_SUCCESS)
-        return batch->host.error;
+    if (array->failure.error == MPI_SUCCESS)
+        return array->host.error;
 
-    int error = mep_result_raise(batch->failure);
+    int error = mep_result_raise(array->failure);
     return several ? MPI_ERR_IN_STATUS : error;
 }
 
-int mep_batch_refuse(mep_batch_t *batch)
+int mep_array_refuse(mep_array_t *array)
 {
-    mep_batch_close(batch, false);
+    mep_array_close(array, false);
     return mep_raise(MPI_COMM_WORLD, MPI_ERR_ARG);
 }
 
-bool mep_batch_heed_host(mep_batch_t *batch, int error)
+bool mep_array_update_from_host(mep_array_t *array, int error)
 {
-    mep_host_batch_t *host = &batch->host;
+    mep_host_array_t *host = &array->host;
 
     for (int i = 0; i < host->count; i++)
-        if (batch->handles[host->places[i]] != host->requests[i])
-            batch->handles[host->places[i]] = host->requests[i];
+        if (array->handles[host->places[i]] != host->requests[i])
+            array->handles[host->places[i]] = host->requests[i];
     if (error != MPI_SUCCESS)
         host->error = error;
     return error != MPI_SUCCESS;
 }
 
-void mep_batch_copy_host_status(const mep_batch_t *batch, int position, MPI_Status *status)
+void mep_array_copy_host_status(const mep_array_t *array, int position, MPI_Status *status)
 {
     if (status == MPI_STATUS_IGNORE)
         return;
-    *status = batch->host.statuses[position];
-    if (batch->host.error == MPI_SUCCESS)
+    *status = array->host.statuses[position];
+    if (array->host.error == MPI_SUCCESS)
         status->MPI_ERROR = MPI_SUCCESS;
 }
 
-int mep_batch_collect(mep_batch_t *batch, int index, MPI_Status *status)
+int mep_array_collect(mep_array_t *array, int index, MPI_Status *status)
 {
-    mep_result_t outcome = mep_handle_status(batch->handles[index], status);
+    mep_result_t result = mep_handle_status(array->handles[index], status);
 
-    if (batch->failure.error == MPI_SUCCESS)
-        batch->failure = outcome;
-    if (!batch->peeking)
-        mep_handle_retire(&batch->handles[index]);
-    return outcome.error;
+    if (array->failure.error == MPI_SUCCESS)
+        array->failure = result;
+    if (!array->peeking)
+        mep_handle_retire(&array->handles[index]);
+    return result.error;
 }
 
-bool mep_batch_poll(const mep_batch_t *batch, const mep_endpoint_t *except)
+bool mep_array_poll(const mep_array_t *array, const mep_endpoint_t *except)
 {
     uint64_t polled[MEP_MAX_ENDPOINTS / 64];
     bool moved = false;
 
     memset(polled, 0, mep_align_up((size_t)mep_job.engine.endpoint_count, 64) / 8);
-    for (int i = 0; i < batch->count; i++) {
-        mep_endpoint_t *endpoint = mep_batch_pending_at(batch, i);
+    for (int i = 0; i < array->count; i++) {
+        mep_endpoint_t *endpoint = mep_array_pending_at(array, i);
 
         if (!endpoint || endpoint == except)
             continue;
@@ -122,20 +122,20 @@ bool mep_batch_poll(const mep_batch_t *batch, const mep_endpoint_t *except)
     return moved;
 }
 
-void mep_batch_wait_step(const mep_batch_t *batch, mep_waiter_t *waiter, mep_pending_t pending)
+void mep_array_wait_step(const mep_array_t *array, mep_waiter_t *waiter, mep_pending_t pending)
 {
-    waiter->needs_polling = batch->host.count || pending.elsewhere;
-    if (pending.elsewhere && mep_batch_poll(batch, pending.first))
+    waiter->needs_polling = array->host.count || pending.elsewhere;
+    if (pending.elsewhere && mep_array_poll(array, pending.first))
         *waiter = (mep_waiter_t){0};
     mep_wait_step(waiter, pending.first);
 }
 
-bool mep_batch_poll_again(const mep_batch_t *batch, mep_pending_t pending, int *polls)
+bool mep_array_poll_again(const mep_array_t *array, mep_pending_t pending, int *polls)
 {
     if (!pending.first)
         return false;
 
-    bool moved = pending.elsewhere ? mep_batch_poll(batch, NULL) : mep_wait_poll(pending.first);
+    bool moved = pending.elsewhere ? mep_array_poll(array, NULL) : mep_wait_poll(pending.first);
     if (moved && ++*polls <= MEP_POLLS_PER_TEST)
         return true;
     mep_wait_missed(pending.first);

@@ -1,5 +1,5 @@
-/* Waits and tests on arrays, in which our requests and the host's may be mixed. The "peek" forms
- * are MPI_Request_get_status_*. Each returns MEP_PASS if no request is ours. */
+/* Waits and tests on arrays, in which our requests and the MPI library's may be mixed. The "peek"
+ * forms are MPI_Request_get_status_*. Each returns MEP_PASS if no request is ours. */
 #ifndef MEP_INTERPOSE_REQUEST_COMPLETE_H
 #define MEP_INTERPOSE_REQUEST_COMPLETE_H
 

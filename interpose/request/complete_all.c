@@ -2,51 +2,52 @@
 #include "interpose/request/array.h"
 #include "interpose/request/complete.h"
 
-/* A waiter asks the host about its requests only this often, since that takes the host's lock. */
+/* A waiter asks the MPI library about its requests only this often, since that takes the MPI
+ * library's lock. */
 enum { POLLS_PER_HOST_TEST = 16 };
 
 /* Gives the statuses of all entries that are not ours. */
-static void collect_hosts(const mep_batch_t *batch, MPI_Status statuses[])
+static void collect_hosts(const mep_array_t *array, MPI_Status statuses[])
 {
-    for (int i = 0, next = 0; statuses != MPI_STATUSES_IGNORE && i < batch->count; i++) {
-        if (next < batch->host.count && batch->host.places[next] == i)
-            mep_batch_copy_host_status(batch, next++, &statuses[i]);
-        else if (batch->handles[i] == MPI_REQUEST_NULL)
+    for (int i = 0, next = 0; statuses != MPI_STATUSES_IGNORE && i < array->count; i++) {
+        if (next < array->host.count && array->host.places[next] == i)
+            mep_array_copy_host_status(array, next++, &statuses[i]);
+        else if (array->handles[i] == MPI_REQUEST_NULL)
             mep_status_set_empty(&statuses[i]);
     }
 }
 
-static void collect_all(mep_batch_t *batch, MPI_Status statuses[])
+static void collect_all(mep_array_t *array, MPI_Status statuses[])
 {
-    collect_hosts(batch, statuses);
-    for (int i = 0; i < batch->count; i++) {
+    collect_hosts(array, statuses);
+    for (int i = 0; i < array->count; i++) {
         MPI_Status *status = mep_status_at(statuses, i);
 
-        if (mep_handle_is_ours(batch->handles[i]))
-            mep_status_set_error(status, mep_batch_collect(batch, i, status));
+        if (mep_handle_is_ours(array->handles[i]))
+            mep_status_set_error(status, mep_array_collect(array, i, status));
     }
 }
 
-/* Tests the first `count` of the host's array. True if they are complete. */
-static bool test_all_hosts(mep_batch_t *batch, int count)
+/* Tests the first `count` of the MPI library's array. True if they are complete. */
+static bool test_all_hosts(mep_array_t *array, int count)
 {
-    const mep_host_batch_t *host = &batch->host;
+    const mep_host_array_t *host = &array->host;
     int done = 1;
 
-    if (count && batch->peeking)
-        mep_batch_heed_host(
-            batch, HOST(Request_get_status_all)(count, host->requests, &done, host->statuses));
+    if (count && array->peeking)
+        mep_array_update_from_host(
+            array, HOST(Request_get_status_all)(count, host->requests, &done, host->statuses));
     else if (count)
-        mep_batch_heed_host(batch, HOST(Testall)(count, host->requests, &done, host->statuses));
+        mep_array_update_from_host(array,
+                                   HOST(Testall)(count, host->requests, &done, host->statuses));
     return done;
 }
 
-/* Ends the host's requests in turn, up to one that is incomplete. True once none is left.
- * MPI_Testall would do, but in MPICH 5 and Intel MPI it fails on partitioned requests.
- */
-static bool end_next_hosts(mep_batch_t *batch, int *turn)
+/* Ends the MPI library's requests in turn, up to one that is incomplete. True once none is left.
+ * MPI_Testall would do, but in MPICH 5 and Intel MPI it fails on partitioned requests. */
+static bool end_next_hosts(mep_array_t *array, int *turn)
 {
-    mep_host_batch_t *host = &batch->host;
+    mep_host_array_t *host = &array->host;
 
     for (int left = host->count; left > 0; left--) {
         int i = *turn = (*turn + 1) % host->count, done;
@@ -60,50 +61,51 @@ static bool end_next_hosts(mep_batch_t *batch, int *turn)
         if (error != MPI_SUCCESS)
             host->error = MPI_ERR_IN_STATUS;
         host->statuses[i].MPI_ERROR = error;
-        batch->handles[host->places[i]] = host->requests[i];
+        array->handles[host->places[i]] = host->requests[i];
         host->requests[i] = MPI_REQUEST_NULL;
     }
     return true;
 }
 
-/* Non-blocking I/O moves only inside the host's tests of it, and a peer may depend on it. */
-static void wait_on_both_sides(mep_batch_t *batch)
+/* Non-blocking I/O moves only inside the MPI library's tests of it, and a peer may depend on it. */
+static void wait_on_both_sides(mep_array_t *array)
 {
-    const mep_host_batch_t *host = &batch->host;
+    const mep_host_array_t *host = &array->host;
     mep_endpoint_t *latest = NULL;
     mep_waiter_t waiter = {0};
     bool hosts_done = !host->count;
     int turn = -1;
 
-    for (int i = 0, polls = 0; i < batch->count; i++) {
-        for (mep_endpoint_t *endpoint; (endpoint = mep_batch_pending_at(batch, i));
+    for (int i = 0, polls = 0; i < array->count; i++) {
+        for (mep_endpoint_t *endpoint; (endpoint = mep_array_pending_at(array, i));
              latest = endpoint) {
             if (!hosts_done && ++polls % POLLS_PER_HOST_TEST == 0)
-                hosts_done = end_next_hosts(batch, &turn);
+                hosts_done = end_next_hosts(array, &turn);
             waiter.needs_polling = !hosts_done;
             mep_wait_step(&waiter, endpoint);
         }
     }
     if (!hosts_done && turn < 0)
-        mep_batch_heed_host(batch, HOST(Waitall)(host->count, host->requests, host->statuses));
+        mep_array_update_from_host(array,
+                                   HOST(Waitall)(host->count, host->requests, host->statuses));
     else if (!hosts_done)
-        while (!end_next_hosts(batch, &turn))
+        while (!end_next_hosts(array, &turn))
             mep_wait_missed(latest);
 }
 
 MEP_NOINLINE static int wait_all_mixed(int count, MPI_Request requests[], MPI_Status statuses[])
 {
-    mep_batch_t batch;
+    mep_array_t array;
 
-    mep_batch_open(&batch, count, requests, false);
+    mep_array_open(&array, count, requests, false);
     if (!mep_status_is_valid(statuses))
-        return mep_batch_refuse(&batch);
-    wait_on_both_sides(&batch);
-    collect_all(&batch, statuses);
-    return mep_batch_close(&batch, true);
+        return mep_array_refuse(&array);
+    wait_on_both_sides(&array);
+    collect_all(&array, statuses);
+    return mep_array_close(&array, true);
 }
 
-/* Whether one of the host's requests may need attention while we wait for ours. */
+/* Whether one of the MPI library's requests may need attention while we wait for ours. */
 static bool may_need_host(int count, const MPI_Request requests[])
 {
     if (MEP_LIKELY(!MEP_LOAD_RELAXED(&mep_job.engine.host_is_busy)))
@@ -151,7 +153,7 @@ int mep_wait_all(int count, MPI_Request requests[], MPI_Status statuses[])
     if (!requests || count <= 0)
         return MEP_PASS;
     if (!mep_status_is_valid(statuses) || may_need_host(count, requests))
-        return mep_batch_has_ours(count, requests) ? wait_all_mixed(count, requests, statuses)
+        return mep_array_has_ours(count, requests) ? wait_all_mixed(count, requests, statuses)
                                                    : MEP_PASS;
 
     int done = statuses == MPI_STATUSES_IGNORE
@@ -159,53 +161,54 @@ int mep_wait_all(int count, MPI_Request requests[], MPI_Status statuses[])
                    : wait_plain_prefix(count, requests, statuses);
     if (MEP_LIKELY(done == count))
         return MPI_SUCCESS;
-    if (!done && !mep_batch_has_ours(count, requests))
+    if (!done && !mep_array_has_ours(count, requests))
         return MEP_PASS;
     return wait_all_mixed(count - done, requests + done, mep_status_at(statuses, done));
 }
 
-/* Lets the host move its requests without completing any, by testing them beside a receive that
- * nothing matches. MPI_Request_get_status would lose a persistent request's status on MPICH 5. */
-static void nudge_hosts(mep_batch_t *batch, MPI_Status statuses[])
+/* Lets the MPI library move its requests without completing any, by testing them beside a receive
+ * that nothing matches. MPI_Request_get_status would lose a persistent request's status on MPICH
+ * 5. */
+static void progress_host_requests(mep_array_t *array, MPI_Status statuses[])
 {
-    MPI_Request *obstacle = &batch->host.requests[batch->host.count];
+    MPI_Request *obstacle = &array->host.requests[array->host.count];
 
     HOST(Irecv)(NULL, 0, MPI_BYTE, mep_job.rank, 0, mep_job.world, obstacle);
-    test_all_hosts(batch, batch->host.count + 1);
+    test_all_hosts(array, array->host.count + 1);
     HOST(Cancel)(obstacle);
     HOST(Wait)(obstacle, MPI_STATUS_IGNORE);
-    if (batch->host.error == MPI_SUCCESS)
+    if (array->host.error == MPI_SUCCESS)
         return;
-    collect_hosts(batch, statuses);
-    for (int i = 0; i < batch->count; i++)
-        if (mep_handle_is_ours(batch->handles[i]))
+    collect_hosts(array, statuses);
+    for (int i = 0; i < array->count; i++)
+        if (mep_handle_is_ours(array->handles[i]))
             mep_status_set_error(mep_status_at(statuses, i), MPI_ERR_PENDING);
 }
 
 static int test_all(int count, const MPI_Request requests[], int *flag, MPI_Status statuses[],
                     bool peeking)
 {
-    mep_batch_t batch;
+    mep_array_t array;
     mep_pending_t pending;
     int polls = 0;
 
-    if (!mep_batch_has_ours(count, requests))
+    if (!mep_array_has_ours(count, requests))
         return MEP_PASS;
-    mep_batch_open(&batch, count, requests, peeking);
+    mep_array_open(&array, count, requests, peeking);
     if (!flag || !mep_status_is_valid(statuses))
-        return mep_batch_refuse(&batch);
+        return mep_array_refuse(&array);
     do {
         pending = (mep_pending_t){0};
         for (int i = 0; i < count && !pending.elsewhere; i++)
-            mep_batch_is_ready(&batch, i, &pending);
-    } while (mep_batch_poll_again(&batch, pending, &polls));
+            mep_array_is_ready(&array, i, &pending);
+    } while (mep_array_poll_again(&array, pending, &polls));
 
-    *flag = !pending.first && test_all_hosts(&batch, batch.host.count);
-    if (*flag || batch.host.error != MPI_SUCCESS)
-        collect_all(&batch, statuses);
-    else if (pending.first && batch.host.count)
-        nudge_hosts(&batch, statuses);
-    return mep_batch_close(&batch, true);
+    *flag = !pending.first && test_all_hosts(&array, array.host.count);
+    if (*flag || array.host.error != MPI_SUCCESS)
+        collect_all(&array, statuses);
+    else if (pending.first && array.host.count)
+        progress_host_requests(&array, statuses);
+    return mep_array_close(&array, true);
 }
 
 int mep_test_all(int count, MPI_Request requests[], int *flag, MPI_Status statuses[])

@@ -2,12 +2,12 @@
 #include "interpose/request/array.h"
 #include "interpose/request/complete.h"
 
-static bool collect_any(mep_batch_t *batch, int *index, MPI_Status *status, mep_pending_t *pending)
+static bool collect_any(mep_array_t *array, int *index, MPI_Status *status, mep_pending_t *pending)
 {
     *pending = (mep_pending_t){0};
-    for (*index = 0; *index < batch->count; ++*index) {
-        if (mep_batch_is_ready(batch, *index, pending)) {
-            mep_batch_collect(batch, *index, status);
+    for (*index = 0; *index < array->count; ++*index) {
+        if (mep_array_is_ready(array, *index, pending)) {
+            mep_array_collect(array, *index, status);
             return true;
         }
     }
@@ -15,18 +15,19 @@ static bool collect_any(mep_batch_t *batch, int *index, MPI_Status *status, mep_
     return false;
 }
 
-/* Takes over the outcome of the host's call, in which `index` counts only its own requests. */
-static bool heed_any_host(mep_batch_t *batch, int error, int *index)
+/* Takes over the outcome of the MPI library's call, in which `index` counts only its own
+ * requests. */
+static bool update_from_host(mep_array_t *array, int error, int *index)
 {
-    if ((unsigned)*index < (unsigned)batch->host.count)
-        *index = batch->host.places[*index];
-    return mep_batch_heed_host(batch, error);
+    if ((unsigned)*index < (unsigned)array->host.count)
+        *index = array->host.places[*index];
+    return mep_array_update_from_host(array, error);
 }
 
-/* True if the call is over: one of the host's has ended, or no request at all is active. */
-static bool test_any_host(mep_batch_t *batch, int *index, MPI_Status *status, mep_pending_t pending)
+/* True if the call is over: one of the MPI library's has ended, or no request at all is active. */
+static bool test_any_host(mep_array_t *array, int *index, MPI_Status *status, mep_pending_t pending)
 {
-    const mep_host_batch_t *host = &batch->host;
+    const mep_host_array_t *host = &array->host;
     int done = 1;
 
     if (!host->count) {
@@ -35,53 +36,53 @@ static bool test_any_host(mep_batch_t *batch, int *index, MPI_Status *status, me
         return !pending.first;
     }
 
-    int error = batch->peeking ? HOST(Request_get_status_any)(host->count, host->requests, index,
+    int error = array->peeking ? HOST(Request_get_status_any)(host->count, host->requests, index,
                                                               &done, status)
                                : HOST(Testany)(host->count, host->requests, index, &done, status);
-    return heed_any_host(batch, error, index) ||
+    return update_from_host(array, error, index) ||
            (done && (*index != MPI_UNDEFINED || !pending.first));
 }
 
 int mep_wait_any(int count, MPI_Request requests[], int *index, MPI_Status *status)
 {
     mep_waiter_t waiter = {0};
-    mep_batch_t batch;
+    mep_array_t array;
     mep_pending_t pending;
 
-    if (!mep_batch_has_ours(count, requests))
+    if (!mep_array_has_ours(count, requests))
         return MEP_PASS;
-    mep_batch_open(&batch, count, requests, false);
+    mep_array_open(&array, count, requests, false);
     if (!index || !mep_status_is_valid(status))
-        return mep_batch_refuse(&batch);
-    while (!collect_any(&batch, index, status, &pending) &&
-           !test_any_host(&batch, index, status, pending)) {
+        return mep_array_refuse(&array);
+    while (!collect_any(&array, index, status, &pending) &&
+           !test_any_host(&array, index, status, pending)) {
         if (!pending.first) {
-            heed_any_host(
-                &batch, HOST(Waitany)(batch.host.count, batch.host.requests, index, status), index);
+            update_from_host(
+                &array, HOST(Waitany)(array.host.count, array.host.requests, index, status), index);
             break;
         }
-        mep_batch_wait_step(&batch, &waiter, pending);
+        mep_array_wait_step(&array, &waiter, pending);
     }
-    return mep_batch_close(&batch, false);
+    return mep_array_close(&array, false);
 }
 
 static int test_any(int count, const MPI_Request requests[], int *index, int *flag,
                     MPI_Status *status, bool peeking)
 {
-    mep_batch_t batch;
+    mep_array_t array;
     mep_pending_t pending;
     int polls = 0;
 
-    if (!mep_batch_has_ours(count, requests))
+    if (!mep_array_has_ours(count, requests))
         return MEP_PASS;
-    mep_batch_open(&batch, count, requests, peeking);
+    mep_array_open(&array, count, requests, peeking);
     if (!index || !flag || !mep_status_is_valid(status))
-        return mep_batch_refuse(&batch);
+        return mep_array_refuse(&array);
     do
-        *flag = collect_any(&batch, index, status, &pending);
-    while (!*flag && mep_batch_poll_again(&batch, pending, &polls));
-    *flag = *flag || test_any_host(&batch, index, status, pending);
-    return mep_batch_close(&batch, false);
+        *flag = collect_any(&array, index, status, &pending);
+    while (!*flag && mep_array_poll_again(&array, pending, &polls));
+    *flag = *flag || test_any_host(&array, index, status, pending);
+    return mep_array_close(&array, false);
 }
 
 /* The endpoint of all requests, if they are plain, incomplete and on one; else NULL. */

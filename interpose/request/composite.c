@@ -2,91 +2,125 @@
 
 #include <sched.h>
 
-#include "lib/base/log.h"
+#include "interpose/comm/comm.h"
+#include "lib/base/assert.h"
 
-enum { MOST_COMPOUNDS = 1 << 23 };
+enum { MOST_COMPOSITES = 1 << 23 };
 
-_Static_assert(sizeof(mep_compound_t) <= MEP_COMPOUND_BYTES, "a compound fits its place");
-_Static_assert((int)MOST_COMPOUNDS <= (int)MEP_FIRST_COMPOUND_NUMBER,
-               "a compound's number fits a handle");
+_Static_assert(sizeof(mep_composite_t) <= MEP_COMPOSITE_BYTES, "a composite fits its place");
+_Static_assert((int)MOST_COMPOSITES <= (int)MEP_FIRST_COMPOSITE_NUMBER,
+               "a composite's number fits a handle");
 
-mep_arena_t mep_compound_arena;
+mep_arena_t mep_composite_arena;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static mep_compound_t *first_free;
+static mep_composite_t *first_free;
 
-void mep_compounds_init(void)
+void mep_composites_init(void)
 {
-    mep_arena_init(&mep_compound_arena, (size_t)MOST_COMPOUNDS * MEP_COMPOUND_BYTES);
+    mep_arena_init(&mep_composite_arena, (size_t)MOST_COMPOSITES * MEP_COMPOSITE_BYTES);
 }
 
-mep_compound_t *mep_compound_new(mep_compound_kind_t kind)
+static const mep_composite_ops_t *ops_of(const mep_composite_t *composite)
+{
+    return MEP_LOAD_RELAXED(&composite->ops);
+}
+
+void *mep_composite_new(const mep_composite_ops_t *ops, MPI_Request *handle)
 {
     pthread_mutex_lock(&mutex);
-    mep_compound_t *compound = first_free;
-    if (compound)
-        first_free = compound->next_free;
+    mep_composite_t *composite = first_free;
+    if (composite)
+        first_free = composite->next_free;
     pthread_mutex_unlock(&mutex);
 
-    if (!compound && !(compound = mep_arena_take(&mep_compound_arena, MEP_COMPOUND_BYTES)))
+    if (!composite && !(composite = mep_arena_take(&mep_composite_arena, MEP_COMPOSITE_BYTES)))
         mep_fatal(
             "no room for more than %zu persistent requests at once; free some, or raise ulimit -v",
-            MEP_LOAD_RELAXED(&mep_compound_arena.used) / MEP_COMPOUND_BYTES);
-    *compound = (mep_compound_t){.kind = kind};
-    mep_abi_prefix_init(&compound->prefix, mep_compound_number(compound));
-    return compound;
+            MEP_LOAD_RELAXED(&mep_composite_arena.used) / MEP_COMPOSITE_BYTES);
+    mep_abi_prefix_init(&composite->prefix, mep_composite_number(composite));
+    MEP_STORE_RELAXED(&composite->ops, ops);
+    MEP_STORE_RELAXED(&composite->phase, ops->start ? MEP_INACTIVE : MEP_RUNNING);
+    *handle = mep_composite_handle(composite);
+    return composite->state;
 }
 
-mep_compound_t *mep_compound_of_task(mep_task_t *task)
+int mep_composite_start(mep_composite_t *composite)
 {
-    mep_compound_t *compound = mep_compound_new(MEP_COMPOUND_TASK);
+    if (!ops_of(composite)->start || MEP_LOAD_RELAXED(&composite->phase) != MEP_INACTIVE)
+        return mep_comm_raise(mep_composite_describe(composite).envelope.context, MPI_ERR_REQUEST);
 
-    compound->active = true;
-    compound->task = task;
-    return compound;
+    int error = ops_of(composite)->start(composite->state);
+    if (error == MPI_SUCCESS)
+        MEP_STORE_RELAXED(&composite->phase, MEP_RUNNING);
+    return error;
 }
 
-mep_endpoint_t *mep_compound_pending(mep_compound_t *compound)
+mep_endpoint_t *mep_composite_test(mep_composite_t *composite)
 {
-    if (compound->main && !mep_request_is_complete(compound->main))
-        return compound->main->endpoint;
-    if (compound->other && !mep_request_is_complete(compound->other))
-        return compound->other->endpoint;
-    if (compound->task && !compound->task->test(compound->task, &compound->task_error))
-        return mep_engine_endpoint(&mep_job.engine, 0);
-    compound->task = NULL;
-    return NULL;
+    /* Pairs with the release below, for threads that ask MPI_Request_get_status together. */
+    if (MEP_ACQUIRE(&composite->phase) != MEP_RUNNING)
+        return NULL;
+
+    mep_endpoint_t *endpoint = ops_of(composite)->test(composite->state);
+    if (!endpoint)
+        MEP_RELEASE(&composite->phase, MEP_COMPLETE);
+    return endpoint;
 }
 
-void mep_compound_cancel(mep_compound_t *compound)
+mep_result_t mep_composite_status(const mep_composite_t *composite, MPI_Status *status)
 {
-    atomic_fetch_add(&compound->cancelling, 1);
-    if (compound->main)
-        mep_transfer_cancel(compound->main);
-    if (compound->other)
-        mep_transfer_cancel(compound->other);
-    atomic_fetch_sub(&compound->cancelling, 1);
+    if (ops_of(composite)->status && MEP_LOAD_RELAXED(&composite->phase) == MEP_COMPLETE)
+        return ops_of(composite)->status(composite->state, status);
+    mep_status_set_empty(status);
+    return (mep_result_t){MPI_SUCCESS, 0};
 }
 
-void mep_compound_deactivate(mep_compound_t *compound)
+void mep_composite_cancel(mep_composite_t *composite)
 {
-    /* Pairs with the decrement in mep_compound_cancel(). */
-    while (MEP_UNLIKELY(MEP_ACQUIRE(&compound->cancelling)))
+    atomic_fetch_add(&composite->cancelling, 1);
+    if (ops_of(composite)->cancel && MEP_LOAD_RELAXED(&composite->phase) == MEP_RUNNING)
+        ops_of(composite)->cancel(composite->state);
+    atomic_fetch_sub(&composite->cancelling, 1);
+}
+
+mep_description_t mep_composite_describe(const mep_composite_t *composite)
+{
+    const mep_composite_ops_t *ops = ops_of(composite);
+    mep_description_t description = {.receiver = -1};
+
+    /* The watchdog may come upon one that is just being made. */
+    if (ops && ops->describe)
+        ops->describe(composite->state, &description);
+    return description;
+}
+
+static void deactivate(mep_composite_t *composite)
+{
+    /* Pairs with the decrement in mep_composite_cancel(). */
+    while (MEP_UNLIKELY(MEP_ACQUIRE(&composite->cancelling)))
         sched_yield();
-    if (compound->main)
-        mep_post_detach(compound->main);
-    if (compound->other)
-        mep_post_detach(compound->other);
-    compound->main = compound->other = NULL;
-    compound->active = false;
+    MEP_STORE_RELAXED(&composite->phase, MEP_INACTIVE);
 }
 
-void mep_compound_free(mep_compound_t *compound)
+void mep_composite_free(mep_composite_t *composite)
 {
-    mep_compound_deactivate(compound);
-    mep_layout_release(compound->transfer.buffer.layout);
+    if (!ops_of(composite)->free && mep_composite_test(composite))
+        return;
+    deactivate(composite);
+    if (ops_of(composite)->free)
+        ops_of(composite)->free(composite->state);
     pthread_mutex_lock(&mutex);
-    compound->next_free = first_free;
-    first_free = compound;
+    composite->next_free = first_free;
+    first_free = composite;
     pthread_mutex_unlock(&mutex);
+}
+
+bool mep_composite_retire(mep_composite_t *composite)
+{
+    bool is_persistent = ops_of(composite)->start;
+
+    MEP_ASSERT(MEP_LOAD_RELAXED(&composite->phase) != MEP_RUNNING);
+    (is_persistent ? deactivate : mep_composite_free)(composite);
+    return !is_persistent;
 }

@@ -1,56 +1,81 @@
-/* Requests that stand for other requests. */
+/* Composite requests: all of ours that are more than one send or receive.
+ *
+ * Each kind is a table of operations and a state of its own, which nothing else looks into.
+ * CONTRIBUTING.md says how to add one.
+ */
 #ifndef MEP_INTERPOSE_REQUEST_COMPOSITE_H
 #define MEP_INTERPOSE_REQUEST_COMPOSITE_H
 
-#include "interpose/p2p/transfer.h"
+#include "interpose/request/status.h"
+#include "lib/endpoint/endpoint.h"
 
-typedef enum {
-    MEP_COMPOUND_SEND,     /* persistent */
-    MEP_COMPOUND_RECEIVE,  /* persistent */
-    MEP_COMPOUND_EXCHANGE, /* of MPI_Isendrecv */
-    MEP_COMPOUND_TASK      /* of MPI_Comm_idup with lanes, and of a buffer's flush */
-} mep_compound_kind_t;
+/* What the report and the watchdog may know of a request. All of it is optional. */
+typedef struct {
+    const char *name;              /* of the call that made it, unless that is point-to-point */
+    const mep_request_t *parts[2]; /* the sends and receives of a point-to-point one */
+    const mep_endpoint_t *endpoint;
+    mep_envelope_t envelope; /* the context tells the communicator */
+    int receiver;            /* in the job, of a persistent send; else -1 */
+    size_t bytes;            /* likewise */
+} mep_description_t;
 
-/* Work that is done with the host. Once `test` has returned true, the task is gone, and its error
- * has been raised. */
-typedef struct mep_task {
-    bool (*test)(struct mep_task *task, int *error);
-} mep_task_t;
+/* Each operation gets the request's state. Only `test` is required. */
+typedef struct {
+    /* For MPI_Start. Having it makes a kind persistent. Returns an error that has been raised. */
+    int (*start)(void *state);
 
-typedef struct mep_compound {
+    /* Returns the endpoint that a waiter should poll, or NULL once the request is complete, after
+     * which it is not called again. Only the program's threads call it, holding no lock. */
+    mep_endpoint_t *(*test)(void *state);
+
+    /* Once it is complete. Without this the status is empty, and there is no error. */
+    mep_result_t (*status)(const void *state, MPI_Status *status);
+
+    /* Another thread may be waiting for the request. */
+    void (*cancel)(void *state);
+
+    /* The watchdog calls this while the state may change, so it must not follow a pointer. */
+    void (*describe)(const void *state, mep_description_t *description);
+
+    /* Lets go of what the state holds, complete or not. A kind without this must hold nothing once
+     * it is complete, and is left to run if the program frees it before. */
+    void (*free)(void *state);
+} mep_composite_ops_t;
+
+enum { MEP_COMPOSITE_STATE_BYTES = 224 };
+
+typedef enum { MEP_INACTIVE, MEP_RUNNING, MEP_COMPLETE } mep_phase_t;
+
+typedef struct mep_composite {
     mep_abi_prefix_t prefix;
-    mep_compound_kind_t kind;
-    bool active;
+    _Atomic(const mep_composite_ops_t *) ops;
+    _Atomic mep_phase_t phase;
     _Atomic int cancelling; /* threads whose cancel may have ended the wait, but not returned */
-    mep_request_t *main;    /* gives the status; NULL for MPI_PROC_NULL */
-    mep_request_t *other;   /* or NULL */
+    struct mep_composite *next_free;
+    _Alignas(max_align_t) char state[MEP_COMPOSITE_STATE_BYTES];
+} mep_composite_t;
 
-    mep_transfer_t transfer; /* what MPI_Start starts */
-    mep_send_mode_t mode;
+void mep_composites_init(void);
 
-    mep_task_t *task; /* NULL once it is over */
-    int task_error;
+void *mep_composite_new(const mep_composite_ops_t *ops, MPI_Request *handle);
 
-    struct mep_compound *next_free;
-} mep_compound_t;
+/* Makes a request, which is running unless it is persistent. Sets the handle, and returns the state
+ * for the caller to fill in. That stays in place until the request is freed. */
+#define MEP_COMPOSITE_NEW(type, ops, handle)                                             \
+    __extension__({                                                                      \
+        _Static_assert(sizeof(type) <= MEP_COMPOSITE_STATE_BYTES, "the state must fit"); \
+        (type *)mep_composite_new(ops, handle);                                          \
+    })
 
-void mep_compounds_init(void);
+/* The rest is for request.c, and follows the operations. */
+int mep_composite_start(mep_composite_t *composite);
+mep_endpoint_t *mep_composite_test(mep_composite_t *composite);
+mep_result_t mep_composite_status(const mep_composite_t *composite, MPI_Status *status);
+void mep_composite_cancel(mep_composite_t *composite);
+mep_description_t mep_composite_describe(const mep_composite_t *composite);
+void mep_composite_free(mep_composite_t *composite);
 
-/* Inactive, and otherwise blank. */
-mep_compound_t *mep_compound_new(mep_compound_kind_t kind);
-
-/* Active. */
-mep_compound_t *mep_compound_of_task(mep_task_t *task);
-
-/* The endpoint to poll for an active compound, or NULL if it is complete. */
-mep_endpoint_t *mep_compound_pending(mep_compound_t *compound);
-
-/* Another thread may be waiting for it. */
-void mep_compound_cancel(mep_compound_t *compound);
-
-/* Gives up its parts, complete or not, and makes it inactive. */
-void mep_compound_deactivate(mep_compound_t *compound);
-
-void mep_compound_free(mep_compound_t *compound);
+/* Makes a complete request inactive if it is persistent. Else frees it, and returns true. */
+bool mep_composite_retire(mep_composite_t *composite);
 
 #endif

@@ -17,10 +17,9 @@ static void mark(MPI_Request request, bool is_send)
     pthread_mutex_unlock(&mutex);
 }
 
-void mep_passed_send_init(int dest, MPI_Request request)
+void mep_passed_send_init(MPI_Request request)
 {
-    if (dest != MPI_PROC_NULL)
-        mark(request, true);
+    mark(request, true);
 }
 
 void mep_passed_start(MPI_Request request)

@@ -1,14 +1,8 @@
-/* Takes note of point-to-point calls that are passed to the host. */
+/* Takes note of point-to-point calls that are passed to the MPI library. */
 #ifndef MEP_INTERPOSE_REQUEST_PASSED_H
 #define MEP_INTERPOSE_REQUEST_PASSED_H
 
 #include "interpose/process/job.h"
-
-MEP_INLINE void mep_passed_receive(int source)
-{
-    if (source != MPI_PROC_NULL)
-        mep_job_note_host_busy();
-}
 
 MEP_INLINE void mep_passed_count_send(void)
 {
@@ -18,14 +12,8 @@ MEP_INLINE void mep_passed_count_send(void)
     mep_job_note_host_busy();
 }
 
-MEP_INLINE void mep_passed_send(int dest)
-{
-    if (dest != MPI_PROC_NULL)
-        mep_passed_count_send();
-}
-
 /* A persistent send counts each time that it is started. */
-void mep_passed_send_init(int dest, MPI_Request request);
+void mep_passed_send_init(MPI_Request request);
 bool mep_passed_is_persistent_send(MPI_Request request);
 void mep_passed_start(MPI_Request request);
 void mep_passed_free(MPI_Request request);

@@ -1,79 +1,98 @@
 #include "interpose/request/request.h"
 
+#include "interpose/comm/route.h"
 #include "interpose/request/passed.h"
+#include "lib/endpoint/post.h"
 #include "lib/endpoint/wait.h"
 
-static mep_result_t request_status(const mep_request_t *request, MPI_Status *status)
+int mep_plain_finish(mep_request_t *request, MPI_Status *status)
 {
-    return (mep_result_t){mep_status_of(request, status), request->envelope.context};
+    mep_wait(request);
+
+    mep_result_t result = mep_result_of(request, status);
+    mep_request_release(request);
+    return MEP_LIKELY(result.error == MPI_SUCCESS) ? MPI_SUCCESS
+                                                   : mep_comm_raise(result.context, result.error);
+}
+
+void mep_plain_cancel(mep_request_t *request)
+{
+    if (!mep_request_is_complete(request))
+        mep_route_note_cancel(mep_post_cancel(request));
 }
 
 mep_result_t mep_handle_status(MPI_Request handle, MPI_Status *status)
 {
-    if (mep_handle_is_request(handle))
-        return request_status(mep_request_of(handle), status);
-
-    const mep_compound_t *compound = mep_compound_of(handle);
-    if (compound->main)
-        return request_status(compound->main, status);
-    if (compound->kind == MEP_COMPOUND_EXCHANGE)
-        mep_status_set(status, MPI_PROC_NULL, MPI_ANY_TAG, 0, false);
-    else
-        mep_status_set_empty(status);
-    return (mep_result_t){.error = compound->task_error};
+    return mep_handle_is_request(handle) ? mep_result_of(mep_request_of(handle), status)
+                                         : mep_composite_status(mep_composite_of(handle), status);
 }
 
-static const mep_request_t *if_pending(const mep_request_t *request)
+mep_description_t mep_handle_describe(MPI_Request handle)
 {
-    return request && !mep_request_is_complete(request) ? request : NULL;
-}
-
-const mep_request_t *mep_handle_pending_part(MPI_Request handle)
-{
-    if (!mep_handle_is_compound(handle))
-        return mep_handle_is_request(handle) ? if_pending(mep_request_of(handle)) : NULL;
-
-    const mep_compound_t *compound = mep_compound_of(handle);
-    const mep_request_t *main = if_pending(compound->main);
-    return main ? main : if_pending(compound->other);
-}
-
-static bool is_persistent(const mep_compound_t *compound)
-{
-    return compound->kind == MEP_COMPOUND_SEND || compound->kind == MEP_COMPOUND_RECEIVE;
+    if (mep_handle_is_composite(handle) &&
+        MEP_LOAD_RELAXED(&mep_composite_of(handle)->phase) == MEP_RUNNING)
+        return mep_composite_describe(mep_composite_of(handle));
+    return (mep_description_t){
+        .parts = {mep_handle_is_request(handle) ? mep_request_of(handle) : NULL}, .receiver = -1};
 }
 
 void mep_handle_retire(MPI_Request *handle)
 {
-    if (mep_handle_is_request(*handle)) {
+    if (mep_handle_is_request(*handle))
         mep_request_release(mep_request_of(*handle));
-    } else if (is_persistent(mep_compound_of(*handle))) {
-        mep_compound_deactivate(mep_compound_of(*handle));
+    else if (!mep_composite_retire(mep_composite_of(*handle)))
         return;
-    } else {
-        mep_compound_free(mep_compound_of(*handle));
-    }
     *handle = MPI_REQUEST_NULL;
 }
 
-int mep_result_raise(mep_result_t outcome)
+int mep_result_raise(mep_result_t result)
 {
-    /* Any other error is the host's, which has raised it. */
-    return outcome.error == MPI_ERR_TRUNCATE ? mep_comm_raise(outcome.context, outcome.error)
-                                             : outcome.error;
+    /* Any other error comes from the MPI library, which has raised it. */
+    return result.error == MPI_ERR_TRUNCATE ? mep_comm_raise(result.context, result.error)
+                                            : result.error;
 }
 
 static int finish(MPI_Request *handle, MPI_Status *status)
 {
-    mep_result_t outcome = mep_handle_status(*handle, status);
+    mep_result_t result = mep_handle_status(*handle, status);
 
     mep_handle_retire(handle);
-    return mep_result_raise(outcome);
+    return mep_result_raise(result);
 }
 
 static int refuse_null_argument(void)
 {
     return mep_raise(MPI_COMM_WORLD, MPI_ERR_ARG);
+}
+
+int mep_start(MPI_Request *request)
+{
+    if (!request)
+        return MEP_PASS;
+    if (mep_handle_is_composite(*request))
+        return mep_composite_start(mep_composite_of(*request));
+    if (mep_handle_is_request(*request))
+        return mep_comm_raise(mep_request_of(*request)->envelope.context, MPI_ERR_REQUEST);
+    mep_passed_start(*request);
+    return MEP_PASS;
+}
+
+int mep_startall(int count, MPI_Request requests[])
+{
+    if (count <= 0 || !requests)
+        return MEP_PASS;
+    for (int i = 0; i < count;) {
+        int first = i;
+
+        /* The MPI library gets each run of its own requests in one call. */
+        while (i < count && !mep_handle_is_ours(requests[i]))
+            mep_passed_start(requests[i++]);
+        int error =
+            i > first ? HOST(Startall)(i - first, &requests[first]) : mep_start(&requests[i++]);
+        if (error != MPI_SUCCESS)
+            return error;
+    }
+    return MPI_SUCCESS;
 }
 
 int mep_wait_one(MPI_Request *request, MPI_Status *status)
@@ -88,7 +107,7 @@ int mep_wait_one(MPI_Request *request, MPI_Status *status)
         /* The handle stays meanwhile, since another thread may cancel through it. */
         mep_wait(plain);
         *request = MPI_REQUEST_NULL;
-        return mep_transfer_finish(plain, status);
+        return mep_plain_finish(plain, status);
     }
 
     mep_waiter_t waiter = {0};
@@ -133,9 +152,9 @@ int mep_cancel(MPI_Request *request)
     if (!request || !mep_handle_is_ours(*request))
         return MEP_PASS;
     if (mep_handle_is_request(*request))
-        mep_transfer_cancel(mep_request_of(*request));
+        mep_plain_cancel(mep_request_of(*request));
     else
-        mep_compound_cancel(mep_compound_of(*request));
+        mep_composite_cancel(mep_composite_of(*request));
     return MPI_SUCCESS;
 }
 
@@ -150,7 +169,7 @@ int mep_request_free(MPI_Request *request)
     if (mep_handle_is_request(*request))
         mep_post_detach(mep_request_of(*request));
     else
-        mep_compound_free(mep_compound_of(*request));
+        mep_composite_free(mep_composite_of(*request));
     *request = MPI_REQUEST_NULL;
     return MPI_SUCCESS;
 }

@@ -14,21 +14,21 @@ typedef struct {
     mep_arguments_t integers, addresses, large_counts;
     MPI_Count type_count;
     MPI_Datatype *types;
-} mep_recipe_t;
+} mep_contents_t;
 
 /* Only the combiner and the lengths. */
-mep_recipe_t mep_recipe_outline(MPI_Datatype type);
+mep_contents_t mep_contents_envelope(MPI_Datatype type);
 
-bool mep_recipe_is_predefined(const mep_recipe_t *recipe);
+bool mep_contents_is_predefined(const mep_contents_t *contents);
 
 /* Adds the arguments of a derived type. */
-void mep_recipe_read(mep_recipe_t *recipe, MPI_Datatype type);
-void mep_recipe_free(mep_recipe_t *recipe);
+void mep_contents_read(mep_contents_t *contents, MPI_Datatype type);
+void mep_contents_free(mep_contents_t *contents);
 
 /* The next `count` arguments that the plain constructor takes as int, as int with a large-count
  * twin, and as MPI_Aint. */
-const MPI_Count *mep_recipe_integers(mep_recipe_t *recipe, MPI_Count count);
-const MPI_Count *mep_recipe_counts(mep_recipe_t *recipe, MPI_Count count);
-const MPI_Count *mep_recipe_addresses(mep_recipe_t *recipe, MPI_Count count);
+const MPI_Count *mep_contents_integers(mep_contents_t *contents, MPI_Count count);
+const MPI_Count *mep_contents_counts(mep_contents_t *contents, MPI_Count count);
+const MPI_Count *mep_contents_addresses(mep_contents_t *contents, MPI_Count count);
 
 #endif

@@ -15,7 +15,7 @@ static MPI_Count size_of(MPI_Datatype type)
 }
 
 /* The only predefined types with a hole are the pairs of a value and an index. */
-static void add_predefined(mep_layout_t *layout, MPI_Datatype type, mep_recipe_t *recipe)
+static void add_predefined(mep_layout_t *layout, MPI_Datatype type, mep_contents_t *contents)
 {
     MPI_Count size = size_of(type), start, span, index_size = sizeof(int);
 
@@ -24,10 +24,10 @@ static void add_predefined(mep_layout_t *layout, MPI_Datatype type, mep_recipe_t
         mep_layout_add_bytes(layout, start, (size_t)size);
         return;
     }
-    if (recipe->type_count) {
-        mep_recipe_read(recipe, type);
-        index_size = size_of(recipe->types[1]);
-        mep_recipe_free(recipe);
+    if (contents->type_count) {
+        mep_contents_read(contents, type);
+        index_size = size_of(contents->types[1]);
+        mep_contents_free(contents);
     }
 
     MPI_Count value_size = size - index_size;
@@ -47,38 +47,38 @@ static void add_blocks(mep_layout_t *layout, MPI_Count offset, MPI_Count count, 
     mep_layout_release(block);
 }
 
-static void add_vector(mep_layout_t *layout, mep_recipe_t *recipe, mep_layout_t *unit)
+static void add_vector(mep_layout_t *layout, mep_contents_t *contents, mep_layout_t *unit)
 {
-    const MPI_Count *shape = mep_recipe_counts(recipe, 2);
-    MPI_Count stride = recipe->combiner == MPI_COMBINER_VECTOR
-                           ? *mep_recipe_counts(recipe, 1) * unit->extent
-                           : *mep_recipe_addresses(recipe, 1);
+    const MPI_Count *shape = mep_contents_counts(contents, 2);
+    MPI_Count stride = contents->combiner == MPI_COMBINER_VECTOR
+                           ? *mep_contents_counts(contents, 1) * unit->extent
+                           : *mep_contents_addresses(contents, 1);
 
     add_blocks(layout, 0, shape[0], stride, shape[1], unit->extent, unit);
 }
 
-static void add_indexed(mep_layout_t *layout, mep_recipe_t *recipe, mep_layout_t *unit)
+static void add_indexed(mep_layout_t *layout, mep_contents_t *contents, mep_layout_t *unit)
 {
-    int combiner = recipe->combiner;
+    int combiner = contents->combiner;
     bool even = combiner == MPI_COMBINER_INDEXED_BLOCK || combiner == MPI_COMBINER_HINDEXED_BLOCK;
     bool in_bytes = combiner == MPI_COMBINER_HINDEXED || combiner == MPI_COMBINER_HINDEXED_BLOCK;
-    MPI_Count count = *mep_recipe_counts(recipe, 1);
-    const MPI_Count *lengths = mep_recipe_counts(recipe, even ? 1 : count);
+    MPI_Count count = *mep_contents_counts(contents, 1);
+    const MPI_Count *lengths = mep_contents_counts(contents, even ? 1 : count);
     const MPI_Count *places =
-        in_bytes ? mep_recipe_addresses(recipe, count) : mep_recipe_counts(recipe, count);
+        in_bytes ? mep_contents_addresses(contents, count) : mep_contents_counts(contents, count);
 
     for (MPI_Count i = 0; i < count; i++)
         mep_layout_add(layout, places[i] * (in_bytes ? 1 : unit->extent),
                        (size_t)lengths[even ? 0 : i], unit->extent, unit);
 }
 
-/* Reads a copy of the recipe, so that each member starts from its beginning. */
-static void add_member(mep_layout_t *layout, mep_recipe_t recipe, MPI_Count member,
+/* Reads a copy of the contents, so that each member starts from its beginning. */
+static void add_member(mep_layout_t *layout, mep_contents_t contents, MPI_Count member,
                        mep_layout_t *unit)
 {
-    MPI_Count count = *mep_recipe_counts(&recipe, 1);
-    const MPI_Count *lengths = mep_recipe_counts(&recipe, count);
-    const MPI_Count *places = mep_recipe_addresses(&recipe, count);
+    MPI_Count count = *mep_contents_counts(&contents, 1);
+    const MPI_Count *lengths = mep_contents_counts(&contents, count);
+    const MPI_Count *places = mep_contents_addresses(&contents, count);
 
     mep_layout_add(layout, places[member], (size_t)lengths[member], unit->extent, unit);
 }
@@ -115,13 +115,13 @@ static void add_whole(mep_layout_t *layout, mep_layout_t *array)
     mep_layout_release(array);
 }
 
-static void add_subarray(mep_layout_t *layout, mep_recipe_t *recipe, mep_layout_t *unit)
+static void add_subarray(mep_layout_t *layout, mep_contents_t *contents, mep_layout_t *unit)
 {
-    MPI_Count axes = *mep_recipe_integers(recipe, 1), step = unit->extent;
-    const MPI_Count *sizes = mep_recipe_counts(recipe, axes);
-    const MPI_Count *lengths = mep_recipe_counts(recipe, axes);
-    const MPI_Count *starts = mep_recipe_counts(recipe, axes);
-    MPI_Count order = *mep_recipe_integers(recipe, 1);
+    MPI_Count axes = *mep_contents_integers(contents, 1), step = unit->extent;
+    const MPI_Count *sizes = mep_contents_counts(contents, axes);
+    const MPI_Count *lengths = mep_contents_counts(contents, axes);
+    const MPI_Count *starts = mep_contents_counts(contents, axes);
+    MPI_Count order = *mep_contents_integers(contents, 1);
 
     mep_layout_hold(unit);
     for (MPI_Count turn = 0; turn < axes; turn++) {
@@ -132,23 +132,23 @@ static void add_subarray(mep_layout_t *layout, mep_recipe_t *recipe, mep_layout_
     add_whole(layout, unit);
 }
 
-static axis_t distribute(MPI_Count size, MPI_Count manner, MPI_Count length, MPI_Count processes,
-                         MPI_Count coordinate)
+static axis_t distribute(MPI_Count size, MPI_Count distribution, MPI_Count length,
+                         MPI_Count processes, MPI_Count coordinate)
 {
-    if (manner == MPI_DISTRIBUTE_NONE || length == MPI_DISTRIBUTE_DFLT_DARG)
-        length = manner == MPI_DISTRIBUTE_CYCLIC ? 1 : (size + processes - 1) / processes;
+    if (distribution == MPI_DISTRIBUTE_NONE || length == MPI_DISTRIBUTE_DFLT_DARG)
+        length = distribution == MPI_DISTRIBUTE_CYCLIC ? 1 : (size + processes - 1) / processes;
     return (axis_t){size, coordinate * length, length, processes * length};
 }
 
-static void add_darray(mep_layout_t *layout, mep_recipe_t *recipe, mep_layout_t *unit)
+static void add_darray(mep_layout_t *layout, mep_contents_t *contents, mep_layout_t *unit)
 {
-    const MPI_Count *head = mep_recipe_integers(recipe, 3);
+    const MPI_Count *head = mep_contents_integers(contents, 3);
     MPI_Count rank = head[1], axes = head[2], step = unit->extent;
-    const MPI_Count *sizes = mep_recipe_counts(recipe, axes);
-    const MPI_Count *manners = mep_recipe_integers(recipe, axes);
-    const MPI_Count *lengths = mep_recipe_integers(recipe, axes);
-    const MPI_Count *grid = mep_recipe_integers(recipe, axes);
-    MPI_Count order = *mep_recipe_integers(recipe, 1);
+    const MPI_Count *sizes = mep_contents_counts(contents, axes);
+    const MPI_Count *manners = mep_contents_integers(contents, axes);
+    const MPI_Count *lengths = mep_contents_integers(contents, axes);
+    const MPI_Count *grid = mep_contents_integers(contents, axes);
+    MPI_Count order = *mep_contents_integers(contents, 1);
 
     mep_layout_hold(unit);
     for (MPI_Count turn = 0; turn < axes; turn++) {
@@ -163,31 +163,31 @@ static void add_darray(mep_layout_t *layout, mep_recipe_t *recipe, mep_layout_t 
     add_whole(layout, unit);
 }
 
-static void add_uniform(mep_layout_t *layout, mep_recipe_t *recipe, mep_layout_t *unit)
+static void add_uniform(mep_layout_t *layout, mep_contents_t *contents, mep_layout_t *unit)
 {
-    switch (recipe->combiner) {
+    switch (contents->combiner) {
     case MPI_COMBINER_DUP:
     case MPI_COMBINER_RESIZED:
         mep_layout_add(layout, 0, 1, 0, unit);
         break;
     case MPI_COMBINER_CONTIGUOUS:
-        mep_layout_add(layout, 0, (size_t)*mep_recipe_counts(recipe, 1), unit->extent, unit);
+        mep_layout_add(layout, 0, (size_t)*mep_contents_counts(contents, 1), unit->extent, unit);
         break;
     case MPI_COMBINER_VECTOR:
     case MPI_COMBINER_HVECTOR:
-        add_vector(layout, recipe, unit);
+        add_vector(layout, contents, unit);
         break;
     case MPI_COMBINER_INDEXED:
     case MPI_COMBINER_HINDEXED:
     case MPI_COMBINER_INDEXED_BLOCK:
     case MPI_COMBINER_HINDEXED_BLOCK:
-        add_indexed(layout, recipe, unit);
+        add_indexed(layout, contents, unit);
         break;
     case MPI_COMBINER_SUBARRAY:
-        add_subarray(layout, recipe, unit);
+        add_subarray(layout, contents, unit);
         break;
     case MPI_COMBINER_DARRAY:
-        add_darray(layout, recipe, unit);
+        add_darray(layout, contents, unit);
         break;
     default: /* The size check reports it. */
         break;
@@ -198,7 +198,7 @@ static void add_uniform(mep_layout_t *layout, mep_recipe_t *recipe, mep_layout_t
 typedef struct step {
     struct step *outer;
     mep_layout_t *layout;
-    mep_recipe_t recipe;
+    mep_contents_t contents;
     MPI_Count size;
     MPI_Count parts, parts_added; /* the types that it is made of */
 } step_t;
@@ -213,12 +213,12 @@ static step_t *begin(MPI_Datatype type, step_t *outer)
     step->layout->extent = extent;
     if (!step->size)
         return step;
-    step->recipe = mep_recipe_outline(type);
-    if (mep_recipe_is_predefined(&step->recipe)) {
-        add_predefined(step->layout, type, &step->recipe);
+    step->contents = mep_contents_envelope(type);
+    if (mep_contents_is_predefined(&step->contents)) {
+        add_predefined(step->layout, type, &step->contents);
     } else {
-        mep_recipe_read(&step->recipe, type);
-        step->parts = step->recipe.type_count;
+        mep_contents_read(&step->contents, type);
+        step->parts = step->contents.type_count;
     }
     return step;
 }
@@ -226,14 +226,14 @@ static step_t *begin(MPI_Datatype type, step_t *outer)
 /* For the next part, and those of the same type that follow it. */
 static void add_part(step_t *step, mep_layout_t *unit)
 {
-    MPI_Datatype type = step->recipe.types[step->parts_added];
+    MPI_Datatype type = step->contents.types[step->parts_added];
 
     do {
-        if (step->recipe.combiner == MPI_COMBINER_STRUCT)
-            add_member(step->layout, step->recipe, step->parts_added, unit);
+        if (step->contents.combiner == MPI_COMBINER_STRUCT)
+            add_member(step->layout, step->contents, step->parts_added, unit);
         else
-            add_uniform(step->layout, &step->recipe, unit);
-    } while (++step->parts_added < step->parts && step->recipe.types[step->parts_added] == type);
+            add_uniform(step->layout, &step->contents, unit);
+    } while (++step->parts_added < step->parts && step->contents.types[step->parts_added] == type);
 }
 
 static mep_layout_t *end(step_t *step)
@@ -243,9 +243,9 @@ static mep_layout_t *end(step_t *step)
     if (layout->bytes != (size_t)step->size)
         mep_fatal("a datatype of combiner %d has %lld bytes, but its arguments describe %zu; run "
                   "with MULTIEP_MAP=off, and please report this",
-                  step->recipe.combiner, (long long)step->size, layout->bytes);
+                  step->contents.combiner, (long long)step->size, layout->bytes);
     if (step->parts)
-        mep_recipe_free(&step->recipe);
+        mep_contents_free(&step->contents);
     free(step);
     return layout;
 }
@@ -254,7 +254,7 @@ mep_layout_t *mep_type_decode(MPI_Datatype type, mep_layout_t *(*find)(MPI_Datat
 {
     for (step_t *step = begin(type, NULL);;) {
         if (step->parts_added < step->parts) {
-            MPI_Datatype part = step->recipe.types[step->parts_added];
+            MPI_Datatype part = step->contents.types[step->parts_added];
             mep_layout_t *known = find(part);
 
             if (known)

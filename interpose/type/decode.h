@@ -1,4 +1,5 @@
-/* Translates a datatype into a layout, from the arguments that the host says it was made with. */
+/* Translates a datatype into a layout, from the arguments that the MPI library says it was made
+ * with. */
 #ifndef MEP_INTERPOSE_DECODE_H
 #define MEP_INTERPOSE_DECODE_H
 

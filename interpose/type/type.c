@@ -11,8 +11,8 @@ mep_table_t mep_type_table;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-/* An attribute tells us when the host has really freed a type, since its handle may have several
- * owners. It costs more than the type does, so it is set only once an owner lets go. */
+/* An attribute tells us when the MPI library has really freed a type, since its handle may have
+ * several owners. It costs more than the type does, so it is set only once an owner lets go. */
 static int attribute_key;
 
 static void destroy(mep_type_t *type)
@@ -40,15 +40,16 @@ static int copy_nothing(MPI_Datatype type, int key, void *extra, void *value, vo
 
 static const mep_type_t *learn(MPI_Datatype handle);
 
-/* Only predefined parts are learnt, since the host may make the others anew for each request. */
+/* Only predefined parts are learnt, since the MPI library may make the others anew for each
+ * request. */
 static mep_layout_t *find_part(MPI_Datatype handle)
 {
     const mep_type_t *type = mep_type_find(handle);
 
     if (!type) {
-        mep_recipe_t recipe = mep_recipe_outline(handle);
+        mep_contents_t contents = mep_contents_envelope(handle);
 
-        type = mep_recipe_is_predefined(&recipe) ? learn(handle) : NULL;
+        type = mep_contents_is_predefined(&contents) ? learn(handle) : NULL;
     }
     return type ? type->layout : NULL;
 }
@@ -96,7 +97,8 @@ void mep_types_close(void)
     HOST(Type_free_keyval)(&attribute_key);
 }
 
-/* A send to nobody makes the host check the arguments, with its own error codes and words. */
+/* A send to nobody makes the MPI library check the arguments, with its own error codes and
+ * words. */
 static int have_host_check(const void *buf, MPI_Count count, MPI_Datatype handle, MPI_Comm comm)
 {
     return HOST(Send)(buf, (int)MEP_MAX(MEP_MIN(count, 1), -1), handle, MPI_PROC_NULL, 0, comm);
@@ -109,7 +111,7 @@ int mep_type_buffer_slow(const void *buf, MPI_Count count, MPI_Datatype handle, 
     int error = type && count >= 0 ? MPI_SUCCESS : have_host_check(buf, count, handle, comm);
 
     *buffer = (mep_buffer_t){0};
-    /* A host may not have looked at the type of an empty message. */
+    /* An MPI library may not have looked at the type of an empty message. */
     if (error != MPI_SUCCESS || count == 0)
         return error;
     if (count < 0)

@@ -1,4 +1,5 @@
-/* What we know of datatypes. Each is decoded on first use, and forgotten when the host frees it. */
+/* What we know of datatypes. Each is decoded on first use, and forgotten when the MPI library frees
+ * it. */
 #ifndef MEP_INTERPOSE_TYPE_H
 #define MEP_INTERPOSE_TYPE_H
 
@@ -40,7 +41,8 @@ MEP_INLINE bool mep_type_is_plain(const void *buf, MPI_Count count, MPI_Datatype
     return true;
 }
 
-/* Describes a message's buffer. If the arguments are bad, the host raises its error on `comm`. */
+/* Describes a message's buffer. If the arguments are bad, the MPI library raises its error on
+ * `comm`. */
 MEP_INLINE int mep_type_buffer(const void *buf, MPI_Count count, MPI_Datatype handle, MPI_Comm comm,
                                mep_buffer_t *buffer)
 {

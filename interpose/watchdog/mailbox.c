@@ -4,7 +4,7 @@
 #include "lib/transport/shm/share.h"
 
 typedef struct {
-    _Alignas(MEP_CACHE_PAIR) _Atomic uint32_t bell;
+    _Alignas(MEP_CACHE_PAIR) _Atomic uint32_t doorbell;
     atomic_bool taken;
     _Atomic uint32_t question; /* a serial number times MEP_QUESTIONS, plus the kind */
     _Atomic unsigned times_asked[MEP_QUESTIONS];
@@ -14,7 +14,7 @@ typedef struct {
     _Alignas(MEP_CACHE_PAIR) _Atomic uint32_t answered; /* the question; released after the rest */
     size_t bytes;
     _Alignas(MEP_CACHE_PAIR) char answer[];
-} seat_t;
+} slot_t;
 
 static mep_share_t share;
 static head_t *head;
@@ -23,105 +23,105 @@ static size_t answer_room;
 static mep_answer_fn *write_answer;
 static uint32_t last_ring;
 
-static size_t offset_of_seat(int seat)
+static size_t offset_of_slot(int slot)
 {
-    return MEP_SHARE_HEADER + sizeof(head_t) + (size_t)seat * (sizeof(seat_t) + answer_room);
+    return MEP_SHARE_HEADER + sizeof(head_t) + (size_t)slot * (sizeof(slot_t) + answer_room);
 }
 
-static seat_t *seat_of(int rank)
+static slot_t *slot_of(int rank)
 {
     bool near = share.node[rank] == share.node[own_rank];
 
-    return near ? (seat_t *)(void *)(share.base + offset_of_seat(share.local_rank[rank])) : NULL;
+    return near ? (slot_t *)(void *)(share.base + offset_of_slot(share.local_rank[rank])) : NULL;
 }
 
-void mep_board_open(const mep_bootstrap_t *boot, size_t room, mep_answer_fn *answer)
+void mep_mailbox_open(const mep_bootstrap_t *boot, size_t room, mep_answer_fn *answer)
 {
     own_rank = boot->rank;
     ranks = boot->size;
     answer_room = mep_align_up(room, MEP_CACHE_PAIR);
     write_answer = answer;
     mep_share_discover(&share, boot);
-    mep_share_map(&share, boot, offset_of_seat(share.local_size), offset_of_seat(1));
+    mep_share_map(&share, boot, offset_of_slot(share.local_size), offset_of_slot(1));
     head = (head_t *)(void *)(share.base + MEP_SHARE_HEADER);
 }
 
-void mep_board_close(void)
+void mep_mailbox_close(void)
 {
     mep_share_close(&share);
 }
 
-bool mep_board_has_rank_0(void)
+bool mep_mailbox_has_rank_0(void)
 {
-    return seat_of(0) != NULL;
+    return slot_of(0) != NULL;
 }
 
-void mep_board_ring(void)
+void mep_mailbox_ring(void)
 {
-    atomic_fetch_add(&head->bell, 1);
-    mep_futex_wake(&head->bell);
+    atomic_fetch_add(&head->doorbell, 1);
+    mep_futex_wake(&head->doorbell);
 }
 
 static void answer_question(void)
 {
     uint32_t question = atomic_load(&head->question);
-    seat_t *seat = seat_of(own_rank);
+    slot_t *slot = slot_of(own_rank);
 
-    if (MEP_LOAD_RELAXED(&seat->answered) == question)
+    if (MEP_LOAD_RELAXED(&slot->answered) == question)
         return;
-    seat->bytes = write_answer(question % MEP_QUESTIONS, seat->answer, answer_room);
-    MEP_RELEASE(&seat->answered, question);
+    slot->bytes = write_answer(question % MEP_QUESTIONS, slot->answer, answer_room);
+    MEP_RELEASE(&slot->answered, question);
 }
 
-void mep_board_attend(uint64_t nanoseconds)
+void mep_mailbox_serve(uint64_t nanoseconds)
 {
     /* A ring since the last call is not slept through. */
-    mep_futex_wait(&head->bell, last_ring, nanoseconds);
-    last_ring = atomic_load(&head->bell);
+    mep_futex_wait(&head->doorbell, last_ring, nanoseconds);
+    last_ring = atomic_load(&head->doorbell);
     answer_question();
 }
 
-unsigned mep_board_times_asked(mep_question_t question)
+unsigned mep_mailbox_times_asked(mep_question_t question)
 {
     return atomic_load(&head->times_asked[question]);
 }
 
-static bool has_answered(const seat_t *seat)
+static bool has_answered(const slot_t *slot)
 {
-    return MEP_ACQUIRE(&seat->answered) == MEP_LOAD_RELAXED(&head->question);
+    return MEP_ACQUIRE(&slot->answered) == MEP_LOAD_RELAXED(&head->question);
 }
 
-bool mep_board_ask(mep_question_t question, unsigned times, uint64_t patience)
+bool mep_mailbox_ask(mep_question_t question, unsigned times, uint64_t timeout)
 {
     if (atomic_exchange(&head->taken, true))
         return false;
-    if (mep_board_times_asked(question) != times) {
+    if (mep_mailbox_times_asked(question) != times) {
         atomic_store(&head->taken, false);
         return false;
     }
 
-    uint64_t deadline = mep_clock_now() + patience;
+    uint64_t deadline = mep_clock_now() + timeout;
     uint32_t serial = MEP_LOAD_RELAXED(&head->question) / MEP_QUESTIONS + 1;
     atomic_store(&head->question, serial * MEP_QUESTIONS + question);
-    mep_board_ring();
+    mep_mailbox_ring();
     answer_question();
     for (int rank = 0; rank < ranks; rank++)
-        while (seat_of(rank) && !has_answered(seat_of(rank)) && mep_clock_now() < deadline)
+        while (slot_of(rank) && !has_answered(slot_of(rank)) && mep_clock_now() < deadline)
             usleep(500);
     return true;
 }
 
-void mep_board_end_question(mep_question_t question)
+void mep_mailbox_end_question(mep_question_t question)
 {
     atomic_fetch_add(&head->times_asked[question], 1);
     atomic_store(&head->taken, false);
-    mep_board_ring();
+    mep_mailbox_ring();
 }
 
-const void *mep_board_answer_of(int rank, size_t *bytes)
+const void *mep_mailbox_answer_of(int rank, size_t *bytes)
 {
-    const seat_t *seat = seat_of(rank);
+    const slot_t *slot = slot_of(rank);
 
-    *bytes = seat && has_answered(seat) ? seat->bytes : 0;
-    return seat ? seat->answer : NULL;
+    *bytes = slot && has_answered(slot) ? slot->bytes : 0;
+    return slot ? slot->answer : NULL;
 }

@@ -1,4 +1,4 @@
-/* Lets one watcher put a question to all others of its node, through shared memory. They use it
+/* Lets one watchdog put a question to all others of its node, through shared memory. They use it
  * when the job is stuck or dying, and so cannot use MPI. */
 #ifndef MEP_INTERPOSE_WATCHDOG_MAILBOX_H
 #define MEP_INTERPOSE_WATCHDOG_MAILBOX_H
@@ -17,25 +17,25 @@ typedef enum {
 typedef size_t mep_answer_fn(mep_question_t question, void *answer, size_t room);
 
 /* Collective, with the same `room` for an answer on all ranks. */
-void mep_board_open(const mep_bootstrap_t *boot, size_t room, mep_answer_fn *answer);
-void mep_board_close(void);
-bool mep_board_has_rank_0(void);
+void mep_mailbox_open(const mep_bootstrap_t *boot, size_t room, mep_answer_fn *answer);
+void mep_mailbox_close(void);
+bool mep_mailbox_has_rank_0(void);
 
-/* Wakes the node's watchers. Safe in a signal handler. */
-void mep_board_ring(void);
+/* Wakes the node's watchdogs. Safe in a signal handler. */
+void mep_mailbox_ring(void);
 
 /* Sleeps until the next ring, or for so long, and answers a question if there is one. */
-void mep_board_attend(uint64_t nanoseconds);
+void mep_mailbox_serve(uint64_t nanoseconds);
 
 /* How often the node has been asked this, to the end. */
-unsigned mep_board_times_asked(mep_question_t question);
+unsigned mep_mailbox_times_asked(mep_question_t question);
 
 /* Waits so long for the answers. False if another rank is asking, or the question has not been
  * asked just `times` before. If true, the asker reads the answers, and then calls the next. */
-bool mep_board_ask(mep_question_t question, unsigned times, uint64_t patience);
-void mep_board_end_question(mep_question_t question);
+bool mep_mailbox_ask(mep_question_t question, unsigned times, uint64_t timeout);
+void mep_mailbox_end_question(mep_question_t question);
 
 /* NULL if the rank is on another node. A silent rank's answer has no bytes. */
-const void *mep_board_answer_of(int rank, size_t *bytes);
+const void *mep_mailbox_answer_of(int rank, size_t *bytes);
 
 #endif

@@ -4,30 +4,30 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "interpose/comm/explain.h"
+#include "interpose/p2p/transfer.h"
 #include "interpose/profile/activity.h"
-#include "interpose/request/request.h"
 #include "interpose/watchdog/mailbox.h"
-#include "interpose/watchdog/names.h"
-#include "interpose/watchdog/nearby.h"
+#include "interpose/watchdog/unmatched.h"
 #include "lib/base/clock.h"
 
 enum { MOST_THREADS = 8, MOST_REQUESTS = 3, REQUESTS_READ = 256 };
 
-/* A waiter for an endpoint rests far more often than this. */
-#define RESTED_LATELY (200 * MEP_MS)
+/* A thread that waits for an endpoint notes that it is idle far more often than this. */
+#define IDLE_LATELY (200 * MEP_MS)
 
 static bool stands_still(mep_activity_t *thread)
 {
     unsigned call = MEP_ACQUIRE(&thread->call);
     uint64_t idle_since = MEP_LOAD_RELAXED(&thread->idle_since),
-             rested_at = MEP_LOAD_RELAXED(&thread->rested_at);
+             idle_at = MEP_LOAD_RELAXED(&thread->idle_at);
     bool still = idle_since == thread->idle_since_seen &&
-                 (call ? call >= MEP_CALL_SEEN : rested_at != thread->rested_at_seen);
+                 (call ? call >= MEP_CALL_SEEN : idle_at != thread->idle_at_seen);
 
     if (call)
         atomic_compare_exchange_strong(&thread->call, &call, call | MEP_CALL_SEEN);
     thread->idle_since_seen = idle_since;
-    thread->rested_at_seen = rested_at;
+    thread->idle_at_seen = idle_at;
     return still;
 }
 
@@ -46,18 +46,20 @@ uint64_t mep_stall_look(uint64_t passed)
     return longest;
 }
 
-static void print_address(FILE *text, const mep_call_peers_t *address)
+static void print_comm(FILE *text, MPI_Comm handle)
 {
-    bool sends = address->dest != MEP_ABSENT, receives = address->source != MEP_ABSENT;
-    MPI_Comm handle = mep_names_handle(address->comm);
+    fprintf(text, " on %s", mep_comm_label(handle).text);
+}
 
-    if (sends)
-        mep_names_print_peer(text, " to", handle, address->dest, address->send_tag);
-    if (receives)
-        mep_names_print_peer(text, sends ? " and from" : " from", handle, address->source,
-                             address->tag);
-    if (address->comm)
-        mep_names_print_comm(text, handle);
+static void print_peers(FILE *text, const mep_call_peers_t *peers)
+{
+    if (peers->sends)
+        mep_print_peer(text, " to", peers->comm, peers->dest, peers->send_tag);
+    if (peers->receives)
+        mep_print_peer(text, peers->sends ? " and from" : " from", peers->comm, peers->source,
+                       peers->tag);
+    if (peers->comm)
+        print_comm(text, peers->comm);
 }
 
 /* Returns the pattern of a receive that has no message yet; else one without an endpoint. */
@@ -77,12 +79,11 @@ static mep_unmatched_t print_request(FILE *text, const mep_request_t *request)
 
     MPI_Comm handle = mep_comm_handle_of(envelope.context);
     if (receives)
-        mep_names_print_peer(text, "a message from", handle,
-                             envelope.source == MEP_ANY ? MPI_ANY_SOURCE : envelope.source,
-                             envelope.tag);
+        mep_print_peer(text, "a message from", handle,
+                       envelope.source == MEP_ANY ? MPI_ANY_SOURCE : envelope.source, envelope.tag);
     else
-        mep_names_print_peer(text, "a receive by", MPI_COMM_WORLD, receiver, envelope.tag);
-    mep_names_print_comm(text, handle);
+        mep_print_peer(text, "a receive by", MPI_COMM_WORLD, receiver, envelope.tag);
+    print_comm(text, handle);
     fprintf(text, ", endpoint %d", endpoint->index);
     return (mep_unmatched_t){state == MEP_REQUEST_POSTED ? endpoint : NULL, envelope};
 }
@@ -109,28 +110,37 @@ static bool has_item(const mep_arena_t *arena, const void *address, size_t bytes
     return offset < MEP_ACQUIRE(&arena->used) && offset % bytes == 0;
 }
 
-/* The array may also have been reused, so what looks like a handle of ours need not be one. */
-static bool is_stray(MPI_Request handle)
+/* The array may also have been reused, so what looks like a request of ours need not be one. */
+static mep_description_t describe_if_valid(MPI_Request handle)
 {
-    if (mep_handle_is_request(handle)) {
-        const mep_request_t *request = mep_request_of(handle);
+    bool is_stray = mep_handle_is_composite(handle) &&
+                    !has_item(&mep_composite_arena, mep_composite_of(handle), MEP_COMPOSITE_BYTES);
 
-        return !has_item(&mep_request_arena, request, sizeof *request) || !request->endpoint;
+    return is_stray ? (mep_description_t){0} : mep_handle_describe(handle);
+}
+
+static const mep_request_t *pending_part(const mep_description_t *request)
+{
+    for (size_t i = 0; i < MEP_COUNT_OF(request->parts); i++) {
+        const mep_request_t *part = request->parts[i];
+
+        if (has_item(&mep_request_arena, part, sizeof *part) && part->endpoint &&
+            !mep_request_is_complete(part))
+            return part;
     }
-    return mep_handle_is_compound(handle) &&
-           !has_item(&mep_compound_arena, mep_compound_of(handle), MEP_COMPOUND_BYTES);
+    return NULL;
 }
 
 static void print_host_request(FILE *text, mep_activity_t *thread, MPI_Request handle)
 {
-    /* The newest first, since the host reuses handles. */
+    /* The newest first, since the MPI library reuses handles. */
     for (unsigned age = 1; age <= MEP_HOST_REQUESTS; age++) {
         mep_host_request_t known =
             thread->host_requests[(thread->host_request_count - age) % MEP_HOST_REQUESTS];
 
         if (known.handle == handle) {
             fprintf(text, "the host's %s", mep_call_names[known.call]);
-            print_address(text, &known.address);
+            print_peers(text, &known.peers);
             return;
         }
     }
@@ -144,17 +154,21 @@ static mep_unmatched_t print_requests(FILE *text, mep_activity_t *thread)
     mep_unmatched_t first = {0};
 
     for (int i = 0; i < count; i++) {
-        const mep_request_t *part =
-            is_stray(handles[i]) ? NULL : mep_handle_pending_part(handles[i]);
+        mep_description_t request = describe_if_valid(handles[i]);
+        const mep_request_t *part = pending_part(&request);
 
-        if (handles[i] == MPI_REQUEST_NULL || (!part && mep_handle_is_ours(handles[i])) ||
-            ++pending > MOST_REQUESTS)
+        if (handles[i] == MPI_REQUEST_NULL ||
+            (mep_handle_is_ours(handles[i]) && !part && !request.name) || ++pending > MOST_REQUESTS)
             continue;
         fputs(pending == 1 ? " for " : "; for ", text);
         if (part) {
             mep_unmatched_t receive = print_request(text, part);
 
             first = first.endpoint ? first : receive;
+        } else if (request.name) {
+            fputs(request.name, text);
+            if (request.endpoint)
+                print_comm(text, mep_comm_handle_of(request.envelope.context));
         } else {
             print_host_request(text, thread, handles[i]);
         }
@@ -167,14 +181,22 @@ static mep_unmatched_t print_requests(FILE *text, mep_activity_t *thread)
 static mep_unmatched_t print_probe(FILE *text, const mep_activity_t *thread,
                                    mep_endpoint_t *endpoint)
 {
-    mep_call_peers_t address = thread->address;
-    mep_envelope_t pattern = {0, mep_source_pattern(address.source), address.tag};
-    bool known =
-        mep_names_context(address.comm, MEP_LOAD_RELAXED(&thread->team_number), &pattern.context);
+    mep_call_peers_t peers = thread->peers;
+    mep_unmatched_t probe = {NULL, {0, mep_source_pattern(peers.source), peers.tag}};
 
-    print_address(text, &address);
+    mep_comms_lock();
+    const mep_comm_t *comm = mep_comm_find_carried(peers.comm);
+    if (comm) {
+        bool by_thread = MEP_ACQUIRE(&comm->binding).kind == MEP_BIND_THREAD;
+        int shadow = by_thread ? MEP_LOAD_RELAXED(&thread->team_number) : 0;
+
+        probe.endpoint = endpoint;
+        probe.pattern.context = comm->context + MEP_CONTEXTS_PER_SHADOW * (uint64_t)shadow;
+    }
+    mep_comms_unlock();
+    print_peers(text, &peers);
     fprintf(text, ", endpoint %d", endpoint->index);
-    return (mep_unmatched_t){known ? endpoint : NULL, pattern};
+    return probe;
 }
 
 /* A carried collective's messages name their source by its rank in the job. */
@@ -184,19 +206,18 @@ static void print_collective(FILE *text, const mep_activity_t *thread,
     if (awaited && mep_request_state(awaited) == MEP_REQUEST_POSTED &&
         awaited->envelope.source >= 0)
         fprintf(text, " for rank %d", awaited->envelope.source);
-    print_address(text, &thread->address);
+    print_peers(text, &thread->peers);
     if (endpoint)
         fprintf(text, ", endpoint %d", endpoint->index);
 }
 
 /* NULL unless the thread is waiting for an endpoint. */
-static mep_endpoint_t *resting_place(const mep_activity_t *thread)
+static mep_endpoint_t *idle_endpoint(const mep_activity_t *thread)
 {
-    uint64_t rested_at = MEP_ACQUIRE(&thread->rested_at);
+    uint64_t idle_at = MEP_ACQUIRE(&thread->idle_at);
 
-    return rested_at && mep_clock_now() - rested_at < RESTED_LATELY
-               ? MEP_LOAD_RELAXED(&thread->endpoint)
-               : NULL;
+    return idle_at && mep_clock_now() - idle_at < IDLE_LATELY ? MEP_LOAD_RELAXED(&thread->endpoint)
+                                                              : NULL;
 }
 
 static void describe_thread(FILE *text, mep_activity_t *thread, unsigned call,
@@ -213,7 +234,7 @@ static void describe_thread(FILE *text, mep_activity_t *thread, unsigned call,
     fprintf(text, " waits in %s", mep_call_names[call ? call : MEP_CALL_Recv]);
     if (call && thread->request_count) {
         receive = print_requests(text, thread);
-    } else if (call && thread->address.dest == MEP_ABSENT && thread->address.source == MEP_ABSENT) {
+    } else if (call && !thread->peers.sends && !thread->peers.receives) {
         print_collective(text, thread, endpoint, awaited);
     } else if (awaited) {
         fputs(" for ", text);
@@ -221,11 +242,11 @@ static void describe_thread(FILE *text, mep_activity_t *thread, unsigned call,
     } else if (endpoint) {
         receive = print_probe(text, thread, endpoint);
     } else {
-        print_address(text, &thread->address);
+        print_peers(text, &thread->peers);
     }
     fputs(endpoint || call == MEP_CALL_Finalize ? "\n" : ", inside the host\n", text);
     if (receive.endpoint)
-        mep_nearby_print(text, receive);
+        mep_unmatched_print(text, receive);
 }
 
 size_t mep_stall_describe(char *buffer, size_t room)
@@ -237,7 +258,7 @@ size_t mep_stall_describe(char *buffer, size_t room)
         return 0;
     for (mep_activity_t *thread = mep_activity_first(); thread; thread = thread->next) {
         unsigned call = MEP_ACQUIRE(&thread->call) % MEP_CALL_SEEN;
-        mep_endpoint_t *endpoint = resting_place(thread);
+        mep_endpoint_t *endpoint = idle_endpoint(thread);
 
         thread->explained = call || endpoint;
         if (thread->explained && ++waiting <= MOST_THREADS)
@@ -257,7 +278,7 @@ static void list_ranks(FILE *text, size_t answer_bytes, const char *what)
     size_t bytes;
 
     for (int rank = 0; rank < mep_job.size; rank++) {
-        if (!mep_board_answer_of(rank, &bytes) || bytes != answer_bytes)
+        if (!mep_mailbox_answer_of(rank, &bytes) || bytes != answer_bytes)
             continue;
         if (listed++)
             fprintf(text, ", %d", rank);
@@ -273,7 +294,7 @@ static void print_answers(FILE *text)
     size_t bytes;
 
     for (int rank = 0; rank < mep_job.size; rank++) {
-        const char *line = mep_board_answer_of(rank, &bytes);
+        const char *line = mep_mailbox_answer_of(rank, &bytes);
 
         for (size_t length; bytes && *line; line += length + (line[length] == '\n')) {
             length = strcspn(line, "\n");

@@ -27,3 +27,15 @@ once_links_lead_somewhere() {
         done <links
     done
 }
+
+once_lint_holds_includes_to_the_layers() {
+    [[ -x $SRCDIR/.ci/layers ]] || skip "not a checkout"
+    mkdir -p lib/endpoint lib/unlisted
+    echo '#include "lib/base/lock.h"' | tee lib/unlisted/new.c >lib/endpoint/down.c
+    echo '#include "lib/coll/coll.h"' >lib/endpoint/up.c
+    run "$SRCDIR/.ci/layers" lib/endpoint/down.c
+    try "$SRCDIR/.ci/layers" lib/*/*.c
+    expect_failure
+    expect_err '^lib/endpoint/up.c:1: .* not below it' 1
+    expect_err '^lib/unlisted/new.c:1: .* no layer lib/unlisted' 1
+}

@@ -4,6 +4,8 @@
 fortran() {
     [[ $MPIFC ]] || skip "this MPI has no Fortran compiler"
     needs_command gfortran
+    carried_job --passing 'Allreduce|Ibarrier' MULTIEP_COLL=host "mpi/fortran_$1"
+    expect_lines summary 'passed to the host: 2 of MPI_Ibarrier$'
     both_ways carried_job "mpi/fortran_$1"
     expect_report '.messages | .shm >= 16 and .host == 0'
 }

@@ -61,7 +61,7 @@ long_mpi_4_1_calls() {
     needs_multiep
     run MPICH_CC=cc "$HOSTS_DIR/mpich5/bin/mpicc" -D_GNU_SOURCE -I"$SRCDIR" -o mpi41 \
         "$SRCDIR/tests/mpi/mpi41.c"
-    both_ways carried_job --passing Ibarrier ./mpi41
+    both_ways carried_job --passing intercommunicator ./mpi41
 }
 
 test_datatypes() {

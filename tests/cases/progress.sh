@@ -19,6 +19,21 @@ test_while_computing() {
     at_each_thread_level computing 0 3
 }
 
+test_ibarrier_is_carried_and_advances_by_itself() {
+    [[ -z $PLAIN || $ABI != openmpi ]] || skip "Open MPI crashes if the communicator is freed first"
+    both_ways carried_job -n 6 mpi/ibarrier
+    needs_multiep
+    carried_job -n 4 CHECK_LEVEL=0 mpi/ibarrier advances_in_a_receive advances_while_computing
+    carried_job -n 4 MULTIEP_ENDPOINTS=1 mpi/ibarrier
+    carried_job -n 4 MULTIEP_MAP=thread mpi/ibarrier holds_at_every_size advances_in_a_receive
+}
+
+test_ibarrier_can_be_left_to_the_mpi_library() {
+    needs_multiep
+    carried_job --passing Ibarrier MULTIEP_COLL=host mpi/ibarrier holds_at_every_size
+    expect_lines summary 'passed to the host: 5 of MPI_Ibarrier$'
+}
+
 test_only_the_main_thread_calls_a_host_without_threads() {
     needs_multiep
     carried_job --plain env LD_PRELOAD="$LIBMULTIEP:$(program mpi/mock_one_thread.so)" \

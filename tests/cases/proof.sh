@@ -27,6 +27,24 @@ test_summary_and_report_show_the_endpoints() {
     expect_report '.endpoints_used == 4'
 }
 
+test_each_communicator_tells_its_path() {
+    local carried=': carried by shm, on'
+
+    job MULTIEP_VERBOSE=1 mpi/threads own_comms
+    expect_no_err 'carried by'
+    job MULTIEP_VERBOSE=2 MULTIEP_ENDPOINTS=4 mpi/threads own_comms
+    expect_err "MPI_COMM_WORLD$carried endpoint 0, since it is predefined$" 1
+    expect_err "communicator 0x[0-9a-f]+$carried endpoint 3, since that had the fewest"
+    job MULTIEP_VERBOSE=2 MULTIEP_ENDPOINTS=4 mpi/comms
+    expect_err "$carried endpoint [0-3], since its members name a thread$"
+    job MULTIEP_VERBOSE=2 MULTIEP_MAP=tag mpi/p2p counted
+    expect_err "MPI_COMM_WORLD$carried an endpoint for each tag, since MULTIEP_MAP=tag$" 1
+    job MULTIEP_VERBOSE=2 mpi/passed intercommunicators
+    expect_err ': passed to the MPI library, since the communicator is an intercommunicator$'
+    job MULTIEP_VERBOSE=2 MULTIEP_MAP=off mpi/p2p counted
+    expect_err 'MPI_COMM_WORLD: passed to the MPI library, since .*off' 1
+}
+
 test_silent_when_all_is_well() {
     carried_job MULTIEP_PIN=off mpi/threads own_comms
     job MULTIEP_PIN=off mpi/threads own_comms

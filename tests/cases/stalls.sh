@@ -40,7 +40,12 @@ test_broken_mapping_promise() {
     expect_err 'rank 0 waits in MPI_Finalize$' 1
 }
 
-test_watcher_survives_what_only_looks_like_a_request() {
+test_composite_request_is_named() {
+    stuck_job mpi/ibarrier stuck
+    expect_err 'rank 0 waits in MPI_Wait for MPI_Ibarrier on MPI_COMM_WORLD$' 1
+}
+
+test_watchdog_survives_what_only_looks_like_a_request() {
     stuck_job MULTIEP_REPORT= report/stalls reused_array
     expect_err 'rank [01] waits in MPI_Wait$' 2
 }

@@ -2,7 +2,7 @@
 # Programs that every transport must pass. They take any even number of ranks.
 
 POINT_TO_POINT_PROGRAMS=(mpi/p2p mpi/completion mpi/modes mpi/datatypes mpi/errors mpi/comms
-    mpi/threads mpi/progress mpi/endings)
+    mpi/threads mpi/progress mpi/endings mpi/ibarrier)
 
 # What a program leaves to the host on purpose: calls, and the last words of reasons.
 # Reductions are passed where the operation is the program's own.
@@ -14,15 +14,13 @@ declare -gA PASSED_BY=(
     [mpi/completion]='intercommunicator|Iallreduce'
     [mpi/constructors]='intercommunicator|Iallreduce'
     [mpi/floods]='intercommunicator'
-    [mpi/fortran_f08]='Ibarrier'
-    [mpi/fortran_mpi]='Ibarrier'
-    [mpi/fortran_mpif]='Ibarrier'
+    [mpi/ibarrier]='intercommunicator'
     [mpi/modes]='intercommunicator'
     [mpi/mpi4]='session|Allreduce_init|P(send|recv)_init'
     [mpi/passed]='intercommunicator|session|another job'
-    [mpi/progress]='intercommunicator|Iallreduce|Ibarrier'
-    [mpi/thread_map]='I(b|all|g|sca|re|ex)[a-z_]*|Alltoallw|Scan|Exscan|Neighbor_allgather'
-    [random/programs]='Reduce|Allreduce|Reduce_scatter_block|Scan|Iallreduce|Ibarrier'
+    [mpi/progress]='intercommunicator|Iallreduce'
+    [mpi/thread_map]='I(bcast|all|g|sca|re|ex)[a-z_]*|Alltoallw|Scan|Exscan|Neighbor_allgather'
+    [random/programs]='Reduce|Allreduce|Reduce_scatter_block|Scan|Iallreduce'
 )
 
 point_to_point_suite() {

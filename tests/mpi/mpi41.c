@@ -4,6 +4,7 @@
 #if MPI_VERSION * 100 + MPI_SUBVERSION >= 401
 static void get_status_of_many(void)
 {
+    MPI_Comm passed = between_halves();
     MPI_Request requests[3] = {MPI_REQUEST_NULL};
     MPI_Status statuses[3];
     int indices[3];
@@ -13,7 +14,7 @@ static void get_status_of_many(void)
     MPI_Irecv(&got, 1, MPI_INT, peer, 4, WORLD, &requests[1]);
     MPI_Request_get_status_any(2, requests, indices, &done, statuses);
     CHECK(!done);
-    MPI_Ibarrier(WORLD, &requests[2]);
+    MPI_Ibarrier(passed, &requests[2]);
     while (!done)
         MPI_Request_get_status_any(3, requests, indices, &done, statuses);
     CHECK(indices[0] > 0);
@@ -26,6 +27,7 @@ static void get_status_of_many(void)
     CHECK(done == 2 && indices[0] + indices[1] == 3);
     CHECK(requests[1] != MPI_REQUEST_NULL && requests[2] != MPI_REQUEST_NULL);
     MPI_Waitall(3, requests, MPI_STATUSES_IGNORE);
+    MPI_Comm_free(&passed);
 }
 
 static void swap_buffered(MPI_Comm comm, int count)

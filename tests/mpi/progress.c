@@ -75,7 +75,7 @@ static void host_wait(void)
 {
     MPI_Request request;
 
-    MPI_Ibarrier(WORLD, &request);
+    MPI_Ibarrier(passed, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 

@@ -182,14 +182,18 @@ static void make_sends(exchange_t *exchange, int round)
     }
 }
 
-/* A non-blocking collective is always the host's, so it makes a set of mixed requests. */
+/* The barrier is a composite request of multiep's, and the reduction one of the MPI library's. */
 static void complete_requests(exchange_t *exchange, dice_t *dice)
 {
-    MPI_Status *statuses = allocate((size_t)exchange->pending + 2, sizeof *statuses);
+    MPI_Status *statuses = allocate((size_t)exchange->pending + 3, sizeof *statuses);
     side_t unused;
+    int sum = 0;
 
     if (dice_one_in(dice, 5))
         MPI_Ibarrier(exchange->scope->own, new_request(exchange, &unused));
+    if (dice_one_in(dice, 5))
+        MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, exchange->scope->own,
+                       new_request(exchange, &unused));
     if (dice_one_in(dice, 5))
         *new_request(exchange, &unused) = MPI_REQUEST_NULL;
 
@@ -245,8 +249,8 @@ static void play_exchange(const scope_t *scope, dice_t *dice, bool flood)
 
     exchange.sends = allocate(count, sizeof(side_t));
     exchange.receives = allocate(count, sizeof(side_t));
-    exchange.requests = allocate(2 * count + 2, sizeof(MPI_Request));
-    exchange.requesters = allocate(2 * count + 2, sizeof(side_t *));
+    exchange.requests = allocate(2 * count + 3, sizeof(MPI_Request));
+    exchange.requesters = allocate(2 * count + 3, sizeof(side_t *));
     for (size_t i = 0; i < count; i++) {
         const message_t *message = &exchange.plan.messages[i];
 

@@ -1,4 +1,4 @@
-#include "interpose/watchdog/watcher.h"
+#include "interpose/watchdog/watchdog.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -19,15 +19,15 @@ enum { ROOM_FOR_STALL = 8 << 10, ROOM_FOR_ROW = 512 << 10, MOST_DOUBLINGS = 10 }
 #define LONGEST_TICK (2 * MEP_SECOND)
 
 /* Launchers follow SIGTERM with SIGKILL after as little as a second. */
-#define PATIENCE_FOR_ROWS (500 * MEP_MS)
-#define PATIENCE_FOR_REPORT (5 * MEP_SECOND)
+#define ROWS_TIMEOUT (500 * MEP_MS)
+#define REPORT_TIMEOUT (5 * MEP_SECOND)
 
-typedef enum { RUNNING, TERMINATED, ABORTED, STOPPED } fate_t;
+typedef enum { RUNNING, TERMINATED, ABORTED, STOPPED } job_state_t;
 
-static _Atomic fate_t fate = STOPPED;
+static _Atomic job_state_t job_state = STOPPED;
 static _Atomic uint32_t finished;
 static pthread_t thread;
-static pid_t process; /* a child of fork has no watcher */
+static pid_t process; /* a child of fork has no watchdog */
 
 static size_t write_row(void *answer, size_t room)
 {
@@ -56,26 +56,26 @@ static void write_partial_report(const char *cause)
     size_t bytes;
 
     for (int rank = 0; rank < mep_job.size; rank++) {
-        const void *block = mep_board_answer_of(rank, &bytes);
+        const void *block = mep_mailbox_answer_of(rank, &bytes);
 
         if (bytes)
             mep_rank_unpack(MEP_ADD_ROW(report.ranks), block);
     }
-    mep_gather_write_partial(&report, cause);
+    mep_gather_write_partial(&report, cause, mep_mailbox_has_rank_0());
 }
 
 /* One rank of the node writes it. The others stay until then, since it needs their rows. */
 static void leave_partial_report(const char *cause)
 {
-    uint64_t deadline = mep_clock_now() + PATIENCE_FOR_REPORT;
+    uint64_t deadline = mep_clock_now() + REPORT_TIMEOUT;
 
-    while (mep_job.reporting && !mep_board_times_asked(MEP_ASK_FOR_ROW) &&
+    while (mep_job.reporting && !mep_mailbox_times_asked(MEP_ASK_FOR_ROW) &&
            mep_clock_now() < deadline) {
-        if (mep_board_ask(MEP_ASK_FOR_ROW, 0, PATIENCE_FOR_ROWS)) {
+        if (mep_mailbox_ask(MEP_ASK_FOR_ROW, 0, ROWS_TIMEOUT)) {
             write_partial_report(cause);
-            mep_board_end_question(MEP_ASK_FOR_ROW);
+            mep_mailbox_end_question(MEP_ASK_FOR_ROW);
         } else {
-            mep_board_attend(10 * MEP_MS);
+            mep_mailbox_serve(10 * MEP_MS);
         }
     }
 }
@@ -94,14 +94,14 @@ static void end_stalled_job(uint64_t tick)
 /* A program that waits long by design is not nagged: each further stall must last twice as long. */
 static void look_for_stall(uint64_t limit, uint64_t passed, uint64_t tick)
 {
-    unsigned times = mep_board_times_asked(MEP_ASK_ABOUT_STALL);
+    unsigned times = mep_mailbox_times_asked(MEP_ASK_ABOUT_STALL);
     uint64_t still_for = mep_stall_look(passed);
 
     if (still_for < limit << MEP_MIN(times, MOST_DOUBLINGS) ||
-        !mep_board_ask(MEP_ASK_ABOUT_STALL, times, LONGEST_TICK))
+        !mep_mailbox_ask(MEP_ASK_ABOUT_STALL, times, LONGEST_TICK))
         return;
     mep_stall_explain(still_for);
-    mep_board_end_question(MEP_ASK_ABOUT_STALL);
+    mep_mailbox_end_question(MEP_ASK_ABOUT_STALL);
     if (mep_job.settings.of[MEP_SET_STALL_ABORT].number)
         end_stalled_job(tick);
 }
@@ -118,8 +118,8 @@ static void *watch(void *unused)
     uint64_t tick = limit ? MEP_MIN(limit / 4, LONGEST_TICK) : LONGEST_TICK;
 
     mep_rank_place_background();
-    for (uint64_t looked = mep_clock_now(); atomic_load(&fate) == RUNNING;) {
-        mep_board_attend(tick);
+    for (uint64_t looked = mep_clock_now(); atomic_load(&job_state) == RUNNING;) {
+        mep_mailbox_serve(tick);
 
         uint64_t passed = mep_clock_now() - looked;
         if (limit && passed >= tick) {
@@ -128,27 +128,27 @@ static void *watch(void *unused)
             looked += passed;
         }
     }
-    if (atomic_load(&fate) != STOPPED)
-        leave_partial_report(atomic_load(&fate) == ABORTED ? "MPI_Abort" : "SIGTERM");
-    if (atomic_load(&fate) == TERMINATED)
+    if (atomic_load(&job_state) != STOPPED)
+        leave_partial_report(atomic_load(&job_state) == ABORTED ? "MPI_Abort" : "SIGTERM");
+    if (atomic_load(&job_state) == TERMINATED)
         die_of_sigterm();
     atomic_store(&finished, 1);
     mep_futex_wake(&finished);
     return unused;
 }
 
-/* False if the watcher is not there to take it on. */
-static bool seal_fate(fate_t end)
+/* False if the watchdog is not there to take it on. */
+static bool stop_running(job_state_t end)
 {
-    fate_t running = RUNNING;
+    job_state_t running = RUNNING;
 
-    if (getpid() != process || !atomic_compare_exchange_strong(&fate, &running, end))
+    if (getpid() != process || !atomic_compare_exchange_strong(&job_state, &running, end))
         return false;
-    mep_board_ring();
+    mep_mailbox_ring();
     return true;
 }
 
-/* It returns at once, as the thread that it interrupts may hold a lock that the watcher needs. */
+/* It returns at once, as the thread that it interrupts may hold a lock that the watchdog needs. */
 static void on_sigterm(int number)
 {
     int saved_errno = errno;
@@ -157,8 +157,8 @@ static void on_sigterm(int number)
     /* A handler that the program set later may chain to this one. The signal is then its own. */
     if (sigaction(number, NULL, &current) == 0 && current.sa_handler != on_sigterm)
         return;
-    if (!seal_fate(TERMINATED) &&
-        (getpid() != process || atomic_load(&fate) == STOPPED || atomic_load(&finished)))
+    if (!stop_running(TERMINATED) &&
+        (getpid() != process || atomic_load(&job_state) == STOPPED || atomic_load(&finished)))
         die_of_sigterm();
     errno = saved_errno;
 }
@@ -172,34 +172,34 @@ static void replace_sigterm_handler(void (*expected)(int), void (*handler)(int))
         sigaction(SIGTERM, &action, NULL);
 }
 
-void mep_watcher_start(void)
+void mep_watchdog_start(void)
 {
-    mep_board_open(&mep_job.bootstrap, mep_job.reporting ? ROOM_FOR_ROW : ROOM_FOR_STALL, answer);
+    mep_mailbox_open(&mep_job.bootstrap, mep_job.reporting ? ROOM_FOR_ROW : ROOM_FOR_STALL, answer);
     if (!mep_job.has_threads || (!mep_job.reporting && !mep_job.settings.of[MEP_SET_STALL].number))
         return;
-    atomic_store(&fate, RUNNING);
+    atomic_store(&job_state, RUNNING);
     mep_thread_start(&thread, "multiep-watch", watch, NULL);
     process = getpid();
     if (mep_job.reporting)
         replace_sigterm_handler(SIG_DFL, on_sigterm);
 }
 
-void mep_watcher_stop(void)
+void mep_watchdog_stop(void)
 {
     if (process) {
-        seal_fate(STOPPED);
+        stop_running(STOPPED);
         pthread_join(thread, NULL);
         replace_sigterm_handler(on_sigterm, SIG_DFL);
     }
-    mep_board_close();
+    mep_mailbox_close();
 }
 
 int mep_abort(MPI_Comm comm, int code)
 {
-    uint64_t deadline = mep_clock_now() + PATIENCE_FOR_REPORT;
+    uint64_t deadline = mep_clock_now() + REPORT_TIMEOUT;
 
     if (mep_job.reporting && getpid() == process) {
-        seal_fate(ABORTED);
+        stop_running(ABORTED);
         while (!atomic_load(&finished) && mep_clock_now() < deadline)
             mep_futex_wait(&finished, 0, 100 * MEP_MS);
     }

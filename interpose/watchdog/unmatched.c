@@ -1,7 +1,6 @@
-#include "interpose/watchdog/nearby.h"
+#include "interpose/watchdog/unmatched.h"
 
-#include "interpose/comm/comm.h"
-#include "interpose/watchdog/names.h"
+#include "interpose/comm/explain.h"
 #include "lib/endpoint/poll.h"
 
 enum { MOST_SHOWN = 3, MOST_READ = 100000, MOST_POLLS = 64 };
@@ -32,8 +31,8 @@ static miss_t miss_of(const search_t *search, const mep_message_t *message)
         return tag_fits && (search->sender < 0 || search->sender == message->peer->rank)
                    ? OTHER_COMM
                    : FAR;
-    /* A collective's. */
-    if ((envelope.context - search->first_context) % 2)
+    if ((envelope.context - search->first_context) % MEP_CONTEXTS_PER_SHADOW !=
+        MEP_CONTEXT_POINT_TO_POINT)
         return FAR;
     if (source_fits && tag_fits)
         return envelope.context != pattern.context ? OTHER_THREAD : FAR;
@@ -72,14 +71,30 @@ static void search_endpoints(search_t *search)
             search_endpoint(search, mep_engine_endpoint(engine, index));
 }
 
-static void describe_comm(mep_comm_t *comm, void *result)
+/* A thread that has gone on may have left the rank of another communicator: that gives -1. */
+static int world_rank_of(const mep_comm_t *comm, int rank)
 {
-    search_t *search = result;
-    int source = search->pattern.source;
+    return comm && comm->world_ranks && (unsigned)rank < (unsigned)comm->size
+               ? comm->world_ranks[rank]
+               : -1;
+}
 
-    search->first_context = comm->context;
-    /* A thread that has gone on may have left the pattern of another communicator. */
-    search->sender = (unsigned)source < (unsigned)comm->size ? comm->world_ranks[source] : -1;
+void mep_print_peer(FILE *text, const char *words, MPI_Comm handle, int rank, int tag)
+{
+    mep_comms_lock();
+    int world_rank = world_rank_of(mep_comm_find(handle), rank);
+    mep_comms_unlock();
+
+    if (rank == MPI_ANY_SOURCE || rank == MPI_PROC_NULL)
+        fprintf(text, "%s %s", words, rank == MPI_PROC_NULL ? "nobody" : "any rank");
+    else if (world_rank >= 0 && world_rank != rank)
+        fprintf(text, "%s member %d (rank %d)", words, rank, world_rank);
+    else
+        fprintf(text, "%s rank %d", words, rank);
+    if (tag == MPI_ANY_TAG)
+        fputs(" with any tag", text);
+    else
+        fprintf(text, " with tag %d", tag);
 }
 
 static void print_found(FILE *text, const search_t *search, miss_t miss, const found_t *found)
@@ -88,23 +103,26 @@ static void print_found(FILE *text, const search_t *search, miss_t miss, const f
     MPI_Comm handle = mep_comm_handle_of(found->envelope.context);
 
     fprintf(text, "  unmatched, with another %s: %zu bytes ", differences[miss], found->bytes);
-    mep_names_print_peer(text, "from", handle, found->envelope.source, found->envelope.tag);
-    mep_names_print_comm(text, handle);
-    fprintf(text, ", endpoint %d\n", found->endpoint);
+    mep_print_peer(text, "from", handle, found->envelope.source, found->envelope.tag);
+    fprintf(text, " on %s, endpoint %d\n", mep_comm_label(handle).text, found->endpoint);
     if (miss == OTHER_THREAD)
         fprintf(text,
                 "  the promise of MULTIEP_MAP=thread is broken: thread %d sent that, but thread %d "
                 "waits for it. Use MULTIEP_MAP=comm or tag\n",
-                (int)((found->envelope.context - search->first_context) / 2),
-                (int)((search->pattern.context - search->first_context) / 2));
+                (int)((found->envelope.context - search->first_context) / MEP_CONTEXTS_PER_SHADOW),
+                (int)((search->pattern.context - search->first_context) / MEP_CONTEXTS_PER_SHADOW));
 }
 
-void mep_nearby_print(FILE *text, mep_unmatched_t receive)
+void mep_unmatched_print(FILE *text, mep_unmatched_t receive)
 {
-    search_t search = {.pattern = receive.pattern, .first_context = receive.pattern.context};
+    search_t search = {.pattern = receive.pattern};
     int shown = 0;
 
-    mep_comm_visit(receive.pattern.context, describe_comm, &search);
+    mep_comms_lock();
+    const mep_comm_t *comm = mep_comm_owner(receive.pattern.context);
+    search.first_context = comm ? comm->context : receive.pattern.context;
+    search.sender = world_rank_of(comm, receive.pattern.source);
+    mep_comms_unlock();
     search_endpoints(&search);
     for (miss_t miss = 0; miss < FAR; miss++)
         for (int i = 0; i < search.count[miss] && shown < MOST_SHOWN; i++, shown++)
