@@ -9,13 +9,12 @@ libmep_a_SOURCES += \
 	lib/coll/gather.c \
 	lib/coll/group.c \
 	lib/coll/group.h \
+	lib/coll/helpers.h \
 	lib/coll/kernels.c \
 	lib/coll/kernels.h \
-	lib/coll/message.h \
 	lib/coll/pipeline.c \
 	lib/coll/pipeline.h \
 	lib/coll/reduce.c \
 	lib/coll/reduce_scatter.c \
 	lib/coll/ring.c \
-	lib/coll/scratch.h \
 	lib/coll/team.h

@@ -1,4 +1,3 @@
-#include "lib/coll/scratch.h"
 #include "lib/coll/team.h"
 
 /* With smaller blocks than this, packing them costs less than a message for each. */

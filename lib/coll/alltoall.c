@@ -1,5 +1,4 @@
 #include "lib/coll/pipeline.h"
-#include "lib/coll/scratch.h"
 
 /* Larger blocks cost more to pass along than Bruck's algorithm saves in messages. */
 enum { MAX_BRUCK_BYTES = 256 };
@@ -114,8 +113,7 @@ static void bruck_step(mep_coll_t *coll, char *held, size_t bytes, int bit)
         memcpy(held + (size_t)number * bytes, end, bytes);
 }
 
-/* Bruck's algorithm: a block's number is the distance to its target, covered one bit in each step.
- */
+/* Bruck's algorithm: a block's number is the distance to its target, covered one bit a step. */
 static void bruck(mep_coll_t *coll, const mep_blocks_t *out, const mep_blocks_t *in, size_t bytes)
 {
     const mep_team_t *team = &coll->group->all;

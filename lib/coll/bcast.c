@@ -1,4 +1,3 @@
-#include "lib/coll/scratch.h"
 #include "lib/coll/team.h"
 
 /* From here on, writing the bounce buffer once for a whole node beats a tree of copies. */
@@ -28,8 +27,7 @@ static void by_tree(mep_coll_t *coll, const mep_team_t *team, const mep_buffer_t
             mep_pipeline_send(coll, mep_team_rank(team, team->me + child), *buffer);
 }
 
-/* A scatter and a ring allgather: no rank sends the data more than twice, however many there are.
- */
+/* A scatter and a ring allgather, in which no rank sends the data more than twice. */
 static void by_ring(mep_coll_t *coll, const mep_team_t *team, const mep_buffer_t *buffer, int root)
 {
     size_t max_bytes = MEP_MIN(mep_team_part_bytes(team), buffer->bytes);
@@ -73,7 +71,7 @@ void mep_coll_bcast(mep_coll_t *coll, const mep_buffer_t *buffer, int root)
         return;
     }
 
-    /* A root that is not its node's leader broadcasts in its node first, so that the leader has it.
+    /* A root that does not lead its node broadcasts there first, so that the leader has the data.
      */
     int source = group->node_of[root] == group->leaders.me ? group->local_rank_of[root] : 0;
     if (source != 0)

@@ -10,6 +10,7 @@
 #include "lib/base/assert.h"
 #include "lib/transport/shm/segment.h"
 
+/* 512 KiB in all. Other sizes of slot and buffer are no faster on two cores. */
 enum { MEP_BOUNCE_SLOTS = 16, MEP_BOUNCE_SLOT_BYTES = 32 << 10 };
 
 /* Each filling of a slot has a serial number, which fits in a tag and is never 0. */

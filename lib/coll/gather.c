@@ -1,6 +1,5 @@
 /* Gather and scatter, which mirror each other. */
-#include "lib/coll/message.h"
-#include "lib/coll/scratch.h"
+#include "lib/coll/helpers.h"
 
 /* Larger blocks cost more to pass along a tree than the root saves in messages. */
 enum { MAX_TREE_BYTES = 512 };
@@ -51,7 +50,7 @@ static void gather_by_tree(mep_coll_t *coll, const mep_buffer_t *own, const mep_
     mep_scratch_free(&scratch);
 }
 
-static void scatter_by_tree(mep_coll_t *coll, const mep_blocks_t *blocks, const mep_buffer_t *own,
+static void scatter_by_tree(mep_coll_t *coll, const mep_buffer_t *own, const mep_blocks_t *blocks,
                             int root, size_t bytes)
 {
     const mep_team_t *team = &coll->group->all;
@@ -80,59 +79,46 @@ static void scatter_by_tree(mep_coll_t *coll, const mep_blocks_t *blocks, const 
     mep_scratch_free(&scratch);
 }
 
-/* The root posts a message for each other member's block, and those post one for their own. */
-MEP_INLINE void post_linear(mep_coll_t *coll, mep_coll_batch_t *batch, const mep_buffer_t *own,
-                            const mep_blocks_t *blocks, int root, bool to_root)
+/* `direction` is the root's. */
+MEP_INLINE void gather_or_scatter(mep_coll_t *coll, const mep_buffer_t *own,
+                                  const mep_blocks_t *blocks, int root, bool even,
+                                  mep_coll_direction_t direction)
 {
     const mep_team_t *team = &coll->group->all;
+    bool gathers = direction == MEP_COLL_RECEIVE;
+    size_t bytes = tree_bytes(team, own, blocks, root, even);
+    mep_coll_batch_t batch;
 
-    if (team->me != root) {
-        mep_coll_batch_post(coll, batch, to_root ? MEP_COLL_SEND : MEP_COLL_RECEIVE,
+    batch.count = 0;
+    if (bytes)
+        (gathers ? gather_by_tree : scatter_by_tree)(coll, own, blocks, root, bytes);
+    else if (team->me != root)
+        mep_coll_batch_post(coll, &batch, gathers ? MEP_COLL_SEND : MEP_COLL_RECEIVE,
                             team->ranks[root], *own);
-        return;
+    else
+        for (int member = 0; member < team->size; member++)
+            if (member != root)
+                mep_coll_batch_post(coll, &batch, direction, team->ranks[member],
+                                    mep_blocks_at(blocks, member));
+    /* A scatter's sends advance only while the root polls, so they go before its own copy. */
+    if (!gathers)
+        mep_coll_batch_wait(coll, &batch);
+    if (team->me == root && own) {
+        mep_buffer_t block = mep_blocks_at(blocks, root);
+
+        mep_coll_copy(coll, gathers ? &block : own, gathers ? own : &block);
     }
-    for (int member = 0; member < team->size; member++)
-        if (member != root)
-            mep_coll_batch_post(coll, batch, to_root ? MEP_COLL_RECEIVE : MEP_COLL_SEND,
-                                team->ranks[member], mep_blocks_at(blocks, member));
+    mep_coll_batch_wait(coll, &batch);
 }
 
 void mep_coll_gather(mep_coll_t *coll, const mep_buffer_t *own, const mep_blocks_t *blocks,
                      int root, bool even)
 {
-    const mep_team_t *team = &coll->group->all;
-    size_t bytes = tree_bytes(team, own, blocks, root, even);
-    mep_coll_batch_t batch;
-
-    batch.count = 0;
-    if (bytes)
-        gather_by_tree(coll, own, blocks, root, bytes);
-    else
-        post_linear(coll, &batch, own, blocks, root, true);
-    if (team->me == root && own) {
-        mep_buffer_t block = mep_blocks_at(blocks, root);
-
-        mep_coll_copy(coll, &block, own);
-    }
-    mep_coll_batch_wait(coll, &batch);
+    gather_or_scatter(coll, own, blocks, root, even, MEP_COLL_RECEIVE);
 }
 
 void mep_coll_scatter(mep_coll_t *coll, const mep_blocks_t *blocks, const mep_buffer_t *own,
                       int root, bool even)
 {
-    const mep_team_t *team = &coll->group->all;
-    size_t bytes = tree_bytes(team, own, blocks, root, even);
-    mep_coll_batch_t batch;
-
-    batch.count = 0;
-    if (bytes)
-        scatter_by_tree(coll, blocks, own, root, bytes);
-    else
-        post_linear(coll, &batch, own, blocks, root, false);
-    mep_coll_batch_wait(coll, &batch);
-    if (team->me == root && own) {
-        mep_buffer_t block = mep_blocks_at(blocks, root);
-
-        mep_coll_copy(coll, own, &block);
-    }
+    gather_or_scatter(coll, own, blocks, root, even, MEP_COLL_SEND);
 }

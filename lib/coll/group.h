@@ -50,9 +50,8 @@ static inline int mep_team_rank(const mep_team_t *team, int member)
 
 /* This rank's position in a binomial tree. */
 typedef struct {
-    int relative; /* its distance from the root, which is 0 */
-    int mask; /* the parent is this far before it, and the children at smaller powers of two after
-               */
+    int relative;     /* its distance from the root, which is 0 */
+    int mask;         /* the distance to its parent; its children are at the lower powers of 2 */
     int subtree_size; /* itself and the members that follow it */
 } mep_binomial_t;
 

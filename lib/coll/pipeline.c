@@ -1,9 +1,6 @@
 #include "lib/coll/pipeline.h"
 
-#include "lib/coll/scratch.h"
-
-/* Below this, the extra cache lines of the bounce buffer cost more than the copies that it saves.
- */
+/* Below this, the bounce buffer's extra cache lines cost more than the copies that it saves. */
 enum { MIN_BOUNCE_BYTES = 2048 };
 
 /* How far an exchange writes ahead of what it reads, so that neither rank waits for the other. */
@@ -194,9 +191,8 @@ MEP_INLINE void consume(const mep_sink_t *sink, size_t offset, const char *data,
         sink->kernel(sink->buffer.base + offset, data, sink->operand + offset, bytes);
 }
 
-/* Consumes a full slot and fills another in alternating steps, so that the cache misses of the
- * loads overlap those of the stores. False, with nothing done, if there is no full slot to write.
- */
+/* Consumes a full slot and fills another in alternating steps, so that the cache misses of loads
+ * and stores overlap. False, with nothing done, if there is no full slot to write. */
 static bool consume_while_writing(mep_coll_t *coll, const mep_sink_t *sink, size_t offset,
                                   const char *data, mep_pipeline_t *pipeline)
 {

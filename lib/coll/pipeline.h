@@ -8,7 +8,7 @@
 #define MEP_COLL_PIPELINE_H
 
 #include "lib/coll/bounce.h"
-#include "lib/coll/message.h"
+#include "lib/coll/helpers.h"
 
 /* Where incoming data goes. With a kernel, it is first combined with `operand`. */
 typedef struct {

@@ -1,4 +1,3 @@
-#include "lib/coll/scratch.h"
 #include "lib/coll/team.h"
 
 /* The part from `offset` on. Its result goes to `temporary` if `whole` has no `out`. */

@@ -1,4 +1,3 @@
-#include "lib/coll/scratch.h"
 #include "lib/coll/team.h"
 
 /* With many ranks and smaller blocks than this, the number of messages dominates the cost. */

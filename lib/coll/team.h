@@ -18,8 +18,7 @@ MEP_INLINE size_t mep_team_part_bytes(const mep_team_t *team)
     return (size_t)team->size * MEP_PART_BYTES_PER_RANK;
 }
 
-/* A ring cuts its data into a chunk for each member. It moves the fewest bytes in the most steps.
- */
+/* A ring cuts its data into a chunk for each member. It takes the fewest bytes and most steps. */
 enum { MEP_RING_MIN_CHUNK_BYTES = 16 << 10 };
 
 MEP_INLINE bool mep_team_suits_ring(const mep_team_t *team, size_t bytes)

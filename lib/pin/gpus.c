@@ -26,13 +26,6 @@ static bool can_access(const char *root, const char *prefix, long number)
     return access(path, R_OK | W_OK) == 0;
 }
 
-static bool has_driver(const char *root, const char *folder)
-{
-    char path[PATH_MAX];
-
-    return root && snprintf(path, sizeof path, "%s%s", root, folder) > 0 && access(path, F_OK) == 0;
-}
-
 /* The runtimes skip the GPUs that a container or Slurm's cgroup denies, and number the rest. */
 static mep_devices_t ask_nvidia_driver(const mep_devices_t *present, const char *root)
 {
@@ -94,18 +87,16 @@ static mep_devices_t usable_gpus(const mep_topology_t *topology, mep_device_kind
     for (int i = 0; i < topology->gpus.count; i++)
         if (topology->gpus.of[i].kind == kind)
             mep_devices_add(&gpus, &topology->gpus.of[i]);
-    if (kind == MEP_DEVICE_NVIDIA && has_driver(root, NVIDIA_GPUS))
+    if (kind == MEP_DEVICE_NVIDIA && root && mep_file_exists("%s" NVIDIA_GPUS, root))
         replace(&gpus, ask_nvidia_driver(&gpus, root));
-    if (kind == MEP_DEVICE_AMD && has_driver(root, AMD_NODES))
+    if (kind == MEP_DEVICE_AMD && root && mep_file_exists("%s" AMD_NODES, root))
         replace(&gpus, ask_amd_driver(&gpus, root));
     return gpus;
 }
 
 static int by_number(const void *a, const void *b)
 {
-    int left = ((const mep_device_t *)a)->number, right = ((const mep_device_t *)b)->number;
-
-    return (left > right) - (left < right);
+    return ((const mep_device_t *)a)->number - ((const mep_device_t *)b)->number;
 }
 
 /* False if the order stays that of the PCI bus, for want of the runtime's numbers. */

@@ -1,5 +1,4 @@
-/* The first rank to bind the job's abstract socket is the server, and the others are its clients.
- */
+/* The first rank to bind the job's abstract socket is the server. The others are its clients. */
 #include "lib/pin/mask_exchange.h"
 
 #include <errno.h>

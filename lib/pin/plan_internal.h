@@ -5,8 +5,7 @@
 #include "lib/pin/cores.h"
 #include "lib/pin/plan.h"
 
-/* Divides one zone: fills in the share and the places of each rank. All have the same number of
- * threads. */
+/* Fills in the share and the places of each rank of a zone. All have as many threads. */
 void mep_plan_cores(mep_cores_t cores, mep_placement_t *const ranks[], int count, bool scatter);
 
 void mep_placement_add_place(mep_placement_t *placement, const mep_cpus_t *cpus);

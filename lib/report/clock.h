@@ -1,5 +1,4 @@
-/* The profiler's clocks: the one that times each call, and how a rank's clock relates to the job's.
- */
+/* The clock that times each call, and how a rank's clock relates to the job's. */
 #ifndef MEP_REPORT_CLOCK_H
 #define MEP_REPORT_CLOCK_H
 
@@ -67,8 +66,7 @@ typedef struct {
     int64_t local, offset, error;
 } mep_clock_sample_t;
 
-/* From a ping-pong: when the ping was sent, the time on the other clock, and when the pong arrived.
- */
+/* From the times at which a ping was sent, answered by the other clock, and back again. */
 mep_clock_sample_t mep_clock_sample_of_ping(int64_t sent, int64_t remote, int64_t returned);
 
 /* All zeros has no sample yet. */

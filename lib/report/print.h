@@ -10,8 +10,7 @@ typedef void mep_report_print_fn(FILE *file, const mep_report_t *report);
 
 mep_report_print_fn mep_report_print_text, mep_report_print_json, mep_report_print_html;
 
-/* Parts of the HTML page. Each draws a bounded number of rows and columns, however large the job.
- */
+/* Parts of the HTML page. Their rows and columns are bounded, however large the job. */
 void mep_chart_time_bars(FILE *file, const mep_report_t *report);
 void mep_chart_heat_map(FILE *file, const mep_report_t *report, bool of_bytes);
 

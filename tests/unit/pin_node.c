@@ -147,7 +147,7 @@ static void amd_numbering(void)
 
 static int absent_ranks;
 
-static void meet(const mep_bootstrap_t *bootstrap)
+static void exchange_masks(const mep_bootstrap_t *bootstrap)
 {
     mep_launch_t job = {.local_rank = bootstrap->rank,
                         .local_ranks = bootstrap->size + absent_ranks};
@@ -162,13 +162,13 @@ static void meet(const mep_bootstrap_t *bootstrap)
     free(masks);
 }
 
-static void meeting(void)
+static void mask_exchange(void)
 {
-    unit_ranks(2, meet);
-    unit_ranks(64, meet);
+    unit_ranks(2, exchange_masks);
+    unit_ranks(64, exchange_masks);
     absent_ranks = 1;
-    unit_ranks(3, meet);
+    unit_ranks(3, exchange_masks);
 }
 
 UNIT_MAIN(NAMED(cpu_lists), NAMED(launchers), NAMED(nvidia_numbering), NAMED(amd_numbering),
-          NAMED(meeting))
+          NAMED(mask_exchange))

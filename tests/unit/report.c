@@ -12,12 +12,12 @@
 #include "lib/report/symbols.h"
 #include "lib/report/units.h"
 
-/* A multiple of the marks' unit, and about a millisecond. */
+/* A multiple of the unit of arrival times, and about a millisecond. */
 enum { T = 1 << 20, RANKS = 3 };
 
 /* Rank i enters at entries[i], and all leave at `exit`, except rank 2 if it `leaves_at_once`. */
-static void meet(mep_coll_pattern_t pattern, const int entries[RANKS], int exit,
-                 bool leaves_at_once, mep_split_t splits[RANKS])
+static void run_collective(mep_coll_pattern_t pattern, const int entries[RANKS], int exit,
+                           bool leaves_at_once, mep_split_t splits[RANKS])
 {
     mep_interval_t stays[RANKS];
     mep_arrivals_t most = {0};
@@ -47,20 +47,20 @@ static void collectives_are_split(void)
 {
     mep_split_t of[RANKS];
 
-    meet(MEP_PATTERN_BARRIER, (int[]){10, 60, 25}, 61, false, of);
+    run_collective(MEP_PATTERN_BARRIER, (int[]){10, 60, 25}, 61, false, of);
     CHECK_WAIT(of[0].waits[1], MEP_AT_BARRIER, 1, 50);
     CHECK_WAIT(of[2].waits[1], MEP_AT_BARRIER, 1, 35);
     CHECK_EQ(of[1].waits[1].time + of[0].unsplit + of[1].unsplit, 0);
 
-    meet(MEP_PATTERN_TO_ROOT, (int[]){10, 60, 25}, 62, true, of);
+    run_collective(MEP_PATTERN_TO_ROOT, (int[]){10, 60, 25}, 62, true, of);
     CHECK_WAIT(of[0].waits[1], MEP_EARLY_REDUCE, 1, 50);
     CHECK_EQ(of[2].waits[1].time, 0);
     CHECK_EQ(of[2].unsplit, T);
 
-    meet(MEP_PATTERN_TO_ROOT, (int[]){40, 10, 10}, 41, false, of);
+    run_collective(MEP_PATTERN_TO_ROOT, (int[]){40, 10, 10}, 41, false, of);
     CHECK_WAIT(of[1].waits[1], MEP_LATE_RECEIVER, 0, 30);
 
-    meet(MEP_PATTERN_FROM_ROOT, (int[]){30, 10, 70}, 71, false, of);
+    run_collective(MEP_PATTERN_FROM_ROOT, (int[]){30, 10, 70}, 71, false, of);
     CHECK_WAIT(of[1].waits[0], MEP_LATE_BROADCAST, 0, 20);
     CHECK_WAIT(of[1].waits[1], MEP_LATE_RECEIVER, 2, 40);
     CHECK_WAIT(of[0].waits[1], MEP_LATE_RECEIVER, 2, 40);
@@ -103,7 +103,7 @@ static void clocks_are_matched(void)
         CHECK_EQ(mep_skew_apply(&same, time), time);
     }
 
-    /* Two fixes that differ by less than their errors are no sign of drift. */
+    /* Two samples that differ by less than their errors are no sign of drift. */
     skew = (mep_skew_t){0};
     mep_skew_add(&skew, (mep_clock_sample_t){0, 5000, 100});
     mep_skew_add(&skew, (mep_clock_sample_t){1000, 5150, 100});

@@ -109,20 +109,20 @@ static void give(mep_candidates_t *rank, const char *address, mep_trust_t trust,
 
 static void shared_subnets(void)
 {
-    enum { RANKS = 10000, PER_HOST = 8 };
+    enum { RANKS = 10000, PER_NODE = 8 };
     mep_candidates_t *all = mep_calloc(RANKS, sizeof *all);
     mep_subnet_route_t routes[MEP_MAX_ROUTES];
 
     for (int rank = 0; rank < RANKS; rank++) {
-        int host = rank / PER_HOST;
-        mep_words_t end = mep_words("%d.%d/16", host / 250, host % 250 + 1);
+        int node = rank / PER_NODE;
+        mep_words_t end = mep_words("%d.%d/16", node / 250, node % 250 + 1);
 
-        all[rank].node = (uint64_t)host;
+        all[rank].node = (uint64_t)node;
         give(&all[rank], "172.17.0.1/16", MEP_TRUST_PLAIN, 400000);
         give(&all[rank], mep_words("10.1.%s", end.text).text, MEP_TRUST_LAUNCHER_ROUTE, 1000);
         give(&all[rank], mep_words("10.2.%s", end.text).text, MEP_TRUST_PLAIN, 100000);
         give(&all[rank], mep_words("10.3.%s", end.text).text, MEP_TRUST_PLAIN, 100000);
-        if (host != 77)
+        if (node != 77)
             give(&all[rank], mep_words("10.4.%s", end.text).text, MEP_TRUST_PLAIN, 200000);
     }
     CHECK_EQ(mep_subnet_plan_routes(all, RANKS, routes), 3);

@@ -26,8 +26,7 @@ mep_channel_name_t mep_address_table_name(const mep_address_table_t *addresses, 
 /* "rank 3 on node7" */
 mep_words_t mep_address_table_describe(const mep_address_table_t *addresses, int rank);
 
-/* Each rank checks and watches the one this far ahead, which is on another node if there are
- * several. */
+/* Each rank checks and watches the one this far ahead, on another node if there is any. */
 int mep_address_table_stride(const mep_address_table_t *addresses);
 
 #endif

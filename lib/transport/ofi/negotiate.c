@@ -15,7 +15,7 @@ enum {
     RDMA_PACKET_BYTES = 16 << 10,
     RDMA_PACKETS = 32,
 
-    MAX_FRAGMENT = 1 << 30,
+    MAX_FRAGMENT = 1 << 30, /* tcp is no faster with small ones */
     FILES_PER_CHANNEL = 8,
     RXM_PINNED_PER_PEER = 128 * (16 << 10) /* its receives, unless they are shared */
 };

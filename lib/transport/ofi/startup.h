@@ -43,8 +43,7 @@ void mep_negotiate_sizes(mep_startup_t *startup);
  * the `failure`. */
 bool mep_negotiate_files(mep_startup_t *startup, mep_words_t *failure);
 
-/* Collective. The endpoints that every rank can afford. The rank that sets the limit gets its
- * reason. */
+/* Collective. The endpoints that every rank can afford. The rank with the fewest gets `limit`. */
 int mep_negotiate_endpoints(mep_startup_t *startup, mep_words_t *limit);
 
 /* Collective. Finds the networks that work, and starts the wire-up on the first. If none does, one

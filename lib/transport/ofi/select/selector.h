@@ -21,8 +21,7 @@ mep_provider_filter_t mep_provider_filter_parse(const char *text, const char *so
 
 bool mep_provider_filter_is_only(const mep_provider_filter_t *filter, const char *name);
 
-/* What one rank finds or, merged, the whole job. The sets have a bit for each name in the filter.
- */
+/* What one rank finds or, merged, the whole job. Sets have a bit for each name in the filter. */
 typedef struct {
     uint8_t usable;  /* by multiep, on every rank */
     uint8_t present; /* at least for the MPI library, on every rank */

@@ -1,8 +1,11 @@
-/* The messages of a collective. Between two ranks they match in order, so the tag is free to say
- * where the data is. Ranks are the job's. */
-#ifndef MEP_COLL_MESSAGE_H
-#define MEP_COLL_MESSAGE_H
+/* What every algorithm needs: messages, and scratch memory. Ranks are the job's. Between two ranks,
+ * messages match in order, so the tag is free to say where the data is. */
+#ifndef MEP_COLL_HELPERS_H
+#define MEP_COLL_HELPERS_H
 
+#include <stdlib.h>
+
+#include "lib/base/memory.h"
 #include "lib/coll/coll.h"
 #include "lib/endpoint/post.h"
 #include "lib/endpoint/wait.h"
@@ -89,6 +92,24 @@ MEP_INLINE void mep_coll_batch_post(mep_coll_t *coll, mep_coll_batch_t *batch,
         batch->requests[batch->count++] =
             direction == MEP_COLL_SEND ? mep_coll_post_send(coll, peer, MEP_TAG_INLINE, &buffer)
                                        : mep_coll_post_receive(coll, peer, &buffer);
+}
+
+/* Memory for the duration of a call, on the stack if it is small. */
+typedef struct {
+    void *allocated;
+    _Alignas(16) char on_stack[2048];
+} mep_scratch_t;
+
+MEP_INLINE void *mep_scratch_alloc(mep_scratch_t *scratch, size_t bytes)
+{
+    scratch->allocated = bytes > sizeof scratch->on_stack ? mep_malloc(bytes) : NULL;
+    return scratch->allocated ? scratch->allocated : scratch->on_stack;
+}
+
+MEP_INLINE void mep_scratch_free(mep_scratch_t *scratch)
+{
+    if (scratch->allocated)
+        free(scratch->allocated);
 }
 
 #endif
