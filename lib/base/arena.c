@@ -12,8 +12,8 @@ static char *map(char *wanted, size_t bytes)
     return mmap(wanted, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }
 
-/* Mappings grow down from the stack, and the heap grows up from the program. Under a limit on
- * their sum, neither comes near half the stack's address. */
+/* An address with room to grow in place. Mappings grow down from the stack and the heap grows up
+ * from the program; under ulimit -v neither comes near half the stack's address. */
 static char *far_from_everything(size_t bytes)
 {
     static _Atomic size_t taken;

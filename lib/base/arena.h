@@ -9,13 +9,13 @@
 typedef struct {
     char *base;
     _Atomic size_t reserved; /* bytes of address space */
-    size_t most;
-    size_t committed;    /* bytes that may be touched */
-    _Atomic size_t used; /* bytes handed out */
+    size_t most;             /* the bound on `reserved` */
+    size_t committed;        /* bytes that may be touched */
+    _Atomic size_t used;     /* bytes handed out */
     pthread_mutex_t mutex;
 } mep_arena_t;
 
-/* Reserves `bytes` of address space: at once, or under a limit on that as they are needed. */
+/* Reserves `bytes` of address space: all at once, or on demand if ulimit -v is set. */
 void mep_arena_init(mep_arena_t *arena, size_t bytes);
 
 /* Zeroed memory after all that was taken before; NULL when the arena is full. */

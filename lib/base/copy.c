@@ -10,7 +10,7 @@ enum { LOOP_FROM = 2048, LOOP_UP_TO = 256 << 10, LINE = MEP_CACHE_LINE };
 
 /* Whole lines of the destination get aligned stores; the ragged ends get ordinary ones. */
 __attribute__((target("avx2"))) MEP_INLINE void copy_lines(char *to, const char *from, size_t bytes,
-                                                           bool streaming)
+                                                           bool nontemporal)
 {
     size_t done = -(uintptr_t)to % LINE;
 
@@ -21,7 +21,7 @@ __attribute__((target("avx2"))) MEP_INLINE void copy_lines(char *to, const char 
         __m256i high = _mm256_loadu_si256((const void *)(from + done + LINE / 2));
         __m256i *line = (void *)(to + done);
 
-        if (streaming) {
+        if (nontemporal) {
             _mm256_stream_si256(line, low);
             _mm256_stream_si256(line + 1, high);
         } else {

@@ -31,19 +31,19 @@ MEP_INLINE void mep_copy_short(void *to, const void *from, size_t bytes)
 
 void mep_copy_long(void *to, const void *from, size_t bytes);
 
-/* A copy of at least 64 bytes whose stores go past the caches, if the processor can. A release
- * orders them only after mep_copy_fence(). */
+/* A copy of at least 64 bytes with non-temporal stores, if the processor has them. A release orders
+ * those only after mep_copy_fence(). */
 bool mep_copy_has_nontemporal(void);
 void mep_copy_nontemporal_unfenced(void *to, const void *from, size_t bytes);
 void mep_copy_fence(void);
 
-/* Data this large outgrows a core's share of the caches, so it is better written past them. */
+/* Data this large outgrows a core's share of the caches, so non-temporal stores are faster. */
 MEP_INLINE bool mep_copy_is_huge(size_t bytes)
 {
     return bytes >= 4 << 20 && mep_copy_has_nontemporal();
 }
 
-/* For a part, of any length, of a huge copy. It has ended when this returns. */
+/* Takes any length, and includes the fence. */
 void mep_copy_nontemporal(void *to, const void *from, size_t bytes);
 
 /* Unlike memcpy, takes null pointers with no bytes. */

@@ -9,8 +9,8 @@
 
 #include "lib/base/log.h"
 
-/* A revocation costs microseconds, so threads that keep taking turns soon stop earning the bias. */
-enum { FIRST_PATIENCE = 16, MOST_PATIENCE = 16384, SPINS_BEFORE_YIELD = 64 };
+/* A revocation costs microseconds, so each doubles the streak that it takes to get the bias. */
+enum { MIN_BIAS_THRESHOLD = 16, MAX_BIAS_THRESHOLD = 16384, SPINS_BEFORE_YIELD = 64 };
 
 static atomic_bool can_bias;
 
@@ -23,7 +23,7 @@ bool mep_lock_enable_bias(void)
     return works;
 }
 
-/* The holder may have lost its core to us. */
+/* The holder may be waiting for this very core. */
 static void back_off(unsigned attempt)
 {
     if (attempt < SPINS_BEFORE_YIELD)
@@ -41,9 +41,10 @@ static void revoke_bias(mep_lock_t *lock, mep_thread_t *owner)
                       "program's seccomp filter",
                       strerror(errno));
     /* Pairs with the release in mep_lock_leave_biased(). */
-    for (unsigned attempt = 0; MEP_ACQUIRE(&owner->inside) == lock; attempt++)
+    for (unsigned attempt = 0; MEP_ACQUIRE(&owner->biased_lock) == lock; attempt++)
         back_off(attempt);
-    lock->patience = MEP_MIN(MEP_MAX(2 * lock->patience, FIRST_PATIENCE), MOST_PATIENCE);
+    lock->bias_threshold =
+        MEP_MIN(MEP_MAX(2 * lock->bias_threshold, MIN_BIAS_THRESHOLD), MAX_BIAS_THRESHOLD);
 }
 
 static void count_towards_bias(mep_lock_t *lock, mep_thread_t *self)
@@ -52,11 +53,11 @@ static void count_towards_bias(mep_lock_t *lock, mep_thread_t *self)
         MEP_STORE_RELAXED(&lock->last, self);
         lock->streak = 0;
     }
-    if (lock->streak++ >= lock->patience && MEP_LOAD_RELAXED(&can_bias))
+    if (lock->streak++ >= lock->bias_threshold && MEP_LOAD_RELAXED(&can_bias))
         MEP_STORE_RELAXED(&lock->bias, self);
 }
 
-bool mep_lock_try_shared(mep_lock_t *lock, mep_thread_t *self)
+bool mep_lock_try_slow(mep_lock_t *lock, mep_thread_t *self)
 {
     if (MEP_LOAD_RELAXED(&lock->taken) ||
         atomic_exchange_explicit(&lock->taken, true, memory_order_acquire))
@@ -65,7 +66,7 @@ bool mep_lock_try_shared(mep_lock_t *lock, mep_thread_t *self)
     mep_thread_t *owner = MEP_LOAD_RELAXED(&lock->bias);
     if (owner && owner != self)
         revoke_bias(lock, owner);
-    if (!self->is_guest)
+    if (!self->is_background)
         count_towards_bias(lock, self);
     else
         lock->streak = 0;
@@ -74,6 +75,6 @@ bool mep_lock_try_shared(mep_lock_t *lock, mep_thread_t *self)
 
 void mep_lock_enter(mep_lock_t *lock, mep_thread_t *self)
 {
-    for (unsigned attempt = 0; !mep_lock_try_shared(lock, self); attempt++)
+    for (unsigned attempt = 0; !mep_lock_try_slow(lock, self); attempt++)
         back_off(attempt);
 }

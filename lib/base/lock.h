@@ -1,43 +1,43 @@
-/* A lock that costs its usual thread two plain stores and a load.
+/* A biased lock, which costs the thread that usually takes it two plain stores and a load.
  *
  * An atomic instruction would wait for the store buffer, and so for the ring line that the last
- * send wrote. Instead the lock is biased to one thread, which announces itself and then checks the
- * bias. Any other thread takes a spin lock, clears the bias, and has the kernel run a barrier on
- * every thread: after that the owner either sees no bias, or is seen to be inside.
+ * send wrote. Instead the lock is biased to one thread, which announces that it is entering and
+ * then checks the bias. Any other thread takes a spin lock, clears the bias, and has the kernel run
+ * a barrier on every thread: after that the owner either sees no bias, or is seen to be inside.
  *
- * A thread holds one lock at a time, and never blocks or calls the host while it does.
+ * A thread holds one lock at a time, and never blocks or calls the MPI library while it does.
  */
 #ifndef MEP_BASE_LOCK_H
 #define MEP_BASE_LOCK_H
 
 #include "lib/base/thread.h"
 
-/* All zeros is an open lock. */
+/* All zeros is unlocked. */
 typedef struct {
     _Atomic(mep_thread_t *) bias;
     _Atomic(mep_thread_t *) last; /* the latest to take the spin lock */
     atomic_bool taken;
-    unsigned streak;   /* how often in a row `last` took it */
-    unsigned patience; /* the streak that earns the bias; grows with each revocation */
+    unsigned streak;         /* how often in a row `last` took it */
+    unsigned bias_threshold; /* the streak that earns the bias; grows with each revocation */
 } mep_lock_t;
 
 /* Without this, or where the kernel lacks membarrier, locks are never biased. */
 bool mep_lock_enable_bias(void);
 
-/* The slow ways in. */
-bool mep_lock_try_shared(mep_lock_t *lock, mep_thread_t *self);
+/* The slow path: these take the spin lock, and revoke the bias of another thread. */
+bool mep_lock_try_slow(mep_lock_t *lock, mep_thread_t *self);
 void mep_lock_enter(mep_lock_t *lock, mep_thread_t *self);
 
 MEP_INLINE void mep_lock_leave_biased(mep_thread_t *self)
 {
     /* Pairs with the acquire in revoke_bias(). */
-    MEP_RELEASE(&self->inside, NULL);
+    MEP_RELEASE(&self->biased_lock, NULL);
 }
 
 MEP_INLINE bool mep_lock_try_biased(mep_lock_t *lock, mep_thread_t *self)
 {
     /* A release too: a revoker of the last lock held may miss the NULL in between. */
-    MEP_RELEASE(&self->inside, lock);
+    MEP_RELEASE(&self->biased_lock, lock);
     /* Becomes a full fence through the membarrier in revoke_bias(). */
     atomic_signal_fence(memory_order_seq_cst);
     /* Only `self` sets the bias to itself, so nobody has been inside since it last was. */
@@ -49,14 +49,14 @@ MEP_INLINE bool mep_lock_try_biased(mep_lock_t *lock, mep_thread_t *self)
 
 MEP_INLINE bool mep_lock_try(mep_lock_t *lock, mep_thread_t *self)
 {
-    return mep_lock_try_biased(lock, self) || mep_lock_try_shared(lock, self);
+    return mep_lock_try_biased(lock, self) || mep_lock_try_slow(lock, self);
 }
 
 MEP_INLINE void mep_lock_leave(mep_lock_t *lock, mep_thread_t *self)
 {
-    if (MEP_LIKELY(MEP_LOAD_RELAXED(&self->inside) != NULL))
+    if (MEP_LIKELY(MEP_LOAD_RELAXED(&self->biased_lock) != NULL))
         mep_lock_leave_biased(self);
-    else /* Pairs with the exchange in mep_lock_try_shared(). */
+    else /* Pairs with the exchange in mep_lock_try_slow(). */
         MEP_RELEASE(&lock->taken, false);
 }
 

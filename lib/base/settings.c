@@ -12,7 +12,7 @@
 
 #define PREFIX "MULTIEP_"
 
-/* The launcher's word to the library, not a setting. */
+/* Variables by which the launcher informs the library. They are not settings. */
 #define INTERNAL_PREFIX PREFIX "INTERNAL_"
 
 enum { NAME_BYTES = 64, LONGEST_LIST = 255, SHORTEST_MAX_INFO_KEY = 35 };

@@ -4,7 +4,7 @@
 
 enum { FIRST_OVERFLOW_SLOTS = 256 };
 
-static void fill(mep_table_slot_t *slot, uintptr_t key, void *value)
+static void store(mep_table_slot_t *slot, uintptr_t key, void *value)
 {
     MEP_STORE_RELAXED(&slot->value, value);
     MEP_RELEASE(&slot->key, value ? key : MEP_TABLE_VACATED);
@@ -19,7 +19,7 @@ static void add(mep_table_overflow_t *overflow, uintptr_t key, void *value)
     if (step >= MEP_LOAD_RELAXED(&overflow->reach))
         MEP_STORE_RELAXED(&overflow->reach, step + 1);
     overflow->count++;
-    fill(&overflow->slots[(home + step) & overflow->mask], key, value);
+    store(&overflow->slots[(home + step) & overflow->mask], key, value);
 }
 
 static mep_table_overflow_t *with_room(mep_table_t *table)
@@ -49,9 +49,9 @@ void mep_table_set(mep_table_t *table, uintptr_t key, void *value)
     if (slot && slot != direct && !value)
         MEP_LOAD_RELAXED(&table->overflow)->count--;
     if (slot)
-        fill(slot, key, value);
+        store(slot, key, value);
     else if (value && !MEP_LOAD_RELAXED(&direct->value))
-        fill(direct, key, value);
+        store(direct, key, value);
     else if (value)
         add(with_room(table), key, value);
 }

@@ -73,7 +73,8 @@ MEP_INLINE void *mep_table_get(mep_table_t *table, uintptr_t key)
     return slot ? MEP_LOAD_RELAXED(&slot->value) : NULL;
 }
 
-/* Sets a key other than those two, or removes it if `value` is NULL. Writers exclude each other. */
+/* Sets `key`, or removes it if `value` is NULL. The key is neither 0 nor MEP_TABLE_VACATED. The
+ * caller keeps other writers out. */
 void mep_table_set(mep_table_t *table, uintptr_t key, void *value);
 
 #endif

@@ -16,34 +16,34 @@ mep_thread_t mep_thread_unknown;
 MEP_THREAD_LOCAL mep_thread_t *mep_thread_current = &mep_thread_unknown;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static mep_thread_t *all, *vacant;
+static mep_thread_t *all, *free_records;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
-static void vacate(void *record)
+static void release_record(void *record)
 {
     mep_thread_t *thread = record;
 
     mep_thread_current = &mep_thread_unknown;
-    thread->is_guest = false;
+    thread->is_background = false;
     pthread_mutex_lock(&mutex);
-    thread->next_vacant = vacant;
-    vacant = thread;
+    thread->next_free = free_records;
+    free_records = thread;
     pthread_mutex_unlock(&mutex);
 }
 
 mep_thread_t *mep_thread_register(void)
 {
     pthread_mutex_lock(&mutex);
-    mep_thread_t *thread = vacant;
+    mep_thread_t *thread = free_records;
     if (thread) {
-        vacant = thread->next_vacant;
+        free_records = thread->next_free;
     } else {
         thread = mep_calloc_isolated(sizeof *thread);
         thread->next = all;
         all = thread;
     }
-    has_exit_key = has_exit_key || pthread_key_create(&exit_key, vacate) == 0;
+    has_exit_key = has_exit_key || pthread_key_create(&exit_key, release_record) == 0;
     if (has_exit_key)
         pthread_setspecific(exit_key, thread);
     pthread_mutex_unlock(&mutex);

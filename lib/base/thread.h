@@ -11,20 +11,20 @@
 #include "lib/base/settings.h"
 
 typedef struct mep_thread {
-    _Atomic(const void *) inside; /* the lock that it holds by bias, if any */
+    _Atomic(const void *) biased_lock; /* the lock that it holds by bias, if any */
     void *request_cache;
     size_t cached_requests;
-    _Atomic uint64_t host_sends;
-    _Atomic unsigned polls; /* of its waits and tests, whose chores this paces */
-    unsigned crowding;      /* rises while other threads want this one's core */
-    unsigned spared_yields;
-    bool is_guest; /* the background thread, which earns no bias and is no endpoint's user */
-    uint64_t endpoints[MEP_MAX_ENDPOINTS / 64]; /* a bit for each that it has used of late */
-    struct mep_thread *next, *next_vacant;
+    _Atomic uint64_t host_sends; /* passed to the MPI library */
+    _Atomic unsigned polls;      /* by its waits and tests; paces the progress hooks */
+    unsigned core_contention;    /* rises while other threads want this one's core */
+    unsigned skipped_yields;
+    bool is_background; /* it never gets a bias, or counts as an endpoint's user */
+    uint64_t endpoints[MEP_MAX_ENDPOINTS / 64]; /* a bit for each that it has used recently */
+    struct mep_thread *next, *next_free;
 } mep_thread_t;
 
-/* Stands for every thread without a record. It owns no lock and no request, so the fast paths
- * turn it away without a test of their own. */
+/* The record of every thread that has not registered. It has no bias and no cached request, so it
+ * fails the checks that the fast paths make anyway. */
 extern MEP_HIDDEN mep_thread_t mep_thread_unknown;
 extern MEP_HIDDEN MEP_THREAD_LOCAL mep_thread_t *mep_thread_current;
 

@@ -1,7 +1,7 @@
 /* Where the bytes of a message lie in the user's memory.
  *
  * Datatypes are translated into layouts once. After that any part of a message can be copied
- * straight to or from a ring, by any thread, without the host.
+ * straight to or from a ring, by any thread, without calling the MPI library.
  */
 #ifndef MEP_DATATYPE_LAYOUT_H
 #define MEP_DATATYPE_LAYOUT_H
@@ -17,18 +17,18 @@ typedef struct {
     size_t count;
     size_t unit_bytes;
     mep_layout_t *unit;
-    size_t start; /* the bytes of all pieces before this one */
-} mep_piece_t;
+    size_t start; /* the bytes of all blocks before this one */
+} mep_block_t;
 
 /* Immutable once built, and freed with its last reference. */
 struct mep_layout {
     size_t bytes;
     ptrdiff_t extent; /* the stride of an array of these */
-    mep_piece_t *pieces;
+    mep_block_t *blocks;
     size_t count, capacity;
     unsigned depth; /* of its units, which copies recurse into */
     _Atomic unsigned references;
-    mep_piece_t only_piece; /* most have just one, and need no array */
+    mep_block_t inline_block; /* most have just one, and need no array */
 };
 
 /* An array of layouts at `base`, or plain bytes if there is no layout. */
@@ -64,18 +64,18 @@ MEP_INLINE void mep_buffer_read(const mep_buffer_t *from, size_t offset, void *t
 }
 
 void mep_layout_pack_adaptive(const mep_buffer_t *from, size_t offset, void *to, size_t bytes,
-                              mep_copy_tuner_t *filler);
+                              mep_copy_tuner_t *tuner);
 
 /* As mep_buffer_read(), into memory that another core is about to read. */
 MEP_INLINE void mep_buffer_read_adaptive(const mep_buffer_t *from, size_t offset, void *to,
-                                         size_t bytes, mep_copy_tuner_t *filler)
+                                         size_t bytes, mep_copy_tuner_t *tuner)
 {
     if (bytes < MEP_ADAPTIVE_MIN_BYTES)
         mep_buffer_read(from, offset, to, bytes);
     else if (from->layout)
-        mep_layout_pack_adaptive(from, offset, to, bytes, filler);
+        mep_layout_pack_adaptive(from, offset, to, bytes, tuner);
     else
-        mep_adaptive_copy(filler, to, from->base + offset, bytes);
+        mep_adaptive_copy(tuner, to, from->base + offset, bytes);
 }
 
 MEP_INLINE void mep_buffer_write(const mep_buffer_t *to, size_t offset, const void *from,

@@ -12,50 +12,50 @@
 #include "lib/pin/rank.h"
 #include "lib/pin/watch.h"
 
-#define SHORTEST_NAP (500 * MEP_US)
-#define LONGEST_NAP (8 * MEP_MS)
+#define MIN_SLEEP (500 * MEP_US)
+#define MAX_SLEEP (8 * MEP_MS)
 
 /* How long to wait for the next frame. Yielding instead could cost a whole time slice. */
-#define LINGER (30 * MEP_US)
+#define IDLE_TIMEOUT (30 * MEP_US)
 
 /* How long to serve one endpoint before looking at the others. */
-#define TURN (500 * MEP_US)
+#define TIME_SLICE (500 * MEP_US)
 
-/* How often to look at held peers, which costs their endpoint its bias. */
+/* How often to review held peers, which revokes the bias of their endpoint. */
 #define REVIEW_PAUSE (10 * MEP_MS)
 
-/* A smaller peak of unexpected messages is not worth giving back. */
+/* After a smaller peak of unexpected messages, malloc_trim() is not worth its cost. */
 enum { TRIMMED_PEAK = 32 << 20 };
 
 typedef struct {
     mep_engine_t *engine;
     mep_doorbell_t *doorbell;
     mep_thread_t *self;
-    uint32_t *visits; /* of each endpoint, at the last look */
-    bool moved;       /* anything, in this round */
-    bool unfinished;  /* a turn ended with data still flowing */
+    uint32_t *endpoint_polls; /* of each endpoint, at the last check */
+    bool moved;               /* anything, in this round */
+    bool unfinished;          /* a time slice ended with data still moving */
 
     uint64_t review_time, trim_time, trim_pause;
-    unsigned polls;    /* of all threads, at the last review */
-    int64_t footprint; /* likewise */
-} server_t;
+    unsigned thread_polls; /* of all threads, at the last review */
+    int64_t footprint;     /* likewise */
+} background_t;
 
-typedef enum { FLOW_MOVED, FLOW_AWAITED, FLOW_NONE } flow_t;
+typedef enum { POLL_MOVED, POLL_WAITING, POLL_FINISHED } poll_result_t;
 
-static flow_t poll_as_guest(server_t *server, mep_endpoint_t *endpoint, uint64_t now)
+static poll_result_t try_poll(background_t *background, mep_endpoint_t *endpoint, uint64_t now)
 {
-    if (!mep_lock_try_shared(&endpoint->lock, server->self))
-        return FLOW_NONE;
+    if (!mep_lock_try_slow(&endpoint->lock, background->self))
+        return POLL_FINISHED;
 
-    flow_t flow = mep_poll(endpoint)              ? FLOW_MOVED
-                  : mep_poll_is_settled(endpoint) ? FLOW_NONE
-                                                  : FLOW_AWAITED;
-    if (flow == FLOW_AWAITED)
-        mep_poll_knock(endpoint, now, LINGER / 2);
-    /* Sockets move in silence, but only while they are polled. */
-    server->moved |= mep_remote_is_busy(endpoint);
-    mep_lock_leave(&endpoint->lock, server->self);
-    return mep_progress(endpoint) ? FLOW_MOVED : flow;
+    poll_result_t result = mep_poll(endpoint)                ? POLL_MOVED
+                           : mep_poll_is_quiescent(endpoint) ? POLL_FINISHED
+                                                             : POLL_WAITING;
+    if (result == POLL_WAITING)
+        mep_poll_ring_doorbells(endpoint, now, IDLE_TIMEOUT / 2);
+    /* A poll may advance a socket without reporting it, so a busy port counts as movement. */
+    background->moved |= mep_remote_is_busy(endpoint);
+    mep_lock_leave(&endpoint->lock, background->self);
+    return mep_progress(endpoint) ? POLL_MOVED : result;
 }
 
 static bool has_work(const mep_endpoint_t *endpoint)
@@ -64,33 +64,33 @@ static bool has_work(const mep_endpoint_t *endpoint)
            !mep_shm_looks_idle(&endpoint->shm);
 }
 
-/* Goes on until the flow dries up, the turn is over, or the endpoint's own thread is back. */
-static void serve(server_t *server, mep_endpoint_t *endpoint)
+/* Polls until nothing moves, the time slice is over, or one of the program's threads polls. */
+static void serve(background_t *background, mep_endpoint_t *endpoint)
 {
-    uint32_t visits = MEP_LOAD_RELAXED(&endpoint->visits);
+    uint32_t polls = MEP_LOAD_RELAXED(&endpoint->polls);
     uint64_t start = mep_clock_now(), moved = start;
 
     for (uint64_t now = start;
-         now - moved <= LINGER && MEP_LOAD_RELAXED(&endpoint->visits) == visits;) {
-        flow_t flow = poll_as_guest(server, endpoint, now);
+         now - moved <= IDLE_TIMEOUT && MEP_LOAD_RELAXED(&endpoint->polls) == polls;) {
+        poll_result_t result = try_poll(background, endpoint, now);
 
-        if (flow == FLOW_NONE)
+        if (result == POLL_FINISHED)
             return;
         now = mep_clock_now();
-        if (flow == FLOW_MOVED) {
-            server->moved = true;
+        if (result == POLL_MOVED) {
+            background->moved = true;
             moved = now;
         }
-        if (now - start > TURN) {
-            server->unfinished = true;
+        if (now - start > TIME_SLICE) {
+            background->unfinished = true;
             return;
         }
     }
 }
 
-static void visit(server_t *server, int index, bool wanted)
+static void check_endpoint(background_t *background, int index, bool wanted)
 {
-    mep_engine_t *engine = server->engine;
+    mep_engine_t *engine = background->engine;
     mep_endpoint_t *endpoint =
         wanted ? mep_engine_endpoint(engine, index) : mep_engine_peek_endpoint(engine, index);
 
@@ -99,85 +99,86 @@ static void visit(server_t *server, int index, bool wanted)
 
     if (MEP_LOAD_RELAXED(&endpoint->net_urgent)) {
         MEP_STORE_RELAXED(&endpoint->net_urgent, false);
-        server->moved = true;
+        background->moved = true;
     }
 
-    /* Stepping in costs the endpoint its bias, so leave one alone that is being polled. */
-    bool deserted = MEP_LOAD_RELAXED(&endpoint->visits) == server->visits[index];
-    /* A poll may have brought what an operation needs while another thread had the list. */
-    server->moved |= deserted && mep_progress(endpoint);
-    if ((wanted || deserted) && has_work(endpoint))
-        serve(server, endpoint);
-    server->visits[index] = MEP_LOAD_RELAXED(&endpoint->visits);
+    /* Taking the lock revokes its bias, so leave alone an endpoint that the program is polling. */
+    bool unattended = MEP_LOAD_RELAXED(&endpoint->polls) == background->endpoint_polls[index];
+    /* The last poll may have completed a request of an operation without advancing it. */
+    background->moved |= unattended && mep_progress(endpoint);
+    if ((wanted || unattended) && has_work(endpoint))
+        serve(background, endpoint);
+    background->endpoint_polls[index] = MEP_LOAD_RELAXED(&endpoint->polls);
 }
 
-static void make_round(server_t *server)
+static void check_endpoints(background_t *background)
 {
     uint64_t wanted = 0;
 
-    server->moved = server->unfinished = false;
-    /* Cleared first: a knock that comes after its bit is read keeps us from sleeping. */
-    atomic_store(&server->doorbell->rung, 0);
-    for (int index = 0; index < server->engine->endpoint_count; index++, wanted >>= 1) {
+    background->moved = background->unfinished = false;
+    /* Cleared first, so that a doorbell rung after its bit is read prevents the next sleep. */
+    atomic_store(&background->doorbell->rung, 0);
+    for (int index = 0; index < background->engine->endpoint_count; index++, wanted >>= 1) {
         if (index % 64 == 0)
-            wanted = atomic_exchange(&server->doorbell->wanted[index / 64], 0);
-        visit(server, index, wanted & 1);
+            wanted = atomic_exchange(&background->doorbell->wanted[index / 64], 0);
+        check_endpoint(background, index, wanted & 1);
     }
 }
 
-static bool program_is_in_mpi(server_t *server)
+static bool program_is_in_mpi(background_t *background)
 {
-    unsigned before = server->polls;
-    bool in_host = server->engine->waits_in_host && server->engine->waits_in_host();
+    unsigned before = background->thread_polls;
+    bool in_host = background->engine->waits_in_host && background->engine->waits_in_host();
 
-    server->polls = 0;
+    background->thread_polls = 0;
     for (const mep_thread_t *thread = mep_thread_first(); thread; thread = thread->next)
-        server->polls += MEP_LOAD_RELAXED(&thread->polls);
-    return in_host || server->polls != before;
+        background->thread_polls += MEP_LOAD_RELAXED(&thread->polls);
+    return in_host || background->thread_polls != before;
 }
 
-static void review_flows(server_t *server, uint64_t now)
+static void review_flows(background_t *background, uint64_t now)
 {
     int in_mpi = -1;
 
-    for (int index = 0; index < server->engine->endpoint_count; index++) {
-        mep_endpoint_t *endpoint = mep_engine_peek_endpoint(server->engine, index);
+    for (int index = 0; index < background->engine->endpoint_count; index++) {
+        mep_endpoint_t *endpoint = mep_engine_peek_endpoint(background->engine, index);
 
         if (!endpoint || !(MEP_LOAD_RELAXED(&endpoint->flow.held_peers) ||
                            MEP_LOAD_RELAXED(&endpoint->flow.throttled_peers)))
             continue;
-        in_mpi = in_mpi < 0 ? program_is_in_mpi(server) : in_mpi;
-        mep_lock_enter(&endpoint->lock, server->self);
+        in_mpi = in_mpi < 0 ? program_is_in_mpi(background) : in_mpi;
+        mep_lock_enter(&endpoint->lock, background->self);
         mep_flow_review(endpoint, now, in_mpi);
-        mep_lock_leave(&endpoint->lock, server->self);
+        mep_lock_leave(&endpoint->lock, background->self);
     }
 }
 
-/* malloc keeps small freed blocks. The program's own free pages go too, so this gets ever rarer. */
-static void trim_after_peak(server_t *server, uint64_t now)
+/* malloc keeps small freed blocks. Trimming also drops the program's free pages, so the pause
+ * between trims doubles. */
+static void trim_after_peak(background_t *background, uint64_t now)
 {
-    mep_footprint_t *footprint = &server->engine->footprint;
-    int64_t before = server->footprint;
+    mep_footprint_t *footprint = &background->engine->footprint;
+    int64_t before = background->footprint;
 
-    server->footprint = MEP_LOAD_RELAXED(&footprint->bytes);
-    if (MEP_LOAD_RELAXED(&footprint->peak) < TRIMMED_PEAK || server->footprint != before ||
-        before > TRIMMED_PEAK / 2 || now < server->trim_time)
+    background->footprint = MEP_LOAD_RELAXED(&footprint->bytes);
+    if (MEP_LOAD_RELAXED(&footprint->peak) < TRIMMED_PEAK || background->footprint != before ||
+        before > TRIMMED_PEAK / 2 || now < background->trim_time)
         return;
     MEP_STORE_RELAXED(&footprint->peak, 0);
     malloc_trim(0);
-    server->trim_pause = MEP_MAX(2 * server->trim_pause, MEP_SECOND / 2);
-    server->trim_time = now + server->trim_pause;
+    background->trim_pause = MEP_MAX(2 * background->trim_pause, MEP_SECOND / 2);
+    background->trim_time = now + background->trim_pause;
 }
 
-static void tend_memory(server_t *server)
+static void review_memory(background_t *background)
 {
     uint64_t now = mep_clock_now();
 
-    if (now < server->review_time)
+    if (now < background->review_time)
         return;
-    server->review_time = now + REVIEW_PAUSE;
-    review_flows(server, now);
-    trim_after_peak(server, now);
+    background->review_time = now + REVIEW_PAUSE;
+    review_flows(background, now);
+    trim_after_peak(background, now);
 }
 
 static mep_doorbell_t *doorbell_of(const mep_engine_t *engine)
@@ -188,26 +189,27 @@ static mep_doorbell_t *doorbell_of(const mep_engine_t *engine)
 static void *run(void *argument)
 {
     mep_engine_t *engine = argument;
-    server_t server = {.engine = engine,
-                       .doorbell = doorbell_of(engine),
-                       .self = mep_thread_self(),
-                       .visits = mep_calloc((size_t)engine->endpoint_count, sizeof(uint32_t))};
+    background_t background = {.engine = engine,
+                               .doorbell = doorbell_of(engine),
+                               .self = mep_thread_self(),
+                               .endpoint_polls =
+                                   mep_calloc((size_t)engine->endpoint_count, sizeof(uint32_t))};
 
-    server.self->is_guest = true;
+    background.self->is_background = true;
     mep_rank_place_background();
-    for (uint64_t nap = SHORTEST_NAP;;) {
-        tend_memory(&server);
-        make_round(&server);
+    for (uint64_t sleep_time = MIN_SLEEP;;) {
+        review_memory(&background);
+        check_endpoints(&background);
         mep_watch_tick();
         if (atomic_load(&engine->stopping))
             break;
-        nap = server.moved ? SHORTEST_NAP : MEP_MIN(2 * nap, LONGEST_NAP);
-        if (MEP_LOAD_RELAXED(&engine->alert) != (nap <= 2 * SHORTEST_NAP))
-            atomic_store(&engine->alert, nap <= 2 * SHORTEST_NAP);
-        if (!server.unfinished)
-            mep_futex_wait(&server.doorbell->rung, 0, nap);
+        sleep_time = background.moved ? MIN_SLEEP : MEP_MIN(2 * sleep_time, MAX_SLEEP);
+        if (MEP_LOAD_RELAXED(&engine->sleeps_briefly) != (sleep_time <= 2 * MIN_SLEEP))
+            atomic_store(&engine->sleeps_briefly, sleep_time <= 2 * MIN_SLEEP);
+        if (!background.unfinished)
+            mep_futex_wait(&background.doorbell->rung, 0, sleep_time);
     }
-    free(server.visits);
+    free(background.endpoint_polls);
     return NULL;
 }
 

@@ -1,7 +1,8 @@
-/* The thread that moves endpoints whose own threads are computing, or blocked in the host.
+/* The thread that makes progress on endpoints whose own threads are computing, or are blocked in
+ * the MPI library.
  *
- * It sleeps until a local rank that is held up knocks, and looks around every few milliseconds in
- * case both sides are away. It never calls the host.
+ * It sleeps until a rank of this node that is waiting for us rings its doorbell, and checks every
+ * few milliseconds in case neither side is polling. It never calls the MPI library.
  */
 #ifndef MEP_ENDPOINT_BACKGROUND_H
 #define MEP_ENDPOINT_BACKGROUND_H

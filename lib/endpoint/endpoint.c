@@ -12,8 +12,8 @@ mep_endpoint_t *mep_endpoint_new(const mep_fabric_t *fabric, int index)
     endpoint->rank = fabric->rank;
     endpoint->index = index;
     endpoint->peers = mep_calloc_isolated((size_t)fabric->size * sizeof(mep_peer_t *));
-    endpoint->callers =
-        mep_calloc_isolated((size_t)fabric->segment.share.local_size * sizeof(mep_caller_t));
+    endpoint->rings =
+        mep_calloc_isolated((size_t)fabric->segment.share.local_size * sizeof(mep_inbound_ring_t));
     mep_list_init(&endpoint->detached);
     mep_unexpected_init(&endpoint->unexpected);
     mep_shm_port_init(&endpoint->shm, &fabric->segment, index);
@@ -22,14 +22,14 @@ mep_endpoint_t *mep_endpoint_new(const mep_fabric_t *fabric, int index)
 
 void mep_endpoint_free(mep_endpoint_t *endpoint)
 {
-    for (mep_peer_t *peer = endpoint->known, *next; peer; peer = next) {
+    for (mep_peer_t *peer = endpoint->peer_list, *next; peer; peer = next) {
         next = peer->next;
         free(peer);
     }
     mep_unexpected_destroy(&endpoint->unexpected, &endpoint->messages);
     mep_message_pool_destroy(&endpoint->messages);
     mep_index_destroy(&endpoint->posted.index);
-    free(endpoint->callers);
+    free(endpoint->rings);
     free(endpoint->peers);
     free(endpoint);
 }
@@ -41,17 +41,17 @@ mep_endpoint_usage_t mep_endpoint_usage(mep_endpoint_t *endpoint)
     mep_lock_enter(&endpoint->lock, self);
     mep_endpoint_usage_t usage = {
         .shm = endpoint->self_sent, .used = endpoint->first_user, .shared = endpoint->shared};
-    for (const mep_peer_t *peer = endpoint->known; peer; peer = peer->next)
+    for (const mep_peer_t *peer = endpoint->peer_list; peer; peer = peer->next)
         *(peer->path == MEP_PATH_NET ? &usage.net : &usage.shm) += peer->sent;
     mep_lock_leave(&endpoint->lock, self);
     usage.used |= usage.shm || usage.net;
     return usage;
 }
 
-void mep_endpoint_lock_shared(mep_endpoint_t *endpoint, mep_thread_t *self)
+void mep_endpoint_lock_slow(mep_endpoint_t *endpoint, mep_thread_t *self)
 {
     mep_lock_enter(&endpoint->lock, self);
-    if (self->is_guest)
+    if (self->is_background)
         return;
     self->endpoints[endpoint->index / 64] |= UINT64_C(1) << (endpoint->index % 64);
     if (!endpoint->first_user)
@@ -60,7 +60,7 @@ void mep_endpoint_lock_shared(mep_endpoint_t *endpoint, mep_thread_t *self)
         endpoint->shared = true;
 }
 
-mep_peer_t *mep_endpoint_meet(mep_endpoint_t *endpoint, int rank)
+mep_peer_t *mep_endpoint_connect(mep_endpoint_t *endpoint, int rank)
 {
     mep_peer_t *peer = mep_calloc_isolated(sizeof *peer);
 
@@ -72,8 +72,8 @@ mep_peer_t *mep_endpoint_meet(mep_endpoint_t *endpoint, int rank)
         mep_shm_link_init(&peer->shm, &endpoint->shm, rank);
     else if (peer->path == MEP_PATH_NET)
         peer->net = endpoint->fabric->net->connect(endpoint->fabric->net, endpoint->index, rank);
-    peer->next = endpoint->known;
-    endpoint->known = peer;
+    peer->next = endpoint->peer_list;
+    endpoint->peer_list = peer;
     endpoint->peers[rank] = peer;
     return peer;
 }

@@ -15,32 +15,32 @@ typedef enum { MEP_PATH_SELF, MEP_PATH_SHM, MEP_PATH_NET } mep_path_t;
 
 /* The receiver's side of flow_control.h, for one sender. */
 typedef struct {
-    size_t footprint;       /* of its unexpected messages */
-    uint64_t starved_since; /* when it was first seen held, if none has been received since */
-    size_t credit_due;
+    size_t footprint;    /* of its unexpected messages */
+    uint64_t held_since; /* first seen held; 0 once a message is received */
+    size_t credit_due;   /* network credit not yet returned to it */
     bool held, throttled;
-    bool needed; /* the allowance holds past the rank's limit too */
-    size_t release_at, allowance;
+    bool ignores_limit;           /* the allowance applies past the rank's limit too */
+    size_t release_at, allowance; /* values of `footprint` */
     uint64_t allowance_ends;
-    mep_envelope_t held_after;
+    mep_envelope_t held_after; /* the message that got it held */
 } mep_peer_flow_t;
 
-/* An endpoint's dealings with one rank, from the first message either way. */
+/* An endpoint's state for one rank, created by the first message in either direction. */
 typedef struct mep_peer {
-    size_t fast_limit; /* smaller messages may go straight into the ring; 0 while any wait */
+    size_t fast_limit; /* smaller messages take the fast path; 0 with a backlog */
     uint64_t sent;
     mep_shm_link_t shm;
     mep_net_link_t *net;
     mep_path_t path;
     int rank;
-    size_t eager_limit; /* larger messages are offered */
+    size_t eager_limit; /* larger messages go by rendezvous */
 
-    mep_queue_t backlog;  /* sends and notices, in order, that found no room */
-    mep_queue_t streams;  /* sends that it has accepted */
-    mep_queue_t accepted; /* receives that wait for its DATA */
-    size_t offers;        /* sends that it has not answered */
+    mep_queue_t backlog;       /* sends and control frames, in order, that found no room */
+    mep_queue_t rndv_sends;    /* sends that have its CTS */
+    mep_queue_t rndv_receives; /* receives that wait for its DATA */
+    size_t pending_rts;        /* sends that wait for its CTS */
 
-    /* Where its MORE frames go: one of the two. */
+    /* Where its EAGER_MIDDLE frames go: one of the two. */
     mep_request_t *arriving_receive;
     mep_message_t *arriving_message;
     size_t arrived;
@@ -51,25 +51,27 @@ typedef struct mep_peer {
     bool busy;            /* in the endpoint's list */
     struct mep_peer *next, *next_busy;
 
-    /* When it was last seen to move while we needed it to, and when to knock. */
-    uint64_t stuck_mark, stuck_since, knock_time;
+    /* While we wait for it: its ring positions, since when they have not changed, and when to ring
+     * its doorbell. */
+    uint64_t position_mark, stuck_since, doorbell_time;
 } mep_peer_t;
 
-/* A peer with a ring to us, and what its next frame will look like: all that a poll must read. */
+/* A ring that a peer writes to us. The place and stamp of its next frame are all that an idle poll
+ * reads. */
 typedef struct {
     const mep_frame_t *frame;
     uint32_t stamp;
     mep_peer_t *peer;
-} mep_caller_t;
+} mep_inbound_ring_t;
 
-/* Notes where the caller's next frame will be. A held one never seems to have any. */
-static inline void mep_endpoint_watch(mep_caller_t *caller)
+/* Call this when the reader has moved. The ring of a held peer is made to look empty. */
+static inline void mep_inbound_ring_update(mep_inbound_ring_t *ring)
 {
     static const mep_frame_t never;
-    const mep_ring_cursor_t *reader = &caller->peer->shm.in;
+    const mep_ring_cursor_t *reader = &ring->peer->shm.in;
 
-    caller->frame = MEP_UNLIKELY(caller->peer->flow.held) ? &never : mep_ring_next_frame(reader);
-    caller->stamp = mep_ring_stamp(reader->position);
+    ring->frame = MEP_UNLIKELY(ring->peer->flow.held) ? &never : mep_ring_next_frame(reader);
+    ring->stamp = mep_ring_stamp(reader->position);
 }
 
 /* What all endpoints of a rank have in common. */
@@ -77,7 +79,7 @@ typedef struct {
     int rank, size;
     mep_segment_t segment;
     mep_net_t *net; /* NULL if only this node is in reach */
-    bool only_net;  /* it reaches the ranks of this node too */
+    bool only_net;  /* `net` is used within this node too */
 } mep_fabric_t;
 
 static inline mep_path_t mep_fabric_path(const mep_fabric_t *fabric, int rank)
@@ -88,7 +90,7 @@ static inline mep_path_t mep_fabric_path(const mep_fabric_t *fabric, int rank)
                                                                             : MEP_PATH_NET;
 }
 
-enum { MEP_CALLER_GUESSES = 512 };
+enum { MEP_RING_HINTS = 512 };
 
 typedef struct mep_endpoint {
     mep_lock_t lock;
@@ -99,36 +101,36 @@ typedef struct mep_endpoint {
     mep_unexpected_t unexpected;
     uint64_t self_sent;
 
-    mep_caller_t *callers;      /* as many as `shm.adopted` */
-    uint32_t latest;            /* the one polled first */
-    unsigned streak;            /* turns since that last moved on unasked */
+    mep_inbound_ring_t *rings;  /* as many as `shm.attached` */
+    uint32_t first_ring;        /* the one polled first */
+    unsigned ring_streak;       /* drains since `first_ring` was last made to move on */
     _Atomic(mep_peer_t *) busy; /* those with frames that found no room */
-    _Atomic uint32_t visits; /* polls by the program's threads, which the background one watches */
+    _Atomic uint32_t polls;     /* by the program's threads; the background one watches it */
     _Atomic(struct mep_operation *) operations; /* running; see progress.h */
     mep_shm_port_t shm;
     _Atomic(mep_net_port_t *) net; /* NULL until it has a remote peer */
-    mep_queue_t held;              /* sends whose frames wait there for the next poll */
-    int64_t net_frames_owed;       /* written there, less those read */
-    atomic_bool net_urgent;        /* the port has had work that cannot wait for a long nap */
+    mep_queue_t coalesced;         /* sends whose frames wait there for the next poll */
+    int64_t net_frames_in_flight;  /* written there, less those read */
+    atomic_bool net_urgent;        /* the port needs the background thread soon */
 
     mep_list_t detached; /* requests that nobody waits for */
     mep_message_pool_t messages;
     struct {
-        int64_t unreported; /* its part of the rank's footprint, less what the engine has */
+        int64_t unreported; /* footprint not yet added to the engine's total */
         _Atomic int held_peers, throttled_peers;
         mep_queue_t self_sends; /* delivered, but incomplete while this rank is held */
         size_t self_send_count;
     } flow;
-    mep_peer_t *known; /* all peers */
+    mep_peer_t *peer_list; /* all peers, linked by `next` */
     const mep_fabric_t *fabric;
     struct mep_engine *engine;
     mep_thread_t *first_user;
     bool shared; /* another thread has posted here too */
 
-    /* While there are many callers. */
-    unsigned looks;
-    uint32_t turn;
-    uint16_t guesses[MEP_CALLER_GUESSES]; /* places in `callers`, by context and source */
+    /* For finding a ring with a frame when there are many; see poll.c. */
+    unsigned searches;
+    uint32_t round_robin_next;
+    uint16_t ring_hints[MEP_RING_HINTS]; /* indexes of `rings`, by context and source */
 } mep_endpoint_t;
 
 /* Messages sent, and what the summary at exit needs. */
@@ -141,15 +143,15 @@ mep_endpoint_t *mep_endpoint_new(const mep_fabric_t *fabric, int index);
 void mep_endpoint_free(mep_endpoint_t *endpoint);
 mep_endpoint_usage_t mep_endpoint_usage(mep_endpoint_t *endpoint);
 
-void mep_endpoint_lock_shared(mep_endpoint_t *endpoint, mep_thread_t *self);
+void mep_endpoint_lock_slow(mep_endpoint_t *endpoint, mep_thread_t *self);
 
-/* For a thread that has come to send, receive or probe. */
+/* Takes the lock to send, receive or probe, which records the thread as a user of the endpoint. */
 MEP_INLINE mep_thread_t *mep_endpoint_lock(mep_endpoint_t *endpoint)
 {
     mep_thread_t *self = mep_thread_self();
 
     if (!mep_lock_try_biased(&endpoint->lock, self))
-        mep_endpoint_lock_shared(endpoint, self);
+        mep_endpoint_lock_slow(endpoint, self);
     return self;
 }
 
@@ -170,13 +172,13 @@ MEP_INLINE mep_net_port_t *mep_endpoint_port(const mep_endpoint_t *endpoint)
     return MEP_ACQUIRE(&endpoint->net);
 }
 
-mep_peer_t *mep_endpoint_meet(mep_endpoint_t *endpoint, int rank);
+mep_peer_t *mep_endpoint_connect(mep_endpoint_t *endpoint, int rank);
 
 MEP_INLINE mep_peer_t *mep_endpoint_peer(mep_endpoint_t *endpoint, int rank)
 {
     mep_peer_t *peer = endpoint->peers[rank];
 
-    return MEP_LIKELY(peer) ? peer : mep_endpoint_meet(endpoint, rank);
+    return MEP_LIKELY(peer) ? peer : mep_endpoint_connect(endpoint, rank);
 }
 
 #endif

@@ -46,10 +46,10 @@ mep_outstanding_t mep_engine_quiesce(mep_engine_t *engine)
         if (!endpoint)
             continue;
         mep_lock_enter(&endpoint->lock, self);
-        mep_flow_demand(endpoint, NULL);
-        outstanding.busy += mep_poll(endpoint) || !mep_poll_is_settled(endpoint);
-        outstanding.frames_in_flight += endpoint->net_frames_owed;
-        mep_poll_knock(endpoint, mep_clock_now(), 0);
+        mep_flow_unblock(endpoint, NULL);
+        outstanding.busy += mep_poll(endpoint) || !mep_poll_is_quiescent(endpoint);
+        outstanding.frames_in_flight += endpoint->net_frames_in_flight;
+        mep_poll_ring_doorbells(endpoint, mep_clock_now(), 0);
         mep_lock_leave(&endpoint->lock, self);
     }
     return outstanding;

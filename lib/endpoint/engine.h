@@ -7,7 +7,7 @@
 /* The memory of a rank's unexpected messages, which flow_control.h bounds. */
 typedef struct {
     _Alignas(MEP_CACHE_PAIR) _Atomic int64_t bytes;
-    _Atomic int64_t peak; /* since memory was last given back */
+    _Atomic int64_t peak; /* since the last malloc_trim() */
     size_t budget, limit;
 } mep_footprint_t;
 
@@ -16,14 +16,14 @@ typedef struct mep_engine {
     int endpoint_count;
     _Atomic(mep_endpoint_t *) *endpoints;
 
-    /* Lets the host move its own operations. Only the program's threads call it. May be NULL. */
+    /* Makes progress in the MPI library. Only the program's threads call it. May be NULL. */
     void (*progress_host)(void);
-    atomic_bool host_is_busy; /* the program uses host operations that need such calls */
+    atomic_bool host_is_busy; /* the program has passed it operations that need this */
 
-    /* A waiter tells it now and then that nothing has moved. It and `request` may be NULL. */
+    /* Called now and then by a waiter that sees no progress. It and `request` may be NULL. */
     void (*note_idle)(mep_endpoint_t *endpoint, const mep_request_t *request, uint64_t idle_since);
 
-    /* Whether a thread is blocked in the host, or has tested there since this was last asked. Only
+    /* Whether a thread is blocked in the MPI library, or has tested there since the last call. Only
      * the background thread calls it. May be NULL. */
     bool (*waits_in_host)(void);
 
@@ -31,7 +31,7 @@ typedef struct mep_engine {
     pthread_mutex_t opening;
     pthread_t background;
     atomic_bool stopping;
-    atomic_bool alert; /* the background thread is taking short naps */
+    atomic_bool sleeps_briefly; /* the background thread needs no doorbell to poll soon */
     mep_footprint_t footprint;
 } mep_engine_t;
 
@@ -39,16 +39,16 @@ typedef struct mep_engine {
  * `progress_host` after this. */
 void mep_engine_open(mep_engine_t *engine, const mep_bootstrap_t *boot, int endpoint_count);
 
-/* The job is settled when both of these add up to 0 over its ranks. */
+/* The job is quiescent when both of these add up to 0 over its ranks. */
 typedef struct {
     int64_t busy; /* endpoints with work under way that another rank may be waiting for */
-    int64_t frames_in_flight; /* in the network, where no rank sees them */
+    int64_t frames_in_flight; /* sent over the network, less those received */
 } mep_outstanding_t;
 
-/* Moves what it can. */
+/* Polls every endpoint once, and tells what is left. */
 mep_outstanding_t mep_engine_quiesce(mep_engine_t *engine);
 
-/* The background thread must be stopped, and every rank settled. */
+/* The background thread must be stopped, and the job quiescent. */
 void mep_engine_close(mep_engine_t *engine);
 
 mep_endpoint_t *mep_engine_open_endpoint(mep_engine_t *engine, int index);

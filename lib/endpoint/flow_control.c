@@ -5,18 +5,19 @@
 #include "lib/base/clock.h"
 #include "lib/endpoint/outbound.h"
 
-/* Holding and releasing cost a few cache lines, so a peer moves by at least this much. */
+/* Holding and releasing cost a few cache lines, so a released peer may send this many bytes. */
 enum { STEP = 256 << 10 };
 
-/* A sender with more under way is not waiting for them, so holding them would only pile them up. */
+/* A thread with more incomplete self-sends is not waiting for them, so holding more would only
+ * accumulate requests. */
 enum { MOST_SELF_SENDS = 1024 };
 
 /* How long a held peer may go without any of its messages being received. */
-#define PATIENCE_IN_MPI (50 * MEP_MS)
-#define PATIENCE_OUTSIDE MEP_SECOND
+#define HOLD_LIMIT_IN_MPI (50 * MEP_MS)
+#define HOLD_LIMIT_OUTSIDE_MPI MEP_SECOND
 
-/* A program that leans on buffering in every step pays that patience only this often. */
-#define ALLOWANCE_LASTS (5 * MEP_SECOND)
+/* A program that relies on buffering in every step is delayed only this often. */
+#define ALLOWANCE_DURATION (5 * MEP_SECOND)
 
 static size_t rank_footprint(const mep_endpoint_t *endpoint)
 {
@@ -50,7 +51,7 @@ static bool admits(const mep_endpoint_t *endpoint, const mep_peer_flow_t *flow)
     if (flow->footprint <= MEP_FLOW_FLOOR ||
         rank_footprint(endpoint) <= endpoint->engine->footprint.budget)
         return true;
-    return flow->footprint < flow->allowance && (flow->needed || !is_over_limit(endpoint)) &&
+    return flow->footprint < flow->allowance && (flow->ignores_limit || !is_over_limit(endpoint)) &&
            mep_clock_now() < flow->allowance_ends;
 }
 
@@ -88,7 +89,7 @@ static void release(mep_endpoint_t *endpoint, mep_peer_t *peer)
     peer->flow.held = false;
     count(&endpoint->flow.held_peers, false);
     if (peer->path == MEP_PATH_SHM) {
-        mep_endpoint_watch(&endpoint->callers[peer->shm.slot]);
+        mep_inbound_ring_update(&endpoint->rings[peer->shm.slot]);
     } else if (peer->path == MEP_PATH_NET) {
         mep_flow_return_credit(endpoint, peer);
     } else {
@@ -104,8 +105,8 @@ static void set_throttled(mep_endpoint_t *endpoint, mep_peer_t *peer, bool throt
     if (peer->path == MEP_PATH_SELF)
         mep_outbound_set_throttled(peer, throttled);
     else
-        mep_outbound_notify(endpoint, peer, throttled ? MEP_FRAME_THROTTLE : MEP_FRAME_RESUME,
-                            (mep_control_t){0});
+        mep_outbound_control(endpoint, peer, throttled ? MEP_FRAME_THROTTLE : MEP_FRAME_RESUME,
+                             (mep_control_t){0});
 }
 
 static void lift_throttle_if_due(mep_endpoint_t *endpoint, mep_peer_t *peer)
@@ -141,15 +142,16 @@ void mep_flow_refund_slow(mep_endpoint_t *endpoint, mep_peer_t *peer)
     lift_throttle_if_due(endpoint, peer);
 }
 
-static void allow(mep_peer_flow_t *flow, size_t more, bool needed, uint64_t now)
+static void allow(mep_peer_flow_t *flow, size_t more, bool ignores_limit, uint64_t now)
 {
     flow->allowance = flow->footprint + more;
-    flow->allowance_ends = now + ALLOWANCE_LASTS;
-    flow->needed = needed;
+    flow->allowance_ends = now + ALLOWANCE_DURATION;
+    flow->ignores_limit = ignores_limit;
 }
 
-/* A receive names its source by its rank in a communicator, which only a message can relate to a
- * peer. So the root of a reduction holds its fast children while it waits for a slow one. */
+/* Whether `awaited` may depend on a held peer. A receive names its source by rank in a
+ * communicator, so only the envelope that got the peer held can rule that out. That is enough for
+ * the root of a reduction to hold its fast children while it waits for a slow one. */
 static bool may_end_wait(const mep_peer_t *peer, const mep_request_t *awaited)
 {
     mep_request_state_t state = mep_request_state(awaited);
@@ -161,9 +163,9 @@ static bool may_end_wait(const mep_peer_t *peer, const mep_request_t *awaited)
     return state < MEP_REQUEST_CLAIMED && awaited->peer == peer && peer->path != MEP_PATH_SELF;
 }
 
-void mep_flow_demand(mep_endpoint_t *endpoint, const mep_request_t *awaited)
+void mep_flow_unblock(mep_endpoint_t *endpoint, const mep_request_t *awaited)
 {
-    for (mep_peer_t *peer = endpoint->known; peer; peer = peer->next) {
+    for (mep_peer_t *peer = endpoint->peer_list; peer; peer = peer->next) {
         if (peer->flow.held && (!awaited || may_end_wait(peer, awaited))) {
             allow(&peer->flow, STEP, true, mep_clock_now());
             release(endpoint, peer);
@@ -171,16 +173,16 @@ void mep_flow_demand(mep_endpoint_t *endpoint, const mep_request_t *awaited)
     }
 }
 
-/* Only a received message ends the starving, so the allowance then doubles with each review. */
+/* `held_since` is reset only by a receive, so until then the allowance doubles with each review. */
 static void review_held(mep_endpoint_t *endpoint, mep_peer_t *peer, uint64_t now, bool in_mpi)
 {
     mep_peer_flow_t *flow = &peer->flow;
 
-    if (!flow->starved_since)
-        flow->starved_since = now;
+    if (!flow->held_since)
+        flow->held_since = now;
     /* The rank may also be waiting in a call that we do not see. */
-    bool waits = in_mpi || peer->offers || peer->accepted.first || peer->arriving_receive;
-    if (now - flow->starved_since >= (waits ? PATIENCE_IN_MPI : PATIENCE_OUTSIDE))
+    bool waits = in_mpi || peer->pending_rts || peer->rndv_receives.first || peer->arriving_receive;
+    if (now - flow->held_since >= (waits ? HOLD_LIMIT_IN_MPI : HOLD_LIMIT_OUTSIDE_MPI))
         allow(flow, flow->footprint, waits || !mep_posted_is_empty(&endpoint->posted), now);
     if (admits(endpoint, flow))
         release(endpoint, peer);
@@ -188,7 +190,7 @@ static void review_held(mep_endpoint_t *endpoint, mep_peer_t *peer, uint64_t now
 
 void mep_flow_review(mep_endpoint_t *endpoint, uint64_t now, bool in_mpi)
 {
-    for (mep_peer_t *peer = endpoint->known; peer; peer = peer->next) {
+    for (mep_peer_t *peer = endpoint->peer_list; peer; peer = peer->next) {
         if (peer->flow.held)
             review_held(endpoint, peer, now, in_mpi);
         lift_throttle_if_due(endpoint, peer);

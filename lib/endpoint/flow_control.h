@@ -6,7 +6,7 @@
  *
  * What a rank waits for may lie behind those messages, or depend on their sender. So a held peer is
  * given an *allowance* beyond the budget if a waiter may need it, and if none of its messages has
- * been received for a while. Past the rank's limit it is also *throttled*, and sends only offers.
+ * been received for a while. Past the rank's limit it is also *throttled*, and must use rendezvous.
  */
 #ifndef MEP_ENDPOINT_FLOW_CONTROL_H
 #define MEP_ENDPOINT_FLOW_CONTROL_H
@@ -39,7 +39,7 @@ MEP_INLINE void mep_flow_refund(mep_endpoint_t *endpoint, const mep_message_t *m
     mep_peer_t *peer = message->peer;
 
     peer->flow.footprint -= bytes;
-    peer->flow.starved_since = 0;
+    peer->flow.held_since = 0;
     endpoint->flow.unreported -= (int64_t)bytes;
     if (MEP_UNLIKELY(peer->flow.held || peer->flow.throttled ||
                      endpoint->flow.unreported < -MEP_FLOW_FLOOR))
@@ -60,11 +60,12 @@ MEP_INLINE void mep_flow_count_frame(mep_endpoint_t *endpoint, mep_peer_t *peer,
         mep_flow_return_credit(endpoint, peer);
 }
 
-/* For a waiter with nothing to do. `awaited` is NULL unless it waits for just one request. */
-void mep_flow_demand(mep_endpoint_t *endpoint, const mep_request_t *awaited);
+/* Gives an allowance to the held peers that an idle waiter may depend on. `awaited` is its request,
+ * or NULL if it has none or several. */
+void mep_flow_unblock(mep_endpoint_t *endpoint, const mep_request_t *awaited);
 
-/* Due now and then while a peer is held or throttled. `in_mpi` tells whether a thread of the
- * program has waited or tested since the last time. */
+/* Call this periodically while a peer is held or throttled. `in_mpi` tells whether a thread of the
+ * program has waited or tested since the last call. */
 void mep_flow_review(mep_endpoint_t *endpoint, uint64_t now, bool in_mpi);
 
 #endif

@@ -35,10 +35,10 @@ void mep_inbound_end_receive(mep_request_t *receive)
                                                                           : MEP_REQUEST_DONE);
 }
 
-static mep_message_t *keep(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_envelope_t envelope,
-                           size_t bytes, bool offered)
+static mep_message_t *add_unexpected(mep_endpoint_t *endpoint, mep_peer_t *peer,
+                                     mep_envelope_t envelope, size_t bytes, bool rendezvous)
 {
-    mep_message_t *message = mep_message_new(&endpoint->messages, bytes, offered);
+    mep_message_t *message = mep_message_new(&endpoint->messages, bytes, rendezvous);
 
     message->envelope = envelope;
     message->peer = peer;
@@ -53,12 +53,12 @@ MEP_INLINE void discard(mep_endpoint_t *endpoint, mep_message_t *message)
     mep_message_free(&endpoint->messages, message);
 }
 
-void mep_inbound_accept(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *receive,
-                        uint64_t ticket)
+void mep_inbound_send_cts(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *receive,
+                          uint64_t send_id)
 {
-    mep_outbound_notify(endpoint, peer, MEP_FRAME_CTS, (mep_control_t){receive->total, ticket});
+    mep_outbound_control(endpoint, peer, MEP_FRAME_CTS, (mep_control_t){receive->total, send_id});
     if (receive->total)
-        mep_queue_push(&peer->accepted, receive);
+        mep_queue_push(&peer->rndv_receives, receive);
     else
         mep_inbound_end_receive(receive);
 }
@@ -76,11 +76,11 @@ static void copy_within_rank(mep_endpoint_t *endpoint, mep_request_t *receive,
         mep_endpoint_lock(endpoint);
 }
 
-static void accept_offer(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *receive,
-                         uint64_t ticket)
+static void answer_rts(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *receive,
+                       uint64_t send_id)
 {
     if (peer->path == MEP_PATH_SELF) {
-        mep_request_t *send = mep_request_at(ticket);
+        mep_request_t *send = mep_request_at(send_id);
 
         copy_within_rank(endpoint, receive, &send->buffer);
         mep_request_complete(send, MEP_REQUEST_DONE);
@@ -88,8 +88,8 @@ static void accept_offer(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request
         mep_inbox_wake(endpoint->shm.inbox);
         return;
     }
-    if (peer->path != MEP_PATH_NET || !mep_remote_fetch(endpoint, peer, receive, ticket))
-        mep_inbound_accept(endpoint, peer, receive, ticket);
+    if (peer->path != MEP_PATH_NET || !mep_remote_try_cts_direct(endpoint, peer, receive, send_id))
+        mep_inbound_send_cts(endpoint, peer, receive, send_id);
 }
 
 void mep_inbound_consume(mep_endpoint_t *endpoint, mep_message_t *message, mep_request_t *receive)
@@ -97,8 +97,8 @@ void mep_inbound_consume(mep_endpoint_t *endpoint, mep_message_t *message, mep_r
     mep_peer_t *peer = message->peer;
 
     begin_receive(receive, message->envelope, message->bytes);
-    if (message->offered) {
-        accept_offer(endpoint, peer, receive, message->ticket);
+    if (message->rendezvous) {
+        answer_rts(endpoint, peer, receive, message->send_id);
     } else if (message == peer->arriving_message) {
         store(receive, message->payload, peer->arrived);
         peer->arriving_message = NULL;
@@ -129,21 +129,21 @@ static void on_eager(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_frame
         store(receive, frame->payload, bytes);
         mep_inbound_end_receive(receive);
     } else {
-        mep_copy(keep(endpoint, peer, frame->envelope, bytes, false)->payload, frame->payload,
-                 bytes);
+        mep_copy(add_unexpected(endpoint, peer, frame->envelope, bytes, false)->payload,
+                 frame->payload, bytes);
     }
 }
 
-static void on_begin(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_envelope_t envelope,
-                     size_t bytes)
+static void on_eager_first(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_envelope_t envelope,
+                           size_t bytes)
 {
     peer->arrived = 0;
     peer->arriving_receive = match(endpoint, envelope, bytes);
     if (!peer->arriving_receive)
-        peer->arriving_message = keep(endpoint, peer, envelope, bytes, false);
+        peer->arriving_message = add_unexpected(endpoint, peer, envelope, bytes, false);
 }
 
-static void on_more(mep_peer_t *peer, const void *data, size_t bytes)
+static void on_eager_middle(mep_peer_t *peer, const void *data, size_t bytes)
 {
     mep_request_t *receive = peer->arriving_receive;
     mep_message_t *message = peer->arriving_message;
@@ -161,29 +161,29 @@ static void on_more(mep_peer_t *peer, const void *data, size_t bytes)
         mep_inbound_end_receive(receive);
 }
 
-static void on_offer(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_envelope_t envelope,
-                     mep_control_t offer)
+static void on_rts(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_envelope_t envelope,
+                   mep_control_t rts)
 {
-    mep_request_t *receive = match(endpoint, envelope, offer.bytes);
+    mep_request_t *receive = match(endpoint, envelope, rts.bytes);
 
     if (receive)
-        accept_offer(endpoint, peer, receive, offer.ticket);
+        answer_rts(endpoint, peer, receive, rts.send_id);
     else
-        keep(endpoint, peer, envelope, offer.bytes, true)->ticket = offer.ticket;
+        add_unexpected(endpoint, peer, envelope, rts.bytes, true)->send_id = rts.send_id;
 }
 
 static void on_data(mep_peer_t *peer, const void *data, size_t bytes)
 {
-    mep_request_t *receive = peer->accepted.first;
+    mep_request_t *receive = peer->rndv_receives.first;
 
     store(receive, data, bytes);
     if (receive->moved == receive->total)
-        mep_inbound_end_receive(mep_queue_pop(&peer->accepted));
+        mep_inbound_end_receive(mep_queue_pop(&peer->rndv_receives));
 }
 
-bool mep_inbound_withdraw(mep_endpoint_t *endpoint, mep_peer_t *peer, uint64_t ticket)
+bool mep_inbound_cancel_rts(mep_endpoint_t *endpoint, mep_peer_t *peer, uint64_t send_id)
 {
-    mep_message_t *message = mep_unexpected_find_offer(&endpoint->unexpected, peer, ticket);
+    mep_message_t *message = mep_unexpected_find_rts(&endpoint->unexpected, peer, send_id);
 
     if (!message)
         return false;
@@ -192,41 +192,42 @@ bool mep_inbound_withdraw(mep_endpoint_t *endpoint, mep_peer_t *peer, uint64_t t
     return true;
 }
 
-static mep_request_t *answered_offer(mep_peer_t *peer, uint64_t ticket)
+static mep_request_t *take_answered_send(mep_peer_t *peer, uint64_t send_id)
 {
-    peer->offers--;
-    return mep_request_at(ticket);
+    peer->pending_rts--;
+    return mep_request_at(send_id);
 }
 
-static void on_notice(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_frame_t *frame)
+static void on_control(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_frame_t *frame)
 {
     mep_frame_kind_t kind = mep_frame_kind(frame);
-    mep_control_t notice;
+    mep_control_t control;
 
-    memcpy(&notice, frame->payload, sizeof notice);
+    memcpy(&control, frame->payload, sizeof control);
     switch (kind) {
     case MEP_FRAME_EAGER_FIRST:
-        on_begin(endpoint, peer, frame->envelope, notice.bytes);
+        on_eager_first(endpoint, peer, frame->envelope, control.bytes);
         break;
     case MEP_FRAME_RTS:
-        on_offer(endpoint, peer, frame->envelope, notice);
+        on_rts(endpoint, peer, frame->envelope, control);
         break;
     case MEP_FRAME_CTS:
-        mep_outbound_stream(endpoint, peer, answered_offer(peer, notice.ticket), notice.bytes);
+        mep_outbound_start_data(endpoint, peer, take_answered_send(peer, control.send_id),
+                                control.bytes);
         break;
     case MEP_FRAME_CANCEL:
-        if (mep_inbound_withdraw(endpoint, peer, notice.ticket))
-            mep_outbound_notify(endpoint, peer, MEP_FRAME_CANCELLED, notice);
+        if (mep_inbound_cancel_rts(endpoint, peer, control.send_id))
+            mep_outbound_control(endpoint, peer, MEP_FRAME_CANCELLED, control);
         break;
     case MEP_FRAME_CANCELLED:
-        mep_request_complete(answered_offer(peer, notice.ticket), MEP_REQUEST_CANCELLED);
+        mep_request_complete(take_answered_send(peer, control.send_id), MEP_REQUEST_CANCELLED);
         break;
     case MEP_FRAME_THROTTLE:
     case MEP_FRAME_RESUME:
         mep_outbound_set_throttled(peer, kind == MEP_FRAME_THROTTLE);
         break;
     case MEP_FRAME_CREDIT:
-        peer->credit += (int64_t)MEP_MIN(notice.bytes, (uint64_t)(MEP_NET_WINDOW - peer->credit));
+        peer->credit += (int64_t)MEP_MIN(control.bytes, (uint64_t)(MEP_NET_WINDOW - peer->credit));
         break;
     default:
         mep_fatal("a frame from rank %d is corrupt; look for a stray write in either rank",
@@ -241,11 +242,11 @@ void mep_inbound_frame(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_fra
     if (kind == MEP_FRAME_EAGER)
         on_eager(endpoint, peer, frame);
     else if (kind == MEP_FRAME_EAGER_MIDDLE)
-        on_more(peer, frame->payload, mep_frame_bytes(frame));
+        on_eager_middle(peer, frame->payload, mep_frame_bytes(frame));
     else if (kind == MEP_FRAME_DATA)
         on_data(peer, frame->payload, mep_frame_bytes(frame));
     else
-        on_notice(endpoint, peer, frame);
+        on_control(endpoint, peer, frame);
 }
 
 mep_request_t *mep_inbound_from_self(mep_endpoint_t *endpoint, mep_envelope_t envelope,
@@ -260,14 +261,15 @@ mep_request_t *mep_inbound_from_self(mep_endpoint_t *endpoint, mep_envelope_t en
         copy_within_rank(endpoint, receive, buffer);
         mep_inbound_end_receive(receive);
     } else if (!synchronous && bytes <= self->eager_limit) {
-        mep_buffer_read(buffer, 0, keep(endpoint, self, envelope, bytes, false)->payload, bytes);
+        mep_buffer_read(buffer, 0, add_unexpected(endpoint, self, envelope, bytes, false)->payload,
+                        bytes);
         if (MEP_UNLIKELY(self->flow.held))
             send = mep_flow_hold_self_send(endpoint, envelope);
     } else {
         send = mep_request_new(endpoint, envelope, *buffer, MEP_REQUEST_AWAITING_CTS);
         send->peer = self;
         send->frame_kind = MEP_FRAME_RTS;
-        keep(endpoint, self, envelope, bytes, true)->ticket = mep_request_index(send);
+        add_unexpected(endpoint, self, envelope, bytes, true)->send_id = mep_request_index(send);
     }
     mep_inbox_wake(endpoint->shm.inbox);
     return send;

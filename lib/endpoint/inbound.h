@@ -1,5 +1,5 @@
-/* Acts on the frames that arrive, and gives messages to their receives. Needs the lock, and lets go
- * of it while it copies a long message from this rank to itself. */
+/* Handles incoming frames, and gives messages to their receives. Needs the lock, and drops it while
+ * it copies a long message from this rank to itself. */
 #ifndef MEP_ENDPOINT_INBOUND_H
 #define MEP_ENDPOINT_INBOUND_H
 
@@ -14,14 +14,14 @@ mep_request_t *mep_inbound_from_self(mep_endpoint_t *endpoint, mep_envelope_t en
 /* Gives a message, already taken from the unexpected queue, to a receive, and frees it. */
 void mep_inbound_consume(mep_endpoint_t *endpoint, mep_message_t *message, mep_request_t *receive);
 
-/* Asks for an offered message, which `receive` has matched, to be sent in frames. */
-void mep_inbound_accept(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *receive,
-                        uint64_t ticket);
+/* Answers the RTS that `receive` has matched, asking for the data in frames. */
+void mep_inbound_send_cts(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *receive,
+                          uint64_t send_id);
 
 /* Completes a receive that has all its data. */
 void mep_inbound_end_receive(mep_request_t *receive);
 
-/* Drops an offer that no receive has matched. False if there is none. */
-bool mep_inbound_withdraw(mep_endpoint_t *endpoint, mep_peer_t *peer, uint64_t ticket);
+/* Drops an RTS that no receive has matched. False if there is none. */
+bool mep_inbound_cancel_rts(mep_endpoint_t *endpoint, mep_peer_t *peer, uint64_t send_id);
 
 #endif

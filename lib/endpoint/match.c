@@ -111,13 +111,13 @@ mep_message_t *mep_unexpected_find(mep_unexpected_t *unexpected, mep_envelope_t 
     return NULL;
 }
 
-mep_message_t *mep_unexpected_find_offer(mep_unexpected_t *unexpected, const struct mep_peer *peer,
-                                         uint64_t ticket)
+mep_message_t *mep_unexpected_find_rts(mep_unexpected_t *unexpected, const struct mep_peer *peer,
+                                       uint64_t send_id)
 {
     for (mep_list_t *at = unexpected->arrivals.prev; at != &unexpected->arrivals; at = at->prev) {
         mep_message_t *message = message_of(at);
 
-        if (message->offered && message->peer == peer && message->ticket == ticket)
+        if (message->rendezvous && message->peer == peer && message->send_id == send_id)
             return message;
     }
     return NULL;

@@ -74,8 +74,8 @@ void mep_unexpected_add(mep_unexpected_t *unexpected, mep_message_t *message);
 mep_message_t *mep_unexpected_find(mep_unexpected_t *unexpected, mep_envelope_t wanted);
 
 /* Searches the whole queue, newest first: only a cancelled send needs this. */
-mep_message_t *mep_unexpected_find_offer(mep_unexpected_t *unexpected, const struct mep_peer *peer,
-                                         uint64_t ticket);
+mep_message_t *mep_unexpected_find_rts(mep_unexpected_t *unexpected, const struct mep_peer *peer,
+                                       uint64_t send_id);
 
 void mep_unexpected_remove(mep_unexpected_t *unexpected, mep_message_t *message);
 

@@ -4,7 +4,7 @@
 
 #include "lib/base/memory.h"
 
-enum { SMALLEST_SHIFT = MEP_MESSAGE_SMALLEST_SHIFT, MOST_SPARE_BYTES = 2 << 20 };
+enum { SMALLEST_SHIFT = MEP_MESSAGE_SMALLEST_SHIFT, MAX_CACHED_BYTES = 2 << 20 };
 
 _Static_assert(MEP_EAGER_BYTES == 1 << (SMALLEST_SHIFT + MEP_MESSAGE_SIZE_CLASSES - 1),
                "the largest class holds the largest eager message");
@@ -16,22 +16,22 @@ static unsigned size_class_for(size_t payload)
     return (unsigned)(64 - __builtin_clzll(payload - 1) - SMALLEST_SHIFT);
 }
 
-mep_message_t *mep_message_new(mep_message_pool_t *pool, size_t bytes, bool offered)
+mep_message_t *mep_message_new(mep_message_pool_t *pool, size_t bytes, bool rendezvous)
 {
-    unsigned size_class = size_class_for(offered ? 0 : bytes);
-    mep_list_t *spare = pool->spares[size_class];
+    unsigned size_class = size_class_for(rendezvous ? 0 : bytes);
+    mep_list_t *cached = pool->free_lists[size_class];
     mep_message_t *message;
 
-    if (spare) {
-        pool->spares[size_class] = spare->next;
-        pool->spare_bytes -= mep_message_size(size_class);
-        message = MEP_CONTAINER_OF(spare, mep_message_t, arrival);
+    if (cached) {
+        pool->free_lists[size_class] = cached->next;
+        pool->cached_bytes -= mep_message_size(size_class);
+        message = MEP_CONTAINER_OF(cached, mep_message_t, arrival);
     } else {
         message = mep_malloc(mep_message_size(size_class));
     }
     message->bytes = bytes;
     message->size_class = (uint8_t)size_class;
-    message->offered = offered;
+    message->rendezvous = rendezvous;
     return message;
 }
 
@@ -39,21 +39,21 @@ void mep_message_free(mep_message_pool_t *pool, mep_message_t *message)
 {
     unsigned size_class = message->size_class;
 
-    if (pool->spare_bytes >= MOST_SPARE_BYTES) {
+    if (pool->cached_bytes >= MAX_CACHED_BYTES) {
         free(message);
         return;
     }
-    message->arrival.next = pool->spares[size_class];
-    pool->spares[size_class] = &message->arrival;
-    pool->spare_bytes += mep_message_size(size_class);
+    message->arrival.next = pool->free_lists[size_class];
+    pool->free_lists[size_class] = &message->arrival;
+    pool->cached_bytes += mep_message_size(size_class);
 }
 
 void mep_message_pool_destroy(mep_message_pool_t *pool)
 {
     for (int size_class = 0; size_class < MEP_MESSAGE_SIZE_CLASSES; size_class++) {
-        for (mep_list_t *spare = pool->spares[size_class], *next; spare; spare = next) {
-            next = spare->next;
-            free(MEP_CONTAINER_OF(spare, mep_message_t, arrival));
+        for (mep_list_t *cached = pool->free_lists[size_class], *next; cached; cached = next) {
+            next = cached->next;
+            free(MEP_CONTAINER_OF(cached, mep_message_t, arrival));
         }
     }
 }

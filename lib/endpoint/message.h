@@ -8,7 +8,7 @@
 /* A receive names its source or not, and its tag or not. */
 enum { MEP_PATTERN_ANY_SOURCE = 1, MEP_PATTERN_ANY_TAG = 2, MEP_PATTERNS = 4 };
 
-/* No host buffers more by default, and programs lean on that buffering more than they should. */
+/* No MPI library buffers more by default, and programs rely on that buffering. */
 enum { MEP_EAGER_BYTES = 64 << 10 };
 
 typedef struct mep_message {
@@ -17,8 +17,8 @@ typedef struct mep_message {
     size_t bytes;
     uint8_t indexed; /* a bit for each pattern whose link is in use */
     uint8_t size_class;
-    bool offered; /* the data waits at the sender, under `ticket` */
-    uint64_t ticket;
+    bool rendezvous; /* an RTS: the data waits at the sender */
+    uint64_t send_id;
     struct mep_peer *peer;
     mep_list_t links[MEP_PATTERNS];
     char payload[];
@@ -39,12 +39,12 @@ MEP_INLINE size_t mep_message_footprint(unsigned size_class)
 
 /* Keeps some freed messages, so that a steady flow allocates nothing. All zeros is empty. */
 typedef struct {
-    mep_list_t *spares[MEP_MESSAGE_SIZE_CLASSES];
-    size_t spare_bytes;
+    mep_list_t *free_lists[MEP_MESSAGE_SIZE_CLASSES];
+    size_t cached_bytes;
 } mep_message_pool_t;
 
-/* With room for `bytes` of payload, up to MEP_EAGER_BYTES, unless the data is only `offered`. */
-mep_message_t *mep_message_new(mep_message_pool_t *pool, size_t bytes, bool offered);
+/* With room for `bytes` of payload, up to MEP_EAGER_BYTES, unless it is a `rendezvous`. */
+mep_message_t *mep_message_new(mep_message_pool_t *pool, size_t bytes, bool rendezvous);
 void mep_message_free(mep_message_pool_t *pool, mep_message_t *message);
 void mep_message_pool_destroy(mep_message_pool_t *pool);
 

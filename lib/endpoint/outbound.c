@@ -4,7 +4,7 @@
  * and frames that arrive meanwhile deserve their turn. */
 enum { FRAMES_PER_TURN = 4 };
 
-/* A throttled sender still sends these at once: an offer would be no smaller to keep. */
+/* A throttled sender still sends these eagerly: an RTS would take no less memory. */
 enum { ALWAYS_EAGER_BYTES = 128 };
 
 static size_t max_payload(mep_endpoint_t *endpoint, mep_peer_t *peer, size_t message_bytes)
@@ -35,14 +35,14 @@ static bool write_frame(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_ki
     if (!frame)
         return false;
     if (peer->path == MEP_PATH_SHM)
-        mep_buffer_read_adaptive(from, offset, frame->payload, bytes, &peer->shm.filler);
+        mep_buffer_read_adaptive(from, offset, frame->payload, bytes, &peer->shm.tuner);
     else
         mep_buffer_read(from, offset, frame->payload, bytes);
     frame->kind_and_bytes = mep_frame_kind_and_bytes(kind, bytes);
     frame->envelope = envelope;
     if (peer->path == MEP_PATH_NET) {
         endpoint->fabric->net->commit(peer->net, frame);
-        endpoint->net_frames_owed++;
+        endpoint->net_frames_in_flight++;
         peer->credit -= (int64_t)mep_frame_credit(kind, bytes);
     } else {
         mep_shm_commit(&peer->shm, frame, bytes);
@@ -50,12 +50,12 @@ static bool write_frame(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_ki
     return true;
 }
 
-static bool write_notice(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_kind_t kind,
-                         mep_envelope_t envelope, mep_control_t notice)
+static bool write_control(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_kind_t kind,
+                          mep_envelope_t envelope, mep_control_t control)
 {
-    mep_buffer_t from = {(char *)&notice, sizeof notice, NULL};
+    mep_buffer_t from = {(char *)&control, sizeof control, NULL};
 
-    return write_frame(endpoint, peer, kind, envelope, &from, 0, sizeof notice);
+    return write_frame(endpoint, peer, kind, envelope, &from, 0, sizeof control);
 }
 
 static bool write_eager(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_envelope_t envelope,
@@ -80,7 +80,8 @@ static bool write_part(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_queue_t *
     return true;
 }
 
-/* Writes one frame of the oldest entry in the backlog, which a throttle may have overtaken. */
+/* Writes one frame of the oldest entry in the backlog. An eager send that has not begun becomes a
+ * rendezvous if the peer has throttled us since. */
 static bool write_backlog(mep_endpoint_t *endpoint, mep_peer_t *peer)
 {
     mep_request_t *request = peer->backlog.first;
@@ -88,14 +89,14 @@ static bool write_backlog(mep_endpoint_t *endpoint, mep_peer_t *peer)
     if (request->frame_kind <= MEP_FRAME_EAGER_FIRST && request->total > peer->eager_limit &&
         !(request->flags & MEP_REQUEST_STAYS_EAGER)) {
         request->frame_kind = MEP_FRAME_RTS;
-        peer->offers++;
+        peer->pending_rts++;
     }
 
     mep_frame_kind_t kind = request->frame_kind;
     if (kind == MEP_FRAME_EAGER || kind == MEP_FRAME_EAGER_MIDDLE)
         return write_part(endpoint, peer, &peer->backlog, kind);
-    if (!write_notice(endpoint, peer, kind, request->envelope,
-                      (mep_control_t){request->total, request->ticket}))
+    if (!write_control(endpoint, peer, kind, request->envelope,
+                       (mep_control_t){request->total, request->send_id}))
         return false;
     if (kind == MEP_FRAME_EAGER_FIRST)
         request->frame_kind = MEP_FRAME_EAGER_MIDDLE;
@@ -108,7 +109,7 @@ static bool write_backlog(mep_endpoint_t *endpoint, mep_peer_t *peer)
 
 static bool has_output(const mep_peer_t *peer)
 {
-    return peer->backlog.first || peer->streams.first || peer->credit_unsent;
+    return peer->backlog.first || peer->rndv_sends.first || peer->credit_unsent;
 }
 
 static void update_fast_limit(mep_peer_t *peer)
@@ -128,13 +129,13 @@ static bool flush(mep_endpoint_t *endpoint, mep_peer_t *peer)
 
     /* Ahead of the backlog, which may be waiting for the peer's credit in turn. */
     if (MEP_UNLIKELY(peer->credit_unsent) &&
-        write_notice(endpoint, peer, MEP_FRAME_CREDIT, (mep_envelope_t){0},
-                     (mep_control_t){peer->credit_unsent, 0}))
+        write_control(endpoint, peer, MEP_FRAME_CREDIT, (mep_envelope_t){0},
+                      (mep_control_t){peer->credit_unsent, 0}))
         peer->credit_unsent = 0;
     while (peer->backlog.first && write_backlog(endpoint, peer))
         moved = true;
-    for (int turn = 0; turn < FRAMES_PER_TURN && !peer->backlog.first && peer->streams.first &&
-                       write_part(endpoint, peer, &peer->streams, MEP_FRAME_DATA);
+    for (int turn = 0; turn < FRAMES_PER_TURN && !peer->backlog.first && peer->rndv_sends.first &&
+                       write_part(endpoint, peer, &peer->rndv_sends, MEP_FRAME_DATA);
          turn++)
         moved = true;
     if (peer->path == MEP_PATH_SHM)
@@ -173,24 +174,24 @@ bool mep_outbound_try_eager(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_enve
 }
 
 void mep_outbound_start(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *send,
-                        bool offered)
+                        bool rendezvous)
 {
     send->peer = peer;
     send->moved = 0;
     send->total = send->buffer.bytes;
-    send->ticket = mep_request_index(send);
-    if (offered)
+    send->send_id = mep_request_index(send);
+    if (rendezvous)
         send->frame_kind = MEP_FRAME_RTS;
     else if (send->total > max_payload(endpoint, peer, send->total))
         send->frame_kind = MEP_FRAME_EAGER_FIRST;
     else
         send->frame_kind = MEP_FRAME_EAGER;
-    peer->offers += offered;
+    peer->pending_rts += rendezvous;
     enqueue(endpoint, peer, &peer->backlog, send);
 }
 
-void mep_outbound_stream(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *send,
-                         size_t bytes)
+void mep_outbound_start_data(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *send,
+                             size_t bytes)
 {
     if (!bytes) {
         mep_request_complete(send, MEP_REQUEST_DONE);
@@ -198,13 +199,13 @@ void mep_outbound_stream(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request
     }
     send->total = bytes;
     mep_request_set_state(send, MEP_REQUEST_SENDING);
-    enqueue(endpoint, peer, &peer->streams, send);
+    enqueue(endpoint, peer, &peer->rndv_sends, send);
 }
 
-void mep_outbound_notify_with(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_kind_t kind,
-                              mep_envelope_t envelope, mep_control_t notice)
+void mep_outbound_control_with(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_kind_t kind,
+                               mep_envelope_t envelope, mep_control_t control)
 {
-    if (!peer->backlog.first && write_notice(endpoint, peer, kind, envelope, notice)) {
+    if (!peer->backlog.first && write_control(endpoint, peer, kind, envelope, control)) {
         if (peer->path == MEP_PATH_NET)
             endpoint->fabric->net->push(peer->net);
         return;
@@ -214,8 +215,8 @@ void mep_outbound_notify_with(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_fr
         mep_request_new(endpoint, envelope, (mep_buffer_t){0}, MEP_REQUEST_QUEUED);
     mep_endpoint_detach(endpoint, request);
     request->frame_kind = (uint8_t)kind;
-    request->total = notice.bytes;
-    request->ticket = notice.ticket;
+    request->total = control.bytes;
+    request->send_id = control.send_id;
     enqueue(endpoint, peer, &peer->backlog, request);
 }
 

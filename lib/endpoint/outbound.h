@@ -1,4 +1,4 @@
-/* Turns sends and notices into frames, and keeps those that find no room. Needs the lock. */
+/* Turns sends and control messages into frames, and queues what finds no room. Needs the lock. */
 #ifndef MEP_ENDPOINT_OUTBOUND_H
 #define MEP_ENDPOINT_OUTBOUND_H
 
@@ -8,21 +8,21 @@
 bool mep_outbound_try_eager(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_envelope_t envelope,
                             const mep_buffer_t *buffer);
 
-/* Starts a send of any size. One that is `offered` waits for its receive. */
+/* Starts a send of any size. A `rendezvous` waits for its receive. */
 void mep_outbound_start(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *send,
-                        bool offered);
+                        bool rendezvous);
 
-/* Sends the first `bytes` of an offered message. */
-void mep_outbound_stream(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *send,
-                         size_t bytes);
+/* After a CTS: sends the first `bytes` of the message. */
+void mep_outbound_start_data(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *send,
+                             size_t bytes);
 
-void mep_outbound_notify_with(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_kind_t kind,
-                              mep_envelope_t envelope, mep_control_t notice);
+void mep_outbound_control_with(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_kind_t kind,
+                               mep_envelope_t envelope, mep_control_t control);
 
-static inline void mep_outbound_notify(mep_endpoint_t *endpoint, mep_peer_t *peer,
-                                       mep_frame_kind_t kind, mep_control_t notice)
+static inline void mep_outbound_control(mep_endpoint_t *endpoint, mep_peer_t *peer,
+                                        mep_frame_kind_t kind, mep_control_t control)
 {
-    mep_outbound_notify_with(endpoint, peer, kind, (mep_envelope_t){0}, notice);
+    mep_outbound_control_with(endpoint, peer, kind, (mep_envelope_t){0}, control);
 }
 
 /* Gives a network peer back that much of its window. */

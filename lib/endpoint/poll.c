@@ -8,12 +8,12 @@
 
 enum {
     BYTES_PER_TURN = 32 << 10, /* read from a ring before the writer gets the room back */
-    LONGEST_STREAK = 16,       /* turns, so that one busy sender cannot shut out the rest */
-    FEW_CALLERS = 4,           /* looking at each of these costs less than a guess */
-    LOOKS_PER_TURN = 256
+    LONGEST_STREAK = 16,       /* drains, so that one busy sender cannot starve the rest */
+    FEW_RINGS = 4,             /* checking each of these costs less than a hint */
+    SEARCHES_PER_ROUND_ROBIN = 256
 };
 
-#define LONGEST_KNOCK_PAUSE (4 * MEP_MS)
+#define MAX_DOORBELL_PAUSE (4 * MEP_MS)
 
 /* The tightest loop, for one-unit frames that are exactly what the oldest receives ask for. As the
  * step is constant, the processor can fetch the ring's lines far ahead. Returns the next frame. */
@@ -52,120 +52,123 @@ MEP_NOINLINE static void drain_any(mep_endpoint_t *endpoint, mep_peer_t *peer,
     uint32_t start = reader.position, turn = BYTES_PER_TURN;
 
     do {
-        uint32_t shape = frame->kind_and_bytes;
+        uint32_t kind_and_bytes = frame->kind_and_bytes;
 
-        if (MEP_UNLIKELY(shape > MEP_FRAME_MAX_PAYLOAD ||
-                         !mep_posted_try_deliver(posted, frame->envelope, frame->payload, shape))) {
+        if (MEP_UNLIKELY(
+                kind_and_bytes > MEP_FRAME_MAX_PAYLOAD ||
+                !mep_posted_try_deliver(posted, frame->envelope, frame->payload, kind_and_bytes))) {
             if (mep_frame_kind(frame) == MEP_FRAME_PRIVATE) {
-                mep_shm_follow(&endpoint->shm, &peer->shm, frame);
+                mep_shm_switch_ring(&endpoint->shm, &peer->shm, frame);
                 return;
             }
             mep_inbound_frame(endpoint, peer, frame);
             if (MEP_UNLIKELY(peer->flow.held))
                 turn = 0;
         }
-        reader.position += mep_ring_span(shape & MEP_FRAME_MAX_PAYLOAD);
+        reader.position += mep_ring_span(kind_and_bytes & MEP_FRAME_MAX_PAYLOAD);
     } while (!(mep_posted_is_empty(posted) && had_receives) && reader.position - start < turn &&
              (frame = mep_ring_peek(&reader)));
     peer->shm.in.position = reader.position;
 }
 
 /* Pairs with the release in mep_ring_publish(). */
-MEP_INLINE bool has_frame(const mep_caller_t *caller)
+MEP_INLINE bool has_frame(const mep_inbound_ring_t *ring)
 {
-    return MEP_ACQUIRE(&caller->frame->stamp) == caller->stamp;
+    return MEP_ACQUIRE(&ring->frame->stamp) == ring->stamp;
 }
 
-MEP_NOINLINE static void drain(mep_endpoint_t *endpoint, mep_caller_t *caller)
+MEP_NOINLINE static void drain(mep_endpoint_t *endpoint, mep_inbound_ring_t *ring)
 {
-    mep_peer_t *peer = caller->peer;
+    mep_peer_t *peer = ring->peer;
     mep_ring_cursor_t reader = peer->shm.in;
-    const mep_frame_t *frame = drain_tiny(&endpoint->posted, &reader, caller->frame);
+    const mep_frame_t *frame = drain_tiny(&endpoint->posted, &reader, ring->frame);
 
     peer->shm.in.position = reader.position;
     if (frame)
         drain_any(endpoint, peer, frame);
     mep_shm_free_consumed(&peer->shm);
-    mep_endpoint_watch(caller);
-    endpoint->latest = (uint32_t)(caller - endpoint->callers);
-    if (++endpoint->streak == LONGEST_STREAK) {
-        endpoint->streak = 0;
-        endpoint->latest++;
+    mep_inbound_ring_update(ring);
+    endpoint->first_ring = (uint32_t)(ring - endpoint->rings);
+    if (++endpoint->ring_streak == LONGEST_STREAK) {
+        endpoint->ring_streak = 0;
+        endpoint->first_ring++;
     }
 }
 
-MEP_NOINLINE static void adopt_callers(mep_endpoint_t *endpoint)
+MEP_NOINLINE static void attach_new_rings(mep_endpoint_t *endpoint)
 {
-    for (int rank; (rank = mep_shm_next_caller(&endpoint->shm)) >= 0;) {
-        mep_caller_t *caller = &endpoint->callers[endpoint->shm.adopted];
+    for (int rank; (rank = mep_shm_next_new_writer(&endpoint->shm)) >= 0;) {
+        mep_inbound_ring_t *ring = &endpoint->rings[endpoint->shm.attached];
 
-        caller->peer = mep_endpoint_peer(endpoint, rank);
-        mep_shm_adopt(&endpoint->shm, &caller->peer->shm);
-        mep_endpoint_watch(caller);
+        ring->peer = mep_endpoint_peer(endpoint, rank);
+        mep_shm_attach(&endpoint->shm, &ring->peer->shm);
+        mep_inbound_ring_update(ring);
     }
 }
 
-MEP_INLINE mep_caller_t *first_with_frame(mep_endpoint_t *endpoint, uint32_t from, uint32_t to)
+MEP_INLINE mep_inbound_ring_t *first_with_frame(mep_endpoint_t *endpoint, uint32_t from,
+                                                uint32_t to)
 {
-    for (mep_caller_t *caller = endpoint->callers + from, *end = endpoint->callers + to;
-         caller < end; caller++)
-        if (has_frame(caller))
-            return caller;
+    for (mep_inbound_ring_t *ring = endpoint->rings + from, *end = endpoint->rings + to; ring < end;
+         ring++)
+        if (has_frame(ring))
+            return ring;
     return NULL;
 }
 
-MEP_INLINE mep_caller_t *next_with_frame(mep_endpoint_t *endpoint, uint32_t start)
+MEP_INLINE mep_inbound_ring_t *next_with_frame(mep_endpoint_t *endpoint, uint32_t start)
 {
-    mep_caller_t *caller = first_with_frame(endpoint, start, endpoint->shm.adopted);
+    mep_inbound_ring_t *ring = first_with_frame(endpoint, start, endpoint->shm.attached);
 
-    return caller ? caller : first_with_frame(endpoint, 0, start);
+    return ring ? ring : first_with_frame(endpoint, 0, start);
 }
 
-static uint16_t *guess_for(mep_endpoint_t *endpoint, mep_envelope_t envelope)
+static uint16_t *hint_for(mep_endpoint_t *endpoint, mep_envelope_t envelope)
 {
     uint32_t start = (uint32_t)(envelope.context * MEP_HASH_FACTOR >> 32);
 
-    return &endpoint->guesses[(start + (uint32_t)envelope.source) % MEP_CALLER_GUESSES];
+    return &endpoint->ring_hints[(start + (uint32_t)envelope.source) % MEP_RING_HINTS];
 }
 
-/* First tries the ring that last brought what the oldest receive asks for, so that no order of
- * senders costs more when there are many. Guesses defeat the streak, so now and then the
- * callers have a turn in strict order. */
-MEP_NOINLINE static mep_caller_t *next_of_many(mep_endpoint_t *endpoint)
+/* First tries the ring that last brought what the oldest receive asks for, so that the cost does
+ * not grow with the number of senders. Hints could starve a ring, so now and then a search goes
+ * round-robin instead. */
+MEP_NOINLINE static mep_inbound_ring_t *next_of_many(mep_endpoint_t *endpoint)
 {
     const mep_request_t *oldest = endpoint->posted.recent.first;
-    bool by_turn = ++endpoint->looks % LOOKS_PER_TURN == 0;
+    bool round_robin = ++endpoint->searches % SEARCHES_PER_ROUND_ROBIN == 0;
 
-    if (oldest && !by_turn) {
-        mep_caller_t *guess = &endpoint->callers[*guess_for(endpoint, oldest->envelope)];
+    if (oldest && !round_robin) {
+        mep_inbound_ring_t *hinted = &endpoint->rings[*hint_for(endpoint, oldest->envelope)];
 
-        if (has_frame(guess))
-            return guess;
+        if (has_frame(hinted))
+            return hinted;
     }
 
-    mep_caller_t *caller = next_with_frame(endpoint, by_turn ? endpoint->turn : endpoint->latest);
-    if (!caller)
+    mep_inbound_ring_t *ring =
+        next_with_frame(endpoint, round_robin ? endpoint->round_robin_next : endpoint->first_ring);
+    if (!ring)
         return NULL;
 
-    uint32_t place = (uint32_t)(caller - endpoint->callers);
-    *guess_for(endpoint, caller->frame->envelope) = (uint16_t)place;
-    if (by_turn)
-        endpoint->turn = place + 1;
-    return caller;
+    uint32_t place = (uint32_t)(ring - endpoint->rings);
+    *hint_for(endpoint, ring->frame->envelope) = (uint16_t)place;
+    if (round_robin)
+        endpoint->round_robin_next = place + 1;
+    return ring;
 }
 
 /* Reads one ring: the first with a frame, going round from the one that last had any. */
 static bool read_rings(mep_endpoint_t *endpoint)
 {
-    if (MEP_UNLIKELY(mep_shm_has_caller(&endpoint->shm)))
-        adopt_callers(endpoint);
+    if (MEP_UNLIKELY(mep_shm_has_new_ring(&endpoint->shm)))
+        attach_new_rings(endpoint);
 
-    mep_caller_t *caller = endpoint->shm.adopted > FEW_CALLERS
-                               ? next_of_many(endpoint)
-                               : next_with_frame(endpoint, endpoint->latest);
-    if (caller)
-        drain(endpoint, caller);
-    return caller != NULL;
+    mep_inbound_ring_t *ring = endpoint->shm.attached > FEW_RINGS
+                                   ? next_of_many(endpoint)
+                                   : next_with_frame(endpoint, endpoint->first_ring);
+    if (ring)
+        drain(endpoint, ring);
+    return ring != NULL;
 }
 
 bool mep_poll(mep_endpoint_t *endpoint)
@@ -180,45 +183,45 @@ bool mep_poll(mep_endpoint_t *endpoint)
     return moved;
 }
 
-/* Either it must read our frames before we can go on, or it has frames that it has not written. */
-static bool holds_us_up(const mep_peer_t *peer)
+/* True if the peer must read our frames before we can go on, or has a backlog for us. */
+static bool blocks_progress(const mep_peer_t *peer)
 {
     const mep_ring_t *in = peer->shm.in.ring;
 
-    if ((peer->busy || peer->offers || peer->accepted.first) &&
+    if ((peer->busy || peer->pending_rts || peer->rndv_receives.first) &&
         !mep_ring_looks_empty(peer->shm.out.ring))
         return true;
     return in && MEP_LOAD_RELAXED(&in->stalled) && !peer->flow.held;
 }
 
 /* Changes whenever the peer reads or writes a frame. */
-static uint64_t movement_mark(const mep_peer_t *peer)
+static uint64_t position_mark(const mep_peer_t *peer)
 {
     const mep_ring_t *out = peer->shm.out.ring;
 
     return (uint64_t)(out ? MEP_LOAD_RELAXED(&out->tail) : 0) << 32 | peer->shm.in.position;
 }
 
-void mep_poll_knock(mep_endpoint_t *endpoint, uint64_t now, uint64_t patience)
+void mep_poll_ring_doorbells(mep_endpoint_t *endpoint, uint64_t now, uint64_t delay)
 {
-    for (mep_peer_t *peer = endpoint->known; peer; peer = peer->next) {
-        if (peer->path != MEP_PATH_SHM || !holds_us_up(peer)) {
+    for (mep_peer_t *peer = endpoint->peer_list; peer; peer = peer->next) {
+        if (peer->path != MEP_PATH_SHM || !blocks_progress(peer)) {
             peer->stuck_since = 0;
-        } else if (!peer->stuck_since || peer->stuck_mark != movement_mark(peer)) {
-            peer->stuck_mark = movement_mark(peer);
+        } else if (!peer->stuck_since || peer->position_mark != position_mark(peer)) {
+            peer->position_mark = position_mark(peer);
             peer->stuck_since = now;
-            peer->knock_time = now + patience;
-        } else if (now >= peer->knock_time) {
-            mep_shm_knock(&endpoint->shm, &peer->shm);
-            peer->knock_time = now + MEP_MIN(2 * (now - peer->stuck_since), LONGEST_KNOCK_PAUSE);
+            peer->doorbell_time = now + delay;
+        } else if (now >= peer->doorbell_time) {
+            mep_shm_ring_doorbell(&endpoint->shm, &peer->shm);
+            peer->doorbell_time = now + MEP_MIN(2 * (now - peer->stuck_since), MAX_DOORBELL_PAUSE);
         }
     }
 }
 
-bool mep_poll_is_settled(const mep_endpoint_t *endpoint)
+bool mep_poll_is_quiescent(const mep_endpoint_t *endpoint)
 {
-    for (const mep_peer_t *peer = endpoint->known; peer; peer = peer->next)
-        if (peer->busy || peer->accepted.first || peer->arriving_receive)
+    for (const mep_peer_t *peer = endpoint->peer_list; peer; peer = peer->next)
+        if (peer->busy || peer->rndv_receives.first || peer->arriving_receive)
             return false;
     return !mep_remote_is_busy(endpoint);
 }

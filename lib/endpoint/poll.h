@@ -1,4 +1,4 @@
-/* Moves one endpoint along. Needs the lock. */
+/* Makes progress on the transports of one endpoint. Needs the lock. */
 #ifndef MEP_ENDPOINT_POLL_H
 #define MEP_ENDPOINT_POLL_H
 
@@ -7,10 +7,10 @@
 /* True if anything moved. */
 bool mep_poll(mep_endpoint_t *endpoint);
 
-/* Knocks at local ranks that have held up this endpoint for longer than `patience`. */
-void mep_poll_knock(mep_endpoint_t *endpoint, uint64_t now, uint64_t patience);
+/* Rings the doorbell of each local rank that has blocked this endpoint for longer than `delay`. */
+void mep_poll_ring_doorbells(mep_endpoint_t *endpoint, uint64_t now, uint64_t delay);
 
 /* True unless frames wait for room, or a matched message is still on its way. */
-bool mep_poll_is_settled(const mep_endpoint_t *endpoint);
+bool mep_poll_is_quiescent(const mep_endpoint_t *endpoint);
 
 #endif

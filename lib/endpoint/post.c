@@ -9,14 +9,14 @@ static mep_request_t *send_to_peer(mep_endpoint_t *endpoint, mep_peer_t *peer,
                                    mep_envelope_t envelope, const mep_buffer_t *buffer,
                                    bool synchronous)
 {
-    bool offered = synchronous || buffer->bytes > peer->eager_limit;
+    bool rendezvous = synchronous || buffer->bytes > peer->eager_limit;
 
     peer->sent++;
-    if (!offered && mep_outbound_try_eager(endpoint, peer, envelope, buffer))
+    if (!rendezvous && mep_outbound_try_eager(endpoint, peer, envelope, buffer))
         return peer->path == MEP_PATH_NET ? mep_remote_pace(endpoint, peer) : mep_request_sent();
 
     mep_request_t *send = mep_request_new(endpoint, envelope, *buffer, MEP_REQUEST_QUEUED);
-    mep_outbound_start(endpoint, peer, send, offered);
+    mep_outbound_start(endpoint, peer, send, rendezvous);
     return send;
 }
 
@@ -96,13 +96,13 @@ void mep_post_claimed(mep_request_t *claim, const mep_buffer_t *buffer)
     mep_endpoint_unlock(endpoint, self);
 }
 
-static void cancel_offer(mep_endpoint_t *endpoint, mep_request_t *send)
+static void cancel_rts(mep_endpoint_t *endpoint, mep_request_t *send)
 {
-    uint64_t ticket = mep_request_index(send);
+    uint64_t send_id = mep_request_index(send);
 
     if (send->peer->path != MEP_PATH_SELF)
-        mep_outbound_notify(endpoint, send->peer, MEP_FRAME_CANCEL, (mep_control_t){0, ticket});
-    else if (mep_inbound_withdraw(endpoint, send->peer, ticket))
+        mep_outbound_control(endpoint, send->peer, MEP_FRAME_CANCEL, (mep_control_t){0, send_id});
+    else if (mep_inbound_cancel_rts(endpoint, send->peer, send_id))
         mep_request_complete(send, MEP_REQUEST_CANCELLED);
 }
 
@@ -121,7 +121,7 @@ uint64_t mep_post_cancel(mep_request_t *request)
         mep_request_complete(request, MEP_REQUEST_CANCELLED);
     } else if ((state == MEP_REQUEST_QUEUED || state == MEP_REQUEST_AWAITING_CTS) &&
                request->frame_kind == MEP_FRAME_RTS) {
-        cancel_offer(endpoint, request);
+        cancel_rts(endpoint, request);
     } else if (state == MEP_REQUEST_QUEUED) {
         request->flags |= MEP_REQUEST_STAYS_EAGER;
     }

@@ -1,7 +1,8 @@
 /* Starts sends, receives and probes on an endpoint. These take the lock, and never block.
  *
- * Each operation has a general form. The "quick" forms are inlined into the MPI calls; they handle
- * plain bytes on an endpoint biased to the caller, and otherwise decline, having done nothing.
+ * The mep_post_ functions handle every case. The mep_fast_ ones are inlined into the MPI calls:
+ * they handle contiguous data on an endpoint biased to the caller, and otherwise fail without
+ * effect.
  */
 #ifndef MEP_ENDPOINT_POST_H
 #define MEP_ENDPOINT_POST_H
@@ -26,8 +27,8 @@ typedef struct {
     size_t bytes;
 } mep_probe_t;
 
-/* Looks among the messages that have been polled in. With `claim`, the one found is set aside for
- * mep_post_claimed(), in a request. */
+/* Searches the unexpected queue, without polling. With `claim` it is a matched probe: the message
+ * is moved into a request for mep_post_claimed(). */
 bool mep_post_probe(mep_endpoint_t *endpoint, mep_envelope_t pattern, mep_probe_t *found,
                     mep_request_t **claim);
 void mep_post_claimed(mep_request_t *claim, const mep_buffer_t *buffer);

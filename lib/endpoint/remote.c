@@ -8,7 +8,7 @@
 /* Below this, registering memory or one more system call costs more than the copies. */
 enum { SMALLEST_TRANSFER = 32 << 10 };
 
-static void *open_endpoint(void *engine, int index)
+static void *get_endpoint(void *engine, int index)
 {
     return mep_engine_endpoint(engine, index);
 }
@@ -27,14 +27,14 @@ static void wake_background(const mep_endpoint_t *endpoint)
     mep_futex_wake(&doorbell->rung);
 }
 
-/* The background thread then takes only short naps, until it has seen no such call for a while. */
-static void alert_background(void *argument)
+/* The background thread then sleeps only briefly, until it has seen no such call for a while. */
+static void request_background_polls(void *argument)
 {
     mep_endpoint_t *endpoint = argument;
 
     MEP_STORE_RELAXED(&endpoint->net_urgent, true);
-    if (!MEP_LOAD_RELAXED(&endpoint->engine->alert) &&
-        !atomic_exchange(&endpoint->engine->alert, true))
+    if (!MEP_LOAD_RELAXED(&endpoint->engine->sleeps_briefly) &&
+        !atomic_exchange(&endpoint->engine->sleeps_briefly, true))
         wake_background(endpoint);
 }
 
@@ -44,23 +44,23 @@ mep_request_t *mep_remote_pace(mep_endpoint_t *endpoint, mep_peer_t *peer)
 
     if (pace == MEP_NET_SENT)
         return mep_request_sent();
-    alert_background(endpoint);
+    request_background_polls(endpoint);
     if (pace == MEP_NET_STREAMING)
         return mep_request_sent();
 
     mep_request_t *send =
         mep_request_new(endpoint, (mep_envelope_t){0}, (mep_buffer_t){0}, MEP_REQUEST_SENDING);
     send->peer = peer;
-    mep_queue_push(&endpoint->held, send);
+    mep_queue_push(&endpoint->coalesced, send);
     return send;
 }
 
 bool mep_remote_poll(mep_endpoint_t *endpoint, mep_net_port_t *port)
 {
-    bool moved = endpoint->fabric->net->poll(port) || endpoint->held.first;
+    bool moved = endpoint->fabric->net->poll(port) || endpoint->coalesced.first;
 
-    while (endpoint->held.first)
-        mep_request_complete(mep_queue_pop(&endpoint->held), MEP_REQUEST_DONE);
+    while (endpoint->coalesced.first)
+        mep_request_complete(mep_queue_pop(&endpoint->coalesced), MEP_REQUEST_DONE);
     return moved;
 }
 
@@ -71,8 +71,8 @@ bool mep_remote_is_busy(const mep_endpoint_t *endpoint)
     return port && endpoint->fabric->net->is_busy(port);
 }
 
-bool mep_remote_fetch(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *receive,
-                      uint64_t ticket)
+bool mep_remote_try_cts_direct(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *receive,
+                               uint64_t send_id)
 {
     if (receive->buffer.layout || receive->total < SMALLEST_TRANSFER)
         return false;
@@ -82,22 +82,22 @@ bool mep_remote_fetch(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t 
     if (!transfer)
         return false;
     receive->peer = peer;
-    receive->ticket = ticket;
-    mep_outbound_notify_with(endpoint, peer, MEP_FRAME_CTS_DIRECT,
-                             (mep_envelope_t){.context = transfer},
-                             (mep_control_t){receive->total, ticket});
+    receive->send_id = send_id;
+    mep_outbound_control_with(endpoint, peer, MEP_FRAME_CTS_DIRECT,
+                              (mep_envelope_t){.context = transfer},
+                              (mep_control_t){receive->total, send_id});
     return true;
 }
 
-/* A send whose transfer is declined stays offered, and is then accepted in the usual way. */
-static void on_fetch(mep_endpoint_t *endpoint, mep_peer_t *peer, uint64_t transfer,
-                     mep_control_t notice)
+/* If the transfer is declined, the send goes on waiting, and the receiver sends an ordinary CTS. */
+static void on_cts_direct(mep_endpoint_t *endpoint, mep_peer_t *peer, uint64_t transfer,
+                          mep_control_t control)
 {
-    mep_request_t *send = mep_request_at(notice.ticket);
+    mep_request_t *send = mep_request_at(control.send_id);
     void *data = send->buffer.layout ? NULL : send->buffer.base;
 
-    if (endpoint->fabric->net->transfer(peer->net, transfer, data, notice.bytes, send)) {
-        peer->offers--;
+    if (endpoint->fabric->net->transfer(peer->net, transfer, data, control.bytes, send)) {
+        peer->pending_rts--;
         mep_request_set_state(send, MEP_REQUEST_SENDING);
     }
 }
@@ -109,18 +109,18 @@ static void transferred(void *endpoint, void *cookie, bool sending, bool decline
     if (sending)
         mep_request_complete(request, MEP_REQUEST_DONE);
     else if (declined)
-        mep_inbound_accept(endpoint, request->peer, request, request->ticket);
+        mep_inbound_send_cts(endpoint, request->peer, request, request->send_id);
     else
         mep_inbound_end_receive(request);
 }
 
-static bool answers_an_offer(const mep_endpoint_t *endpoint, const mep_peer_t *peer,
-                             mep_control_t notice)
+static bool answers_an_rts(const mep_endpoint_t *endpoint, const mep_peer_t *peer,
+                           mep_control_t control)
 {
-    const mep_request_t *send = mep_request_find(notice.ticket);
+    const mep_request_t *send = mep_request_find(control.send_id);
 
     return send && mep_request_state(send) == MEP_REQUEST_AWAITING_CTS &&
-           send->endpoint == endpoint && send->peer == peer && notice.bytes <= send->buffer.bytes;
+           send->endpoint == endpoint && send->peer == peer && control.bytes <= send->buffer.bytes;
 }
 
 static size_t still_arriving(const mep_peer_t *peer)
@@ -130,25 +130,26 @@ static size_t still_arriving(const mep_peer_t *peer)
     return peer->arriving_message ? peer->arriving_message->bytes - peer->arrived : 0;
 }
 
-/* Whether the lengths and tickets of a frame fit what is under way with its sender. */
+/* Whether the lengths and ids in a frame fit what is under way with its sender. */
 static bool is_expected(const mep_endpoint_t *endpoint, const mep_peer_t *peer,
                         const mep_frame_t *frame)
 {
-    const mep_request_t *accepted = peer->accepted.first;
-    const mep_control_t *notice = (const void *)frame->payload;
+    const mep_request_t *rndv_receives = peer->rndv_receives.first;
+    const mep_control_t *control = (const void *)frame->payload;
 
     switch (mep_frame_kind(frame)) {
     case MEP_FRAME_EAGER_FIRST:
-        return notice->bytes > 0 && notice->bytes <= MEP_EAGER_BYTES && !still_arriving(peer);
+        return control->bytes > 0 && control->bytes <= MEP_EAGER_BYTES && !still_arriving(peer);
     case MEP_FRAME_EAGER_MIDDLE:
         return mep_frame_bytes(frame) <= still_arriving(peer);
     case MEP_FRAME_DATA:
-        return accepted && mep_frame_bytes(frame) <= accepted->total - accepted->moved;
+        return rndv_receives &&
+               mep_frame_bytes(frame) <= rndv_receives->total - rndv_receives->moved;
     case MEP_FRAME_CTS_DIRECT:
-        return notice->bytes > 0 && answers_an_offer(endpoint, peer, *notice);
+        return control->bytes > 0 && answers_an_rts(endpoint, peer, *control);
     case MEP_FRAME_CTS:
     case MEP_FRAME_CANCELLED:
-        return answers_an_offer(endpoint, peer, *notice);
+        return answers_an_rts(endpoint, peer, *control);
     default:
         return mep_frame_bytes(frame) <= MEP_EAGER_BYTES;
     }
@@ -163,8 +164,8 @@ MEP_INLINE void act_on(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_fra
     if (!is_expected(endpoint, peer, frame))
         return;
     if (mep_frame_kind(frame) == MEP_FRAME_CTS_DIRECT)
-        on_fetch(endpoint, peer, frame->envelope.context,
-                 *(const mep_control_t *)(const void *)frame->payload);
+        on_cts_direct(endpoint, peer, frame->envelope.context,
+                      *(const mep_control_t *)(const void *)frame->payload);
     else
         mep_inbound_frame(endpoint, peer, frame);
 }
@@ -176,13 +177,13 @@ static void deliver(void *argument, int rank, const mep_frame_t *frame)
 
     if (MEP_UNLIKELY(peer->path != MEP_PATH_NET))
         return;
-    endpoint->net_frames_owed--;
+    endpoint->net_frames_in_flight--;
     act_on(endpoint, peer, frame);
     mep_flow_count_frame(endpoint, peer, frame);
 }
 
-const mep_net_user_t mep_remote_user = {.endpoint = open_endpoint,
+const mep_net_user_t mep_remote_user = {.endpoint = get_endpoint,
                                         .attach = attach,
-                                        .wake = alert_background,
+                                        .wake = request_background_polls,
                                         .deliver = deliver,
                                         .transferred = transferred};

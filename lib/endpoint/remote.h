@@ -1,5 +1,4 @@
-/* An endpoint's dealings with the network transport. All but the user's first three need the lock.
- */
+/* An endpoint's side of the network transport. The functions need the lock. */
 #ifndef MEP_ENDPOINT_REMOTE_H
 #define MEP_ENDPOINT_REMOTE_H
 
@@ -8,14 +7,13 @@
 /* Its `engine` is a mep_engine_t. */
 extern MEP_HIDDEN const mep_net_user_t mep_remote_user;
 
-/* After a whole message has been committed as one frame. Returns the request of its send, which is
- * incomplete while the frame is held back for others to join it. */
+/* Call this after committing a whole message as one frame. Returns the request of the send, which
+ * is incomplete while the frame is held back for coalescing. */
 mep_request_t *mep_remote_pace(mep_endpoint_t *endpoint, mep_peer_t *peer);
 
-/* Asks for an offered message to be put straight into the buffer. False if it must come in frames.
- */
-bool mep_remote_fetch(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *receive,
-                      uint64_t ticket);
+/* Answers an RTS by asking for a zero-copy transfer. False if the data must come in frames. */
+bool mep_remote_try_cts_direct(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *receive,
+                               uint64_t send_id);
 
 /* True if anything moved. */
 bool mep_remote_poll(mep_endpoint_t *endpoint, mep_net_port_t *port);

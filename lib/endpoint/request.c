@@ -4,13 +4,14 @@
 
 #include "lib/base/log.h"
 
-/* Spares move between threads in batches, as when one thread posts and another waits. */
+/* Free requests move between threads through a pool, in batches, as when one thread posts and
+ * another waits. */
 enum { BATCH = 256 };
 
 mep_arena_t mep_request_arena;
 
-static pthread_mutex_t depot_mutex = PTHREAD_MUTEX_INITIALIZER;
-static mep_request_t *depot;
+static pthread_mutex_t pool_mutex = PTHREAD_MUTEX_INITIALIZER;
+static mep_request_t *pool;
 
 static void create_arena(void)
 {
@@ -65,15 +66,15 @@ static mep_request_t *new_batch(void)
 
 void mep_request_refill(mep_thread_t *self)
 {
-    pthread_mutex_lock(&depot_mutex);
-    mep_request_t *batch = depot;
+    pthread_mutex_lock(&pool_mutex);
+    mep_request_t *batch = pool;
     if (batch) {
         mep_request_t *last = last_of_batch(batch);
 
-        depot = last->next;
+        pool = last->next;
         last->next = NULL;
     }
-    pthread_mutex_unlock(&depot_mutex);
+    pthread_mutex_unlock(&pool_mutex);
     self->request_cache = batch ? batch : new_batch();
     self->cached_requests = BATCH;
 }
@@ -84,10 +85,10 @@ void mep_request_spill(mep_thread_t *self)
 
     self->request_cache = last->next;
     self->cached_requests -= BATCH;
-    pthread_mutex_lock(&depot_mutex);
-    last->next = depot;
-    depot = batch;
-    pthread_mutex_unlock(&depot_mutex);
+    pthread_mutex_lock(&pool_mutex);
+    last->next = pool;
+    pool = batch;
+    pthread_mutex_unlock(&pool_mutex);
 }
 
 mep_request_t *mep_request_new(struct mep_endpoint *endpoint, mep_envelope_t envelope,

@@ -1,7 +1,7 @@
 /* A send or receive under way.
  *
  * Requests come from one arena, so an index names them in Fortran and on the wire. Each thread
- * keeps its own spares: taking and returning one needs no lock, whoever waits for it.
+ * caches free ones, so taking and returning one needs no lock, whoever waits for it.
  */
 #ifndef MEP_ENDPOINT_REQUEST_H
 #define MEP_ENDPOINT_REQUEST_H
@@ -15,7 +15,7 @@
 typedef enum {
     MEP_REQUEST_POSTED,       /* a receive without a message */
     MEP_REQUEST_RECEIVING,    /* a receive whose data is on its way */
-    MEP_REQUEST_QUEUED,       /* a send or notice whose first frame waits for room */
+    MEP_REQUEST_QUEUED,       /* a send or control frame that waits for room to begin */
     MEP_REQUEST_AWAITING_CTS, /* a send that waits for its receive */
     MEP_REQUEST_SENDING,      /* a send whose data waits for room */
     MEP_REQUEST_CLAIMED,      /* holds the message of a matched probe */
@@ -25,13 +25,13 @@ typedef enum {
 } mep_request_state_t;
 
 enum {
-    MEP_REQUEST_DETACHED = 1,  /* nobody waits: completion returns it to the spares */
+    MEP_REQUEST_DETACHED = 1,  /* nobody waits: completion frees it */
     MEP_REQUEST_OWNS_DATA = 2, /* completion frees the buffer */
     MEP_REQUEST_HAS_LAYOUT = 4,
     MEP_REQUEST_STAYS_EAGER = 8 /* it could not be cancelled, so it must not wait for a receive */
 };
 
-/* Until it is complete, all but `state` and `endpoint` belong to the holder of that one's lock. */
+/* Until it is complete, its endpoint's lock guards all fields but `state` and `endpoint`. */
 typedef struct mep_request {
     _Alignas(MEP_CACHE_PAIR) struct mep_request *next;
     mep_envelope_t envelope; /* a complete receive has that of its message */
@@ -41,7 +41,7 @@ typedef struct mep_request {
     uint8_t flags;
 
     /* The rest is unused by a small message that finds room and its receive. */
-    uint8_t frame_kind; /* the first frame of a send or notice */
+    uint8_t frame_kind; /* the next frame to write from the backlog */
     size_t moved, total;
     size_t message_bytes; /* of a receive: more than `total` if truncated */
     mep_list_t detached;  /* in its endpoint's list, while it has that flag */
@@ -52,7 +52,7 @@ typedef struct mep_request {
         };
         struct {
             struct mep_peer *peer;
-            uint64_t ticket; /* of a notice */
+            uint64_t send_id; /* of its RTS or control frame */
         };
         struct mep_message *message; /* of a matched probe */
     };
@@ -88,7 +88,7 @@ MEP_INLINE mep_request_t *mep_request_sent(void)
 /* NULL unless `index` is that of some request, in use or not. */
 mep_request_t *mep_request_find(uint64_t index);
 
-/* For when no endpoint is in use any more. A complete request needs none. */
+/* For shutdown: afterwards no request refers to its endpoint, which may then be freed. */
 void mep_requests_cancel_all(void);
 
 void mep_request_refill(mep_thread_t *self);

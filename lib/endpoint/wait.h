@@ -1,7 +1,8 @@
 /* How the program's threads wait.
  *
- * A waiter polls its endpoint. Now and then it also polls the others that it has used, lets the
- * host run, knocks at ranks that hold it up, and offers its core. In the end it sleeps, briefly.
+ * A waiter polls its endpoint. Now and then it also runs the progress hooks: it polls the other
+ * endpoints that it has used, calls the MPI library, rings the doorbells of ranks that block it,
+ * and yields. After a long time without progress it sleeps, briefly.
  *
  *     for (mep_waiter_t waiter = {0}; !finished();)
  *         mep_wait_step(&waiter, endpoint);
@@ -35,7 +36,8 @@ enum { MEP_POLLS_PER_TEST = 64 };
 /* Polls once, unless another thread is at it. True if anything moved. */
 bool mep_wait_poll(mep_endpoint_t *endpoint);
 
-/* For a test or probe that found nothing, since the program may be waiting in a loop of them. */
+/* Call this when a test or probe finds nothing. The program may be spinning on it, so it now and
+ * then runs the progress hooks. */
 void mep_wait_missed(mep_endpoint_t *endpoint);
 
 #endif

@@ -16,33 +16,35 @@ typedef struct {
     int32_t tag;
 } mep_envelope_t;
 
+/* A message is eager, or goes by rendezvous: RTS (ready to send), CTS (clear to send), then DATA.
+ * Order matters: the kinds up to RTS can bring an unexpected message. */
 typedef enum {
     MEP_FRAME_EAGER,        /* a whole message */
-    MEP_FRAME_EAGER_FIRST,  /* notice: a message of `bytes` follows at once, in MORE frames */
+    MEP_FRAME_EAGER_FIRST,  /* control: a message of `bytes` follows in EAGER_MIDDLE frames */
     MEP_FRAME_EAGER_MIDDLE, /* the next part of it */
-    MEP_FRAME_RTS,          /* notice: a message of `bytes` waits at the sender under `ticket` */
-    MEP_FRAME_CTS,          /* notice: send `bytes` of `ticket` */
-    MEP_FRAME_DATA,         /* the next part of the oldest accepted message */
-    MEP_FRAME_CTS_DIRECT,   /* notice: as ACCEPT, but by the transfer that `context` names */
-    MEP_FRAME_CANCEL,       /* notice: withdraw `ticket` unless it has been matched */
-    MEP_FRAME_CANCELLED,    /* notice: `ticket` is withdrawn */
-    MEP_FRAME_THROTTLE,     /* notice: offer messages from now on, as too many are unexpected */
-    MEP_FRAME_RESUME,       /* notice: the throttle is lifted */
-    MEP_FRAME_CREDIT,       /* notice: the network window has room for `bytes` more */
-    MEP_FRAME_PRIVATE       /* a transport's own */
+    MEP_FRAME_RTS,          /* control: a message of `bytes` waits at the sender as `send_id` */
+    MEP_FRAME_CTS,          /* control: send the first `bytes` of `send_id` */
+    MEP_FRAME_DATA,         /* the next part of the message with the oldest CTS */
+    MEP_FRAME_CTS_DIRECT,   /* control: as CTS, but by the zero-copy transfer in `context` */
+    MEP_FRAME_CANCEL,       /* control: drop the RTS of `send_id` unless it has been matched */
+    MEP_FRAME_CANCELLED,    /* control: it has been dropped */
+    MEP_FRAME_THROTTLE,     /* control: too many messages are unexpected, so use rendezvous */
+    MEP_FRAME_RESUME,       /* control: the throttle is lifted */
+    MEP_FRAME_CREDIT,       /* control: the network window has room for `bytes` more */
+    MEP_FRAME_PRIVATE       /* internal to a transport */
 } mep_frame_kind_t;
 
 typedef struct {
-    _Atomic uint32_t stamp;  /* the transport's own */
+    _Atomic uint32_t stamp;  /* for the transport: rings publish a frame with it */
     uint32_t kind_and_bytes; /* kind and payload length; for EAGER, just the length */
     mep_envelope_t envelope;
     char payload[];
 } mep_frame_t;
 
-/* The payload of the kinds marked "notice". */
+/* The payload of the kinds marked "control". */
 typedef struct {
     uint64_t bytes;
-    uint64_t ticket;
+    uint64_t send_id; /* the index of the sender's request */
 } mep_control_t;
 
 _Static_assert(sizeof(mep_frame_t) == 24, "a header and 8 bytes fill half a cache line");

@@ -23,20 +23,20 @@ typedef struct mep_net_link mep_net_link_t;
 
 /* What the transport needs of the endpoints. */
 typedef struct {
-    /* These come from any thread, without the lock. */
+    /* Called from any thread, without the lock. */
     void *(*endpoint)(void *engine, int index);
     void (*attach)(void *endpoint, mep_net_port_t *port);
     void (*wake)(void *endpoint); /* the port needs polls, even if its thread is away */
 
-    /* These come from a poll, and may write frames. `frame` has sound lengths, but no more is
-     * known of it. A transfer that is `declined` has written nothing. */
+    /* Called from a poll, and may write frames. Only the lengths of `frame` have been validated. A
+     * transfer that is `declined` has written nothing. */
     void (*deliver)(void *endpoint, int rank, const mep_frame_t *frame);
     void (*transferred)(void *endpoint, void *cookie, bool sending, bool declined);
 } mep_net_user_t;
 
 typedef enum {
     MEP_NET_SENT,
-    MEP_NET_COALESCING, /* until the next poll, which a waiting sender should make at once */
+    MEP_NET_COALESCING, /* held until the next poll, which a waiting sender should make at once */
     MEP_NET_STREAMING   /* held too, but in so long a stream that the sender need not wait */
 } mep_net_pace_t;
 
@@ -53,10 +53,12 @@ typedef struct mep_net {
     void (*push)(mep_net_link_t *link);
     mep_net_pace_t (*pace)(mep_net_link_t *link);
 
-    /* Moves plain bytes without a copy. The receiver gets a ticket, or 0 if it must do without. A
-     * sender that cannot, or has no `data` in one piece, declines the transfer and gets false. */
+    /* Zero-copy transfers of contiguous data. expect() gives the receiver an id, or 0 if the data
+     * must come in frames. transfer() declines and returns false if it cannot send, or if `data` is
+     * NULL. */
     uint64_t (*expect)(mep_net_link_t *link, void *data, size_t bytes, void *cookie);
-    bool (*transfer)(mep_net_link_t *link, uint64_t ticket, void *data, size_t bytes, void *cookie);
+    bool (*transfer)(mep_net_link_t *link, uint64_t transfer_id, void *data, size_t bytes,
+                     void *cookie);
 
     /* True if anything moved. */
     bool (*poll)(mep_net_port_t *port);

@@ -1,22 +1,23 @@
-/* How ranks knock (mep_shm_knock) and the background thread answers (lib/endpoint/background.c).
- * Even with no time limit on its nap, it serves every knock, and it stops when told to.
+/* How ranks ring a doorbell (mep_shm_ring_doorbell) and the background thread answers
+ * (lib/endpoint/background.c). Even with no time limit on its sleep, it serves every request, and
+ * it stops when told to.
  *
  * Faults that spin must find: LATE_CLEAR, RING_FIRST.
  */
-#define KNOCKERS 2
-#define KNOCKS 2
-#define THREADS (KNOCKERS + 1)
+#define SENDERS 2
+#define FRAMES 2
+#define THREADS (SENDERS + 1)
 
 #define PUBLISHED(endpoint) (endpoint)
-#define WANTED KNOCKERS
-#define RUNG (KNOCKERS + 1)
-#define STOPPING (KNOCKERS + 2)
-#define WORDS (KNOCKERS + 3)
+#define WANTED SENDERS
+#define RUNG (SENDERS + 1)
+#define STOPPING (SENDERS + 2)
+#define WORDS (SENDERS + 3)
 
 #include "memory.pml"
 #include "futex.pml"
 
-byte served[KNOCKERS], finished;
+byte served[SENDERS], finished;
 
 inline set_wanted() {
     d_step { DRAINED(SELF); memory[WANTED] = memory[WANTED] | 1 << SELF }
@@ -31,10 +32,10 @@ inline ring() {
 }
 
 /* Each is held up until its frame is read. The last to finish stops the background thread. */
-active [KNOCKERS] proctype knocker() {
+active [SENDERS] proctype sender() {
     byte frame, was_rung;
 
-    for (frame : 1 .. KNOCKS) {
+    for (frame : 1 .. FRAMES) {
         store_release(SELF, PUBLISHED(SELF), frame);
 #ifdef RING_FIRST
         ring();
@@ -46,8 +47,8 @@ active [KNOCKERS] proctype knocker() {
         served[SELF] == frame
     }
     if
-    :: d_step { finished < KNOCKERS - 1; finished++ }
-    :: finished == KNOCKERS - 1 ->
+    :: d_step { finished < SENDERS - 1; finished++ }
+    :: finished == SENDERS - 1 ->
         exchange(SELF, STOPPING, true, was_rung);
         exchange(SELF, RUNG, true, was_rung);
         futex_wake()
@@ -66,7 +67,7 @@ active proctype background() {
 #ifdef LATE_CLEAR
         exchange(SELF, RUNG, false, unused);
 #endif
-        for (endpoint : 0 .. KNOCKERS - 1) {
+        for (endpoint : 0 .. SENDERS - 1) {
             if
             :: wanted & 1 << endpoint -> served[endpoint] = memory[PUBLISHED(endpoint)]
             :: else

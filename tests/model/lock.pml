@@ -1,5 +1,6 @@
 /* The biased lock of lib/base/lock.h: one thread is inside at a time, and it sees what the last
- * one wrote. Any thread may earn the bias whenever it takes the spin lock, or not, like a guest.
+ * one wrote. Any thread may earn the bias whenever it takes the spin lock, or not, as the
+ * background thread never does.
  *
  * Faults that spin must find: NO_MEMBARRIER, NO_WAIT_FOR_OWNER, PLAIN_LEAVE.
  */
@@ -55,7 +56,7 @@ inline revoke_bias() {
 #endif
 }
 
-inline pass_shared() {
+inline pass_slow() {
     d_step { DRAINED(SELF) && !memory[TAKEN]; memory[TAKEN] = true }
     load(SELF, BIAS, owner);
     if
@@ -79,7 +80,7 @@ active [THREADS] proctype thread() {
         load(SELF, BIAS, owner);
         if
         :: owner == SELF + 1 -> owner = 0; critical_section(); leave_biased()
-        :: else -> owner = 0; leave_biased(); pass_shared()
+        :: else -> owner = 0; leave_biased(); pass_slow()
         fi
     }
 }

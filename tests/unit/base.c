@@ -17,9 +17,9 @@ static struct {
 
 static atomic_long entries, biased_entries;
 
-static void enter(mep_lock_t *lock, mep_thread_t *self, bool guest)
+static void enter(mep_lock_t *lock, mep_thread_t *self, bool background)
 {
-    self->is_guest = guest;
+    self->is_background = background;
     if (mep_lock_try_biased(lock, self))
         atomic_fetch_add_explicit(&biased_entries, 1, memory_order_relaxed);
     else
@@ -40,7 +40,7 @@ static void contend(const mep_bootstrap_t *boot)
         enter(&guarded[which].lock, self, boot->rank == 2);
         long count = guarded[which].count;
         /* Otherwise revocations would soon put an end to the bias, and to the test. */
-        guarded[which].lock.patience = 0;
+        guarded[which].lock.bias_threshold = 0;
         if (dice_one_in(&dice, 4000))
             sched_yield();
         guarded[which].count = count + 1;
@@ -74,22 +74,22 @@ static void lock_excludes_with_bias(void)
     CHECK_EQ(biased_entries > 0, biased);
 }
 
-static void guests_never_earn_the_bias(void)
+static void background_thread_is_never_given_the_bias(void)
 {
     mep_thread_t *self = mep_thread_self();
     mep_lock_t lock = {0};
 
     mep_lock_enable_bias();
-    self->is_guest = true;
+    self->is_background = true;
     for (int turn = 0; turn < 100; turn++) {
-        CHECK(mep_lock_try_shared(&lock, self));
+        CHECK(mep_lock_try_slow(&lock, self));
         mep_lock_leave(&lock, self);
         CHECK(!mep_lock_try_biased(&lock, self));
     }
-    self->is_guest = false;
+    self->is_background = false;
 }
 
-static void enrol(const mep_bootstrap_t *boot)
+static void register_thread(const mep_bootstrap_t *boot)
 {
     CHECK(mep_thread_current == &mep_thread_unknown);
     CHECK(mep_thread_self() != &mep_thread_unknown);
@@ -107,11 +107,11 @@ static int count_records(void)
 
 static void dead_threads_leave_their_records(void)
 {
-    unit_ranks(8, enrol);
+    unit_ranks(8, register_thread);
     int records = count_records();
     CHECK(records >= 8);
     for (int round = 0; round < 20; round++)
-        unit_ranks(8, enrol);
+        unit_ranks(8, register_thread);
     CHECK_EQ(count_records(), records);
 }
 
@@ -120,7 +120,7 @@ enum { KEYS = 3 << MEP_TABLE_BITS };
 static mep_table_t table;
 static char values[KEYS];
 
-/* Spaced like the addresses of a host's objects. */
+/* Spaced like the addresses of an MPI library's objects. */
 static uintptr_t key_of(int i)
 {
     return (uintptr_t)(i + 1) * 512;
@@ -187,7 +187,7 @@ static void long_copies_are_exact(void)
 {
     enum { LINE = 64, ROOM = MEP_ADAPTIVE_MIN_BYTES + 4 * LINE };
     static char from[ROOM], to[ROOM], wanted[ROOM];
-    mep_copy_tuner_t filler = {0};
+    mep_copy_tuner_t tuner = {0};
     dice_t dice = {.seed = 1};
 
     for (size_t i = 0; i < ROOM; i++)
@@ -203,13 +203,13 @@ static void long_copies_are_exact(void)
         else if (round % 3 == 1 && mep_copy_has_nontemporal())
             mep_copy_nontemporal_unfenced(to + offset, source, bytes);
         else
-            mep_adaptive_copy(&filler, to + offset, source, bytes);
+            mep_adaptive_copy(&tuner, to + offset, source, bytes);
         memcpy(wanted + offset, source, bytes);
         CHECK(memcmp(to, wanted, ROOM) == 0);
     }
 }
 
 UNIT_MAIN(NAMED(lock_excludes_without_bias), NAMED(lock_excludes_with_bias),
-          NAMED(guests_never_earn_the_bias), NAMED(dead_threads_leave_their_records),
+          NAMED(background_thread_is_never_given_the_bias), NAMED(dead_threads_leave_their_records),
           NAMED(table_is_read_beside_changes), NAMED(arena_grows_in_place_until_full),
           NAMED(copies_are_exact), NAMED(long_copies_are_exact))

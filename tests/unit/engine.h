@@ -55,7 +55,7 @@ static inline mep_envelope_t envelope_of(int source, int tag)
     return (mep_envelope_t){.context = 1, .source = source, .tag = tag};
 }
 
-/* The tag is also the seed of the payload. Like MPI's calls, these try the quick way first. */
+/* The tag is also the seed of the payload. Like MPI's calls, these try the fast path first. */
 static inline transfer_t send_start(mep_endpoint_t *endpoint, int target, int tag, size_t bytes,
                                     mep_send_mode_t mode)
 {

@@ -32,7 +32,7 @@ static void add_units(shape_t *shape, ptrdiff_t offset, size_t count, ptrdiff_t 
             shape->places[shape->bytes++] = offset + (ptrdiff_t)i * stride + unit->places[byte];
 }
 
-/* Few distinct numbers, so that pieces often adjoin or repeat and get merged. */
+/* Few distinct numbers, so that blocks often adjoin or repeat and get merged. */
 static ptrdiff_t random_distance(dice_t *dice, const shape_t *unit)
 {
     if (dice_one_in(dice, 2))
@@ -46,7 +46,7 @@ static shape_t random_shape(dice_t *dice, int depth)
     shape_t shape = shape_new();
     ptrdiff_t offset = dice_one_in(dice, 2) ? 0 : dice_between(dice, -8, 8);
 
-    for (int pieces = dice_one_in(dice, 2) ? 1 : dice_between(dice, 2, 4); pieces > 0; pieces--) {
+    for (int blocks = dice_one_in(dice, 2) ? 1 : dice_between(dice, 2, 4); blocks > 0; blocks--) {
         if (depth == 0 || dice_one_in(dice, 4)) {
             size_t bytes = lengths[dice_below(dice, MEP_COUNT_OF(lengths))];
 
@@ -192,13 +192,13 @@ static void every_kind_of_store_shares_a_face(void)
 
     fill_source(&dice);
     for (int round = 0; round < 300; round++) {
-        mep_copy_tuner_t filler = {.until_trial = dice_between(&dice, 0, 40000),
-                                   .votes = dice_between(&dice, 0, 1)};
+        mep_copy_tuner_t tuner = {.until_trial = dice_between(&dice, 0, 40000),
+                                  .votes = dice_between(&dice, 0, 1)};
         shape_t face = random_face(&dice, 30, (size_t)dice_between(&dice, 1, 40), 24);
         mep_buffer_t from = mep_layout_buffer(face.layout, source + REACH, 1);
         size_t offset = (size_t)dice_below(&dice, 100), place = (size_t)dice_below(&dice, 100);
 
-        mep_buffer_read_adaptive(&from, offset, got + place, from.bytes - offset, &filler);
+        mep_buffer_read_adaptive(&from, offset, got + place, from.bytes - offset, &tuner);
         for (size_t i = offset; i < from.bytes; i++)
             wanted[place + i - offset] = source[place_of(&face, i)];
         CHECK(memcmp(got, wanted, sizeof got) == 0);

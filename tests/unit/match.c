@@ -100,13 +100,13 @@ static void play_posted(dice_t *dice, int variety)
 }
 
 static mep_message_t *arrive(mep_unexpected_t *unexpected, mep_message_pool_t *pool,
-                             mep_envelope_t envelope, int ticket)
+                             mep_envelope_t envelope, int send_id)
 {
     mep_message_t *message = mep_message_new(pool, 0, true);
 
     message->envelope = envelope;
     message->peer = NULL;
-    message->ticket = (uint64_t)ticket;
+    message->send_id = (uint64_t)send_id;
     mep_unexpected_add(unexpected, message);
     return message;
 }
@@ -129,7 +129,7 @@ static void play_unexpected(dice_t *dice, int variety)
         }
         if (model.count && dice_one_in(dice, 20)) {
             message = model.items[dice_below(dice, model.count)];
-            CHECK(mep_unexpected_find_offer(&unexpected, NULL, message->ticket) == message);
+            CHECK(mep_unexpected_find_rts(&unexpected, NULL, message->send_id) == message);
         } else {
             message = mep_unexpected_find(&unexpected, envelope);
             CHECK(message == model_find(&model, envelope, false));

@@ -61,7 +61,7 @@ static void send_to_unopened(const mep_bootstrap_t *boot)
     unit_rank_close(&ranks[boot->rank]);
 }
 
-static void knock_opens_an_unused_endpoint(void)
+static void doorbell_opens_an_unused_endpoint(void)
 {
     unit_ranks(2, send_to_unopened);
 }
@@ -185,6 +185,6 @@ static void requests_flow_back_to_the_posting_thread(void)
     unit_ranks(2, take_or_return);
 }
 
-UNIT_MAIN(NAMED(messages_move_while_their_threads_are_away), NAMED(knock_opens_an_unused_endpoint),
-          NAMED(threads_share_endpoints_and_requests),
+UNIT_MAIN(NAMED(messages_move_while_their_threads_are_away),
+          NAMED(doorbell_opens_an_unused_endpoint), NAMED(threads_share_endpoints_and_requests),
           NAMED(requests_flow_back_to_the_posting_thread))

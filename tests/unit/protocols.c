@@ -149,7 +149,7 @@ static void send_to_all(void)
         sends[rank] = send_start(at[0], rank, rank, 60 * KIB, MEP_SEND_STANDARD);
     CHECK_EQ(at[0]->peers[1]->shm.size_class, MEP_RING_SIZES - 1);
     CHECK_EQ(at[0]->peers[size - 1]->shm.size_class, 0);
-    CHECK(at[0]->shm.free_offset <= mep_segment_plot(segment, 0) + segment->plot_bytes);
+    CHECK(at[0]->shm.free_offset <= mep_segment_region(segment, 0) + segment->region_bytes);
     poll_until_quiet();
     for (int rank = 1; rank < size; rank++) {
         receive_finish(receive_start(at[rank], 0, rank, 60 * KIB), 0, rank, 60 * KIB);
@@ -171,7 +171,7 @@ static void outrun_the_receiver(void)
         ranks[target].engine.footprint.budget = ranks[target].engine.footprint.limit = LIMIT;
         for (int tag = 0; tag < COUNT; tag++) {
             sends[tag] = send_start(at[0], target, tag, BYTES, MEP_SEND_STANDARD);
-            mep_flow_demand(at[target], NULL);
+            mep_flow_unblock(at[target], NULL);
             poll_until_quiet();
         }
         CHECK(at[target]->peers[0]->flow.footprint <=
@@ -219,7 +219,7 @@ static void hold_and_let_through(void)
     poll_until_quiet();
     receive_finish(receive_start(at[1], 2, 5, 8), 2, 5, 8);
     transfer_finish(other);
-    mep_flow_demand(at[1], receive.request);
+    mep_flow_unblock(at[1], receive.request);
     mep_flow_review(at[1], now, true);
     mep_flow_review(at[1], now + 900 * MEP_MS, false);
     CHECK_EQ(flood_until_held(sends, &sent), held);

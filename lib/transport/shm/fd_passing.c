@@ -14,16 +14,16 @@ typedef struct {
     struct iovec vector;
     char byte;
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-} parcel_t;
+} message_t;
 
-static void parcel_init(parcel_t *parcel)
+static void message_init(message_t *message)
 {
-    memset(parcel, 0, sizeof *parcel);
-    parcel->vector = (struct iovec){&parcel->byte, 1};
-    parcel->header.msg_iov = &parcel->vector;
-    parcel->header.msg_iovlen = 1;
-    parcel->header.msg_control = parcel->control;
-    parcel->header.msg_controllen = CMSG_LEN(sizeof(int));
+    memset(message, 0, sizeof *message);
+    message->vector = (struct iovec){&message->byte, 1};
+    message->header.msg_iov = &message->vector;
+    message->header.msg_iovlen = 1;
+    message->header.msg_control = message->control;
+    message->header.msg_controllen = CMSG_LEN(sizeof(int));
 }
 
 static socklen_t address_of(uint64_t name, struct sockaddr_un *address)
@@ -48,7 +48,7 @@ static void close_keeping_errno(int file)
     errno = saved;
 }
 
-int mep_handover_listen(uint64_t name)
+int mep_fd_listen(uint64_t name)
 {
     struct sockaddr_un address;
     socklen_t length = address_of(name, &address);
@@ -61,43 +61,43 @@ int mep_handover_listen(uint64_t name)
     return listener;
 }
 
-bool mep_handover_send(uint64_t name, int file)
+bool mep_fd_send(uint64_t name, int file)
 {
-    /* A socket each time: one socket's buffer would hold too few parcels for a large node. */
+    /* A new socket each time: one socket's buffer holds too few messages for a large node. */
     int sender = open_socket();
     struct sockaddr_un address;
-    parcel_t parcel;
+    message_t message;
 
     if (sender < 0)
         return false;
-    parcel_init(&parcel);
-    parcel.header.msg_name = &address;
-    parcel.header.msg_namelen = address_of(name, &address);
+    message_init(&message);
+    message.header.msg_name = &address;
+    message.header.msg_namelen = address_of(name, &address);
 
     struct cmsghdr control = {
         .cmsg_len = CMSG_LEN(sizeof file), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    memcpy(parcel.control, &control, sizeof control);
-    memcpy(parcel.control + CMSG_LEN(0), &file, sizeof file);
+    memcpy(message.control, &control, sizeof control);
+    memcpy(message.control + CMSG_LEN(0), &file, sizeof file);
 
-    bool sent = sendmsg(sender, &parcel.header, MSG_NOSIGNAL) == 1;
+    bool sent = sendmsg(sender, &message.header, MSG_NOSIGNAL) == 1;
     close_keeping_errno(sender);
     return sent;
 }
 
-int mep_handover_receive(int listener)
+int mep_fd_receive(int listener)
 {
-    parcel_t parcel;
+    message_t message;
     int file;
 
-    parcel_init(&parcel);
-    if (recvmsg(listener, &parcel.header, MSG_CMSG_CLOEXEC) < 0)
+    message_init(&message);
+    if (recvmsg(listener, &message.header, MSG_CMSG_CLOEXEC) < 0)
         return -1;
 
-    const struct cmsghdr *control = CMSG_FIRSTHDR(&parcel.header);
+    const struct cmsghdr *control = CMSG_FIRSTHDR(&message.header);
     if (!control || control->cmsg_type != SCM_RIGHTS) {
         errno = EBADMSG;
         return -1;
     }
-    memcpy(&file, parcel.control + CMSG_LEN(0), sizeof file);
+    memcpy(&file, message.control + CMSG_LEN(0), sizeof file);
     return file;
 }

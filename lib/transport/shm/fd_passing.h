@@ -6,8 +6,8 @@
 #include <stdint.h>
 
 /* None of these blocks. On failure they set errno, and return -1 or false. */
-int mep_handover_listen(uint64_t name);
-bool mep_handover_send(uint64_t name, int file);
-int mep_handover_receive(int listener);
+int mep_fd_listen(uint64_t name);
+bool mep_fd_send(uint64_t name, int file);
+int mep_fd_receive(int listener);
 
 #endif

@@ -9,7 +9,7 @@ void mep_shm_port_init(mep_shm_port_t *port, const mep_segment_t *segment, int i
     *port = (mep_shm_port_t){.segment = segment,
                              .inbox = mep_segment_inbox(segment, segment->rank, index),
                              .index = index,
-                             .free_offset = mep_segment_plot(segment, index)};
+                             .free_offset = mep_segment_region(segment, index)};
 }
 
 void mep_shm_link_init(mep_shm_link_t *link, const mep_shm_port_t *port, int rank)
@@ -48,7 +48,7 @@ static void open_first_ring(mep_shm_port_t *port, mep_shm_link_t *link)
     MEP_RELEASE(&inbox->rings[slot], offset);
 }
 
-/* The largest rings stop at half the budget, which leaves middling ones for many more peers. */
+/* The largest rings may use only half the budget, so that many more peers can get a medium one. */
 static bool can_afford(const mep_shm_port_t *port, int size_class)
 {
     size_t budget = (size_t)MEP_RING_GROWTH_BUDGET >> (size_class == MEP_RING_SIZES - 1);
@@ -112,20 +112,20 @@ static mep_ring_t *inbox_ring(const mep_shm_port_t *port, uint32_t slot)
     return offset ? mep_segment_ring(port->segment, offset) : NULL;
 }
 
-int mep_shm_next_caller(const mep_shm_port_t *port)
+int mep_shm_next_new_writer(const mep_shm_port_t *port)
 {
-    const mep_ring_t *ring = mep_shm_has_caller(port) ? inbox_ring(port, port->adopted) : NULL;
+    const mep_ring_t *ring = mep_shm_has_new_ring(port) ? inbox_ring(port, port->attached) : NULL;
 
     return ring ? ring->writer : -1;
 }
 
-void mep_shm_adopt(mep_shm_port_t *port, mep_shm_link_t *link)
+void mep_shm_attach(mep_shm_port_t *port, mep_shm_link_t *link)
 {
-    link->slot = port->adopted++;
+    link->slot = port->attached++;
     link->in = cursor_at(port, MEP_LOAD_RELAXED(&port->inbox->rings[link->slot]));
 }
 
-void mep_shm_follow(mep_shm_port_t *port, mep_shm_link_t *link, const mep_frame_t *frame)
+void mep_shm_switch_ring(mep_shm_port_t *port, mep_shm_link_t *link, const mep_frame_t *frame)
 {
     uint64_t offset;
 
@@ -147,7 +147,7 @@ bool mep_shm_looks_idle(const mep_shm_port_t *port)
     return true;
 }
 
-void mep_shm_knock(const mep_shm_port_t *port, const mep_shm_link_t *link)
+void mep_shm_ring_doorbell(const mep_shm_port_t *port, const mep_shm_link_t *link)
 {
     mep_doorbell_t *doorbell = mep_segment_doorbell(port->segment, link->rank);
 

@@ -8,9 +8,9 @@
 typedef struct {
     const mep_segment_t *segment;
     mep_inbox_t *inbox;
-    uint32_t adopted; /* rings of the inbox that have a link */
+    uint32_t attached; /* rings of the inbox that have a link */
     int index;
-    size_t free_offset;  /* of the next ring in the plot */
+    size_t free_offset;  /* of the next ring in the endpoint's region */
     size_t growth_spent; /* of MEP_RING_GROWTH_BUDGET */
 } mep_shm_port_t;
 
@@ -23,7 +23,7 @@ typedef struct {
     int size_class; /* of `out` */
     int rank;
     bool stalled;
-    mep_copy_tuner_t filler;
+    mep_copy_tuner_t tuner;
 } mep_shm_link_t;
 
 void mep_shm_port_init(mep_shm_port_t *port, const mep_segment_t *segment, int index);
@@ -41,35 +41,37 @@ void mep_shm_prepare(mep_shm_port_t *port, mep_shm_link_t *link, size_t bytes);
 /* Room for a frame with `bytes` of payload, or NULL if the ring is full. */
 mep_frame_t *mep_shm_reserve(mep_shm_port_t *port, mep_shm_link_t *link, size_t bytes);
 
-/* Tells the reader whether frames wait for room, so that it wakes us, or knocks, as needed. */
+/* Tells the reader whether frames wait for room. If so it wakes our waiters when it makes room, or
+ * rings our doorbell if we do not refill the ring. */
 void mep_shm_set_stalled(mep_shm_link_t *link, bool stalled);
 
-/* The writer of the next ring without a link, or -1. mep_shm_adopt() then gives it one. */
-int mep_shm_next_caller(const mep_shm_port_t *port);
-void mep_shm_adopt(mep_shm_port_t *port, mep_shm_link_t *link);
+/* The rank that writes the next ring without a link, or -1. mep_shm_attach() gives it one. */
+int mep_shm_next_new_writer(const mep_shm_port_t *port);
+void mep_shm_attach(mep_shm_port_t *port, mep_shm_link_t *link);
 
-/* Acts on a frame of kind MEP_FRAME_PRIVATE, and consumes it. */
-void mep_shm_follow(mep_shm_port_t *port, mep_shm_link_t *link, const mep_frame_t *frame);
+/* Consumes a frame of kind MEP_FRAME_PRIVATE, which moves the reader to a larger ring. */
+void mep_shm_switch_ring(mep_shm_port_t *port, mep_shm_link_t *link, const mep_frame_t *frame);
 
 /* Needs no lock, and may be out of date. */
 bool mep_shm_looks_idle(const mep_shm_port_t *port);
 
-/* Wakes the background thread of the link's rank to serve this endpoint's twin. */
-void mep_shm_knock(const mep_shm_port_t *port, const mep_shm_link_t *link);
+/* Asks the background thread of the link's rank to poll its endpoint of the same index. */
+void mep_shm_ring_doorbell(const mep_shm_port_t *port, const mep_shm_link_t *link);
 
 void mep_inbox_wake_sleepers(mep_inbox_t *inbox);
 
-/* No fence comes before this look, as that would cost every send a cache line transfer. A waiter
- * that falls asleep in the same instant is missed, and so every sleep has a time limit. */
+/* Wakes the endpoint's sleeping waiters. No fence precedes the load, as that would cost every send
+ * a cache line transfer. A waiter that falls asleep in the same instant is missed, so every sleep
+ * has a time limit. */
 MEP_INLINE void mep_inbox_wake(mep_inbox_t *inbox)
 {
     if (MEP_UNLIKELY(MEP_LOAD_RELAXED(&inbox->asleep)))
         mep_inbox_wake_sleepers(inbox);
 }
 
-MEP_INLINE bool mep_shm_has_caller(const mep_shm_port_t *port)
+MEP_INLINE bool mep_shm_has_new_ring(const mep_shm_port_t *port)
 {
-    return MEP_LOAD_RELAXED(&port->inbox->count) != port->adopted;
+    return MEP_LOAD_RELAXED(&port->inbox->count) != port->attached;
 }
 
 MEP_INLINE void mep_shm_commit(mep_shm_link_t *link, mep_frame_t *frame, size_t bytes)

@@ -1,8 +1,8 @@
 /* A ring of frames in shared memory, with one writer and one reader.
  *
- * A frame is published by its own stamp, so a small message costs one cache line transfer. The
- * reader writes nothing but its position. A frame that starts near the end runs on into spare
- * room behind the ring, so nothing wraps.
+ * A frame is published by storing its stamp, a sequence number in its header, so a small message
+ * costs one cache line transfer. The reader writes nothing but its position. A frame that starts
+ * near the end continues into padding behind the ring, so no frame wraps.
  */
 #ifndef MEP_SHM_RING_H
 #define MEP_SHM_RING_H
@@ -67,8 +67,8 @@ MEP_INLINE void mep_ring_publish(mep_ring_cursor_t *writer, mep_frame_t *frame, 
     uint32_t start = writer->position, end = start + span;
     mep_frame_t *following = mep_ring_frame_at(writer, end);
 
-    /* Old payload could pass for the next stamp. Looking is cheaper than always clearing it,
-     * which would take a second line away from the reader. */
+    /* Stale payload could look like the next stamp. Checking is cheaper than always clearing it,
+     * which would invalidate a second cache line of the reader. */
     if (MEP_UNLIKELY(MEP_LOAD_RELAXED(&following->stamp) == mep_ring_stamp(end)))
         MEP_STORE_RELAXED(&following->stamp, 0);
     writer->position = end;
@@ -76,7 +76,8 @@ MEP_INLINE void mep_ring_publish(mep_ring_cursor_t *writer, mep_frame_t *frame, 
     /* Pairs with the acquire in mep_ring_peek(). */
     MEP_RELEASE(&frame->stamp, mep_ring_stamp(start));
     MEP_STORE_RELAXED(&ring->head, end);
-    /* The reader has had these lines since the last lap. The spare room covers the overshoot. */
+    /* These lines have been in the reader's cache since the last lap. The padding covers the
+     * overshoot. */
     mep_cpu_will_write((const char *)following + MEP_RING_LOOKAHEAD);
 }
 

@@ -1,9 +1,9 @@
 #include "lib/transport/shm/segment.h"
 
-/* Plots share no page, so each lies on the NUMA node of the thread that writes it. */
+/* Regions share no page, so each lies on the NUMA node of the thread that writes it. */
 enum { LARGEST_PAGE = 64 << 10 };
 
-/* Under ulimit -v, the rest is the program's. */
+/* The segment may take this fraction of ulimit -v. */
 enum { SHARE_OF_ADDRESS_LIMIT = 16 };
 
 const mep_ring_class_t mep_ring_classes[MEP_RING_SIZES] = {
@@ -16,24 +16,24 @@ size_t mep_ring_footprint(int size_class)
 }
 
 /* Returns the size of the whole. */
-static size_t lay_out(mep_segment_t *segment, int seat_count)
+static size_t lay_out(mep_segment_t *segment, int local_size)
 {
-    size_t seats = (size_t)seat_count, endpoints = seats * (size_t)segment->endpoints;
-    size_t rings = (seats - 1) * mep_ring_footprint(0) + MEP_RING_GROWTH_BUDGET;
+    size_t ranks = (size_t)local_size, endpoints = ranks * (size_t)segment->endpoints;
+    size_t rings = (ranks - 1) * mep_ring_footprint(0) + MEP_RING_GROWTH_BUDGET;
 
-    segment->inboxes = MEP_SHARE_HEADER + seats * sizeof(mep_doorbell_t);
+    segment->inboxes = MEP_SHARE_HEADER + ranks * sizeof(mep_doorbell_t);
     segment->inbox_bytes =
-        mep_align_up(offsetof(mep_inbox_t, rings) + seats * sizeof(uint64_t), MEP_CACHE_PAIR);
-    segment->plots =
+        mep_align_up(offsetof(mep_inbox_t, rings) + ranks * sizeof(uint64_t), MEP_CACHE_PAIR);
+    segment->regions =
         mep_align_up(segment->inboxes + endpoints * segment->inbox_bytes, LARGEST_PAGE);
-    segment->plot_bytes =
-        seats > 1 ? mep_align_up(rings + MEP_SEGMENT_BOUNCE_BYTES, LARGEST_PAGE) : 0;
-    return segment->plots + endpoints * segment->plot_bytes;
+    segment->region_bytes =
+        ranks > 1 ? mep_align_up(rings + MEP_SEGMENT_BOUNCE_BYTES, LARGEST_PAGE) : 0;
+    return segment->regions + endpoints * segment->region_bytes;
 }
 
-static size_t size_for(int seats, int endpoints)
+static size_t size_for(int ranks, int endpoints)
 {
-    return lay_out(&(mep_segment_t){.endpoints = endpoints}, seats);
+    return lay_out(&(mep_segment_t){.endpoints = endpoints}, ranks);
 }
 
 void mep_segment_open(mep_segment_t *segment, const mep_bootstrap_t *boot, int endpoints)
@@ -41,8 +41,8 @@ void mep_segment_open(mep_segment_t *segment, const mep_bootstrap_t *boot, int e
     mep_share_t *share = &segment->share;
 
     mep_share_discover(share, boot);
-    while (endpoints &&
-           size_for(share->most_seats, endpoints) > share->address_limit / SHARE_OF_ADDRESS_LIMIT)
+    while (endpoints && size_for(share->max_local_size, endpoints) >
+                            share->address_limit / SHARE_OF_ADDRESS_LIMIT)
         endpoints--;
     segment->rank = boot->rank;
     segment->endpoints = MEP_MAX(endpoints, 1);
@@ -75,15 +75,16 @@ mep_inbox_t *mep_segment_inbox(const mep_segment_t *segment, int rank, int endpo
                     endpoint_number(segment, rank, endpoint) * segment->inbox_bytes);
 }
 
-size_t mep_segment_plot(const mep_segment_t *segment, int endpoint)
+size_t mep_segment_region(const mep_segment_t *segment, int endpoint)
 {
-    return segment->plots + endpoint_number(segment, segment->rank, endpoint) * segment->plot_bytes;
+    return segment->regions +
+           endpoint_number(segment, segment->rank, endpoint) * segment->region_bytes;
 }
 
 void *mep_segment_bounce(const mep_segment_t *segment, int rank, int endpoint)
 {
     size_t next = endpoint_number(segment, rank, endpoint) + 1;
 
-    return segment->share.base + segment->plots + next * segment->plot_bytes -
+    return segment->share.base + segment->regions + next * segment->region_bytes -
            MEP_SEGMENT_BOUNCE_BYTES;
 }

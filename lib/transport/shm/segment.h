@@ -1,10 +1,9 @@
 /* The layout of a node's shared memory:
  *
- *   a doorbell for each rank | an inbox for each endpoint | a plot for each endpoint
+ *   a doorbell for each rank | an inbox for each endpoint | a region for each endpoint
  *
- * A plot holds the rings that the endpoint writes, and ends with its stage for collectives.
- *
- * The memory is sparse: a page exists once it is used.
+ * A region holds the rings that the endpoint writes, and ends with its bounce buffer for
+ * collectives. The memory is sparse: a page exists once it is used.
  */
 #ifndef MEP_SHM_SEGMENT_H
 #define MEP_SHM_SEGMENT_H
@@ -32,7 +31,7 @@ typedef struct {
     int endpoints;
     bool is_over_limit; /* not even one endpoint fits, so no rank shares anything */
     size_t inboxes, inbox_bytes;
-    size_t plots, plot_bytes;
+    size_t regions, region_bytes;
 } mep_segment_t;
 
 /* Every pair that talks gets the first size; busy pairs move up while their budget lasts. */
@@ -61,8 +60,8 @@ static inline bool mep_segment_reaches(const mep_segment_t *segment, int rank)
 mep_doorbell_t *mep_segment_doorbell(const mep_segment_t *segment, int rank);
 mep_inbox_t *mep_segment_inbox(const mep_segment_t *segment, int rank, int endpoint);
 
-/* The offset of the plot from which one of this rank's endpoints takes the rings it writes. */
-size_t mep_segment_plot(const mep_segment_t *segment, int endpoint);
+/* The offset of the region of one of this rank's endpoints. */
+size_t mep_segment_region(const mep_segment_t *segment, int endpoint);
 
 /* Only a rank that shares its node has one. */
 void *mep_segment_bounce(const mep_segment_t *segment, int rank, int endpoint);

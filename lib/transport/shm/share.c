@@ -18,16 +18,16 @@
 #include "lib/transport/shm/fd_passing.h"
 
 /* What each rank tells all others. */
-typedef struct mep_share_card {
+typedef struct mep_share_rank_info {
     uint64_t machine;
     uint64_t network; /* its namespace: sockets reach no further */
     uint64_t socket;
     uint64_t token; /* secret, unlike the socket's name */
     uint64_t address_limit;
-} card_t;
+} rank_info_t;
 
 typedef struct {
-    const card_t *card;
+    const rank_info_t *info;
     int rank;
 } entry_t;
 
@@ -51,33 +51,34 @@ static int compare_entries(const void *left, const void *right)
 {
     const entry_t *a = left, *b = right;
 
-    if (a->card->machine != b->card->machine)
-        return a->card->machine < b->card->machine ? -1 : 1;
-    if (a->card->network != b->card->network)
-        return a->card->network < b->card->network ? -1 : 1;
+    if (a->info->machine != b->info->machine)
+        return a->info->machine < b->info->machine ? -1 : 1;
+    if (a->info->network != b->info->network)
+        return a->info->network < b->info->network ? -1 : 1;
     return a->rank - b->rank;
 }
 
-static void assign_seats(mep_share_t *share, const mep_bootstrap_t *boot, const card_t *cards)
+static void assign_local_ranks(mep_share_t *share, const mep_bootstrap_t *boot,
+                               const rank_info_t *infos)
 {
     entry_t *sorted = mep_calloc((size_t)boot->size, sizeof *sorted);
     int first = 0;
 
     for (int rank = 0; rank < boot->size; rank++)
-        sorted[rank] = (entry_t){&cards[rank], rank};
+        sorted[rank] = (entry_t){&infos[rank], rank};
     qsort(sorted, (size_t)boot->size, sizeof *sorted, compare_entries);
     for (int i = 0; i < boot->size; i++) {
-        bool same_machine = sorted[i].card->machine == sorted[first].card->machine;
+        bool same_machine = sorted[i].info->machine == sorted[first].info->machine;
 
-        if (!same_machine || sorted[i].card->network != sorted[first].card->network) {
+        if (!same_machine || sorted[i].info->network != sorted[first].info->network) {
             first = i;
             if (same_machine)
                 share->isolated_rank = sorted[i].rank;
         }
         share->node[sorted[i].rank] = sorted[first].rank;
         share->local_rank[sorted[i].rank] = i - first;
-        share->most_seats = MEP_MAX(share->most_seats, i - first + 1);
-        share->address_limit = MEP_MIN(share->address_limit, sorted[i].card->address_limit);
+        share->max_local_size = MEP_MAX(share->max_local_size, i - first + 1);
+        share->address_limit = MEP_MIN(share->address_limit, sorted[i].info->address_limit);
     }
     free(sorted);
     for (int rank = 0; rank < boot->size; rank++)
@@ -119,7 +120,8 @@ static bool resize_file(mep_share_t *share, int file)
     return true;
 }
 
-static bool create_and_send(mep_share_t *share, const mep_bootstrap_t *boot, const card_t *cards)
+static bool create_and_send(mep_share_t *share, const mep_bootstrap_t *boot,
+                            const rank_info_t *infos)
 {
     int file = memfd_create("multiep", MFD_CLOEXEC);
 
@@ -129,11 +131,11 @@ static bool create_and_send(mep_share_t *share, const mep_bootstrap_t *boot, con
 
     bool created = resize_file(share, file) && map_file(share, file);
     if (created)
-        memcpy(share->base, &cards[boot->rank].token, sizeof(uint64_t));
+        memcpy(share->base, &infos[boot->rank].token, sizeof(uint64_t));
     /* A rank that gets nothing reports that itself. */
     for (int rank = boot->rank + 1; created && rank < boot->size; rank++)
-        if (share->node[rank] == boot->rank && cards[rank].socket)
-            mep_handover_send(cards[rank].socket, file);
+        if (share->node[rank] == boot->rank && infos[rank].socket)
+            mep_fd_send(infos[rank].socket, file);
     close(file);
     return created;
 }
@@ -150,7 +152,7 @@ static bool receive_and_map(mep_share_t *share, int listener, uint64_t token)
     int file;
 
     /* Anyone may write to the socket, so skip what is not ours. */
-    while ((file = mep_handover_receive(listener)) >= 0 || errno == EBADMSG) {
+    while ((file = mep_fd_receive(listener)) >= 0 || errno == EBADMSG) {
         bool ours = file >= 0 && holds_token(file, token);
         bool mapped = ours && map_file(share, file);
 
@@ -162,7 +164,7 @@ static bool receive_and_map(mep_share_t *share, int listener, uint64_t token)
     return fail(share, "the hand-over of memory", "allow Unix sockets between the ranks");
 }
 
-static void go_private(mep_share_t *share, size_t bytes)
+static void map_private(mep_share_t *share, size_t bytes)
 {
     share->local_size = 1;
     share->bytes = bytes;
@@ -185,19 +187,19 @@ static void separate_failed(mep_share_t *share, int size, const bool *sharing)
 void mep_share_discover(mep_share_t *share, const mep_bootstrap_t *boot)
 {
     size_t size = (size_t)boot->size;
-    card_t mine = {identify_machine(), identify_network(), mep_random() | 1, mep_random(),
-                   mep_limit_read(RLIMIT_AS).soft};
+    rank_info_t mine = {identify_machine(), identify_network(), mep_random() | 1, mep_random(),
+                        mep_limit_read(RLIMIT_AS).soft};
 
     *share = (mep_share_t){.node = mep_calloc(size, sizeof(int)),
                            .local_rank = mep_calloc(size, sizeof(int)),
                            .address_limit = UINT64_MAX,
                            .isolated_rank = -1,
-                           .cards = mep_calloc(size, sizeof(card_t)),
-                           .listener = mep_handover_listen(mine.socket)};
+                           .infos = mep_calloc(size, sizeof(rank_info_t)),
+                           .listener = mep_fd_listen(mine.socket)};
     if (share->listener < 0)
         mine.socket = 0;
-    boot->allgather(boot, &mine, share->cards, sizeof mine);
-    assign_seats(share, boot, share->cards);
+    boot->allgather(boot, &mine, share->infos, sizeof mine);
+    assign_local_ranks(share, boot, share->infos);
 }
 
 void mep_share_map(mep_share_t *share, const mep_bootstrap_t *boot, size_t bytes,
@@ -209,19 +211,19 @@ void mep_share_map(mep_share_t *share, const mep_bootstrap_t *boot, size_t bytes
 
     share->bytes = bytes;
     if (good && leader == boot->rank && share->local_size > 1)
-        good = create_and_send(share, boot, share->cards);
+        good = create_and_send(share, boot, share->infos);
     boot->allgather(boot, &good, sharing, sizeof good);
     if (good && leader != boot->rank)
-        good = receive_and_map(share, share->listener, share->cards[leader].token);
+        good = receive_and_map(share, share->listener, share->infos[leader].token);
     boot->allgather(boot, &good, sharing, sizeof good);
 
     separate_failed(share, boot->size, sharing);
     if (!share->base)
-        go_private(share, bytes_alone);
+        map_private(share, bytes_alone);
     if (share->listener >= 0)
         close(share->listener);
     free(sharing);
-    free(share->cards);
+    free(share->infos);
 }
 
 void mep_share_close(mep_share_t *share)
