@@ -29,7 +29,6 @@ enum { TRIMMED_PEAK = 32 << 20 };
 
 typedef struct {
     mep_engine_t *engine;
-    mep_doorbell_t *doorbell;
     mep_thread_t *self;
     uint32_t *endpoint_polls; /* of each endpoint, at the last check */
     bool moved;               /* anything, in this round */
@@ -117,10 +116,10 @@ static void check_endpoints(background_t *background)
 
     background->moved = background->unfinished = false;
     /* Cleared first, so that a doorbell rung after its bit is read prevents the next sleep. */
-    atomic_store(&background->doorbell->rung, 0);
+    atomic_store(&background->engine->doorbell->rung, 0);
     for (int index = 0; index < background->engine->endpoint_count; index++, wanted >>= 1) {
         if (index % 64 == 0)
-            wanted = atomic_exchange(&background->doorbell->wanted[index / 64], 0);
+            wanted = atomic_exchange(&background->engine->doorbell->wanted[index / 64], 0);
         check_endpoint(background, index, wanted & 1);
     }
 }
@@ -181,16 +180,10 @@ static void review_memory(background_t *background)
     trim_after_peak(background, now);
 }
 
-static mep_doorbell_t *doorbell_of(const mep_engine_t *engine)
-{
-    return mep_segment_doorbell(&engine->fabric.segment, engine->fabric.rank);
-}
-
 static void *run(void *argument)
 {
     mep_engine_t *engine = argument;
     background_t background = {.engine = engine,
-                               .doorbell = doorbell_of(engine),
                                .self = mep_thread_self(),
                                .endpoint_polls =
                                    mep_calloc((size_t)engine->endpoint_count, sizeof(uint32_t))};
@@ -207,7 +200,7 @@ static void *run(void *argument)
         if (MEP_LOAD_RELAXED(&engine->sleeps_briefly) != (sleep_time <= 2 * MIN_SLEEP))
             atomic_store(&engine->sleeps_briefly, sleep_time <= 2 * MIN_SLEEP);
         if (!background.unfinished)
-            mep_futex_wait(&background.doorbell->rung, 0, sleep_time);
+            mep_futex_wait(&engine->doorbell->rung, 0, sleep_time);
     }
     free(background.endpoint_polls);
     return NULL;
@@ -220,10 +213,7 @@ void mep_background_start(mep_engine_t *engine)
 
 void mep_background_stop(mep_engine_t *engine)
 {
-    mep_doorbell_t *doorbell = doorbell_of(engine);
-
     atomic_store(&engine->stopping, true);
-    atomic_store(&doorbell->rung, 1);
-    mep_futex_wake(&doorbell->rung);
+    mep_doorbell_ring(engine->doorbell);
     pthread_join(engine->background, NULL);
 }

@@ -20,6 +20,7 @@ void mep_engine_open(mep_engine_t *engine, const mep_bootstrap_t *boot, int endp
     mep_requests_init();
     mep_segment_open(&engine->fabric.segment, boot, endpoint_count);
     engine->endpoint_count = engine->fabric.segment.endpoints;
+    engine->doorbell = mep_segment_doorbell(&engine->fabric.segment, boot->rank);
 }
 
 mep_endpoint_t *mep_engine_open_endpoint(mep_engine_t *engine, int index)

@@ -30,6 +30,7 @@ typedef struct mep_engine {
     bool biased_locks;
     pthread_mutex_t opening;
     pthread_t background;
+    mep_doorbell_t *doorbell; /* where it sleeps */
     atomic_bool stopping;
     atomic_bool sleeps_briefly; /* the background thread needs no doorbell to poll soon */
     mep_footprint_t footprint;

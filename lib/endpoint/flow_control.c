@@ -46,11 +46,14 @@ static bool is_over_limit(const mep_endpoint_t *endpoint)
     return rank_footprint(endpoint) > endpoint->engine->footprint.limit;
 }
 
-static bool admits(const mep_endpoint_t *endpoint, const mep_peer_flow_t *flow)
+static bool is_over_budget(const mep_endpoint_t *endpoint, const mep_peer_flow_t *flow)
 {
-    if (flow->footprint <= MEP_FLOW_FLOOR ||
-        rank_footprint(endpoint) <= endpoint->engine->footprint.budget)
-        return true;
+    return flow->footprint > MEP_FLOW_FLOOR &&
+           rank_footprint(endpoint) > endpoint->engine->footprint.budget;
+}
+
+static bool has_allowance(const mep_endpoint_t *endpoint, const mep_peer_flow_t *flow)
+{
     return flow->footprint < flow->allowance && (flow->ignores_limit || !is_over_limit(endpoint)) &&
            mep_clock_now() < flow->allowance_ends;
 }
@@ -88,13 +91,12 @@ static void release(mep_endpoint_t *endpoint, mep_peer_t *peer)
 {
     peer->flow.held = false;
     count(&endpoint->flow.held_peers, false);
-    if (peer->path == MEP_PATH_SHM) {
+    if (peer->path == MEP_PATH_SHM)
         mep_inbound_ring_update(&endpoint->rings[peer->shm.slot]);
-    } else if (peer->path == MEP_PATH_NET) {
+    else if (peer->path == MEP_PATH_NET)
         mep_flow_return_credit(endpoint, peer);
-    } else {
+    else
         complete_self_sends(endpoint, 0);
-    }
     mep_inbox_wake(endpoint->shm.inbox);
 }
 
@@ -121,12 +123,11 @@ void mep_flow_charge_slow(mep_endpoint_t *endpoint, const mep_message_t *message
     mep_peer_flow_t *flow = &message->peer->flow;
 
     report_footprint(endpoint);
-    if (flow->footprint <= MEP_FLOW_FLOOR ||
-        rank_footprint(endpoint) <= endpoint->engine->footprint.budget)
+    if (!is_over_budget(endpoint, flow))
         return;
     if (!flow->throttled && is_over_limit(endpoint))
         set_throttled(endpoint, message->peer, true);
-    if (flow->held || admits(endpoint, flow))
+    if (flow->held || has_allowance(endpoint, flow))
         return;
     flow->held = true;
     flow->held_after = message->envelope;
@@ -184,7 +185,7 @@ static void review_held(mep_endpoint_t *endpoint, mep_peer_t *peer, uint64_t now
     bool waits = in_mpi || peer->pending_rts || peer->rndv_receives.first || peer->arriving_receive;
     if (now - flow->held_since >= (waits ? HOLD_LIMIT_IN_MPI : HOLD_LIMIT_OUTSIDE_MPI))
         allow(flow, flow->footprint, waits || !mep_posted_is_empty(&endpoint->posted), now);
-    if (admits(endpoint, flow))
+    if (!is_over_budget(endpoint, flow) || has_allowance(endpoint, flow))
         release(endpoint, peer);
 }
 

@@ -58,12 +58,6 @@ static bool write_control(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_
     return write_frame(endpoint, peer, kind, envelope, &from, 0, sizeof control);
 }
 
-static bool write_eager(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_envelope_t envelope,
-                        const mep_buffer_t *buffer)
-{
-    return write_frame(endpoint, peer, MEP_FRAME_EAGER, envelope, buffer, 0, buffer->bytes);
-}
-
 /* Writes the next part of a send, and completes it after the last. */
 static bool write_part(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_queue_t *queue,
                        mep_frame_kind_t kind)
@@ -167,7 +161,7 @@ bool mep_outbound_try_eager(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_enve
                             const mep_buffer_t *buffer)
 {
     if (peer->backlog.first || buffer->bytes > max_payload(endpoint, peer, buffer->bytes) ||
-        !write_eager(endpoint, peer, envelope, buffer))
+        !write_frame(endpoint, peer, MEP_FRAME_EAGER, envelope, buffer, 0, buffer->bytes))
         return false;
     update_fast_limit(peer);
     return true;

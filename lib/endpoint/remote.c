@@ -1,6 +1,5 @@
 #include "lib/endpoint/remote.h"
 
-#include "lib/base/futex.h"
 #include "lib/endpoint/flow_control.h"
 #include "lib/endpoint/inbound.h"
 #include "lib/endpoint/outbound.h"
@@ -19,14 +18,6 @@ static void attach(void *endpoint, mep_net_port_t *port)
     MEP_RELEASE(&((mep_endpoint_t *)endpoint)->net, port);
 }
 
-static void wake_background(const mep_endpoint_t *endpoint)
-{
-    mep_doorbell_t *doorbell = mep_segment_doorbell(&endpoint->fabric->segment, endpoint->rank);
-
-    atomic_store(&doorbell->rung, 1);
-    mep_futex_wake(&doorbell->rung);
-}
-
 /* The background thread then sleeps only briefly, until it has seen no such call for a while. */
 static void request_background_polls(void *argument)
 {
@@ -35,7 +26,7 @@ static void request_background_polls(void *argument)
     MEP_STORE_RELAXED(&endpoint->net_urgent, true);
     if (!MEP_LOAD_RELAXED(&endpoint->engine->sleeps_briefly) &&
         !atomic_exchange(&endpoint->engine->sleeps_briefly, true))
-        wake_background(endpoint);
+        mep_doorbell_ring(endpoint->engine->doorbell);
 }
 
 mep_request_t *mep_remote_pace(mep_endpoint_t *endpoint, mep_peer_t *peer)

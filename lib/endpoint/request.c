@@ -64,7 +64,7 @@ static mep_request_t *new_batch(void)
     return batch;
 }
 
-void mep_request_refill(mep_thread_t *self)
+static void refill(mep_thread_t *self)
 {
     pthread_mutex_lock(&pool_mutex);
     mep_request_t *batch = pool;
@@ -97,7 +97,7 @@ mep_request_t *mep_request_new(struct mep_endpoint *endpoint, mep_envelope_t env
     mep_thread_t *self = mep_thread_self();
 
     if (!self->request_cache)
-        mep_request_refill(self);
+        refill(self);
 
     mep_request_t *request = mep_request_take_cached(self);
     mep_request_init(request, endpoint, envelope, buffer, state);

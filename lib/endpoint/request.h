@@ -91,7 +91,7 @@ mep_request_t *mep_request_find(uint64_t index);
 /* For shutdown: afterwards no request refers to its endpoint, which may then be freed. */
 void mep_requests_cancel_all(void);
 
-void mep_request_refill(mep_thread_t *self);
+/* Moves a batch from the thread's cache to the pool. */
 void mep_request_spill(mep_thread_t *self);
 
 MEP_INLINE mep_request_t *mep_request_take_cached(mep_thread_t *self)

@@ -50,8 +50,7 @@ active [SENDERS] proctype sender() {
     :: d_step { finished < SENDERS - 1; finished++ }
     :: finished == SENDERS - 1 ->
         exchange(SELF, STOPPING, true, was_rung);
-        exchange(SELF, RUNG, true, was_rung);
-        futex_wake()
+        ring()
     fi
 }
 

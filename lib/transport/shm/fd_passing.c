@@ -40,14 +40,6 @@ static int open_socket(void)
     return socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 }
 
-static void close_keeping_errno(int file)
-{
-    int saved = errno;
-
-    close(file);
-    errno = saved;
-}
-
 int mep_fd_listen(uint64_t name)
 {
     struct sockaddr_un address;
@@ -55,13 +47,13 @@ int mep_fd_listen(uint64_t name)
     int listener = open_socket();
 
     if (listener >= 0 && bind(listener, (struct sockaddr *)&address, length) != 0) {
-        close_keeping_errno(listener);
+        close(listener);
         return -1;
     }
     return listener;
 }
 
-bool mep_fd_send(uint64_t name, int file)
+void mep_fd_send(uint64_t name, int file)
 {
     /* A new socket each time: one socket's buffer holds too few messages for a large node. */
     int sender = open_socket();
@@ -69,7 +61,7 @@ bool mep_fd_send(uint64_t name, int file)
     message_t message;
 
     if (sender < 0)
-        return false;
+        return;
     message_init(&message);
     message.header.msg_name = &address;
     message.header.msg_namelen = address_of(name, &address);
@@ -79,9 +71,8 @@ bool mep_fd_send(uint64_t name, int file)
     memcpy(message.control, &control, sizeof control);
     memcpy(message.control + CMSG_LEN(0), &file, sizeof file);
 
-    bool sent = sendmsg(sender, &message.header, MSG_NOSIGNAL) == 1;
-    close_keeping_errno(sender);
-    return sent;
+    sendmsg(sender, &message.header, MSG_NOSIGNAL);
+    close(sender);
 }
 
 int mep_fd_receive(int listener)

@@ -147,13 +147,18 @@ bool mep_shm_looks_idle(const mep_shm_port_t *port)
     return true;
 }
 
+void mep_doorbell_ring(mep_doorbell_t *doorbell)
+{
+    if (!atomic_exchange(&doorbell->rung, 1))
+        mep_futex_wake(&doorbell->rung);
+}
+
 void mep_shm_ring_doorbell(const mep_shm_port_t *port, const mep_shm_link_t *link)
 {
     mep_doorbell_t *doorbell = mep_segment_doorbell(port->segment, link->rank);
 
     atomic_fetch_or(&doorbell->wanted[port->index / 64], UINT64_C(1) << (port->index % 64));
-    if (!atomic_exchange(&doorbell->rung, 1))
-        mep_futex_wake(&doorbell->rung);
+    mep_doorbell_ring(doorbell);
 }
 
 void mep_inbox_wake_sleepers(mep_inbox_t *inbox)

@@ -55,6 +55,9 @@ void mep_shm_switch_ring(mep_shm_port_t *port, mep_shm_link_t *link, const mep_f
 /* Needs no lock, and may be out of date. */
 bool mep_shm_looks_idle(const mep_shm_port_t *port);
 
+/* Wakes a background thread. */
+void mep_doorbell_ring(mep_doorbell_t *doorbell);
+
 /* Asks the background thread of the link's rank to poll its endpoint of the same index. */
 void mep_shm_ring_doorbell(const mep_shm_port_t *port, const mep_shm_link_t *link);
 

@@ -26,11 +26,6 @@ typedef struct mep_share_rank_info {
     uint64_t address_limit;
 } rank_info_t;
 
-typedef struct {
-    const rank_info_t *info;
-    int rank;
-} entry_t;
-
 static uint64_t identify_machine(void)
 {
     mep_line_t name = mep_file_line("/proc/sys/kernel/random/boot_id");
@@ -47,38 +42,37 @@ static uint64_t identify_network(void)
     return stat("/proc/self/ns/net", &status) == 0 ? status.st_ino : 0;
 }
 
-static int compare_entries(const void *left, const void *right)
+static int compare_ranks(const void *left, const void *right, void *infos)
 {
-    const entry_t *a = left, *b = right;
+    int i = *(const int *)left, j = *(const int *)right;
+    const rank_info_t *a = (rank_info_t *)infos + i, *b = (rank_info_t *)infos + j;
 
-    if (a->info->machine != b->info->machine)
-        return a->info->machine < b->info->machine ? -1 : 1;
-    if (a->info->network != b->info->network)
-        return a->info->network < b->info->network ? -1 : 1;
-    return a->rank - b->rank;
+    if (a->machine != b->machine)
+        return a->machine < b->machine ? -1 : 1;
+    if (a->network != b->network)
+        return a->network < b->network ? -1 : 1;
+    return i - j;
 }
 
-static void assign_local_ranks(mep_share_t *share, const mep_bootstrap_t *boot,
-                               const rank_info_t *infos)
+static void assign_local_ranks(mep_share_t *share, const mep_bootstrap_t *boot)
 {
-    entry_t *sorted = mep_calloc((size_t)boot->size, sizeof *sorted);
-    int first = 0;
+    int *sorted = mep_calloc((size_t)boot->size, sizeof *sorted);
 
     for (int rank = 0; rank < boot->size; rank++)
-        sorted[rank] = (entry_t){&infos[rank], rank};
-    qsort(sorted, (size_t)boot->size, sizeof *sorted, compare_entries);
-    for (int i = 0; i < boot->size; i++) {
-        bool same_machine = sorted[i].info->machine == sorted[first].info->machine;
+        sorted[rank] = rank;
+    qsort_r(sorted, (size_t)boot->size, sizeof *sorted, compare_ranks, share->infos);
+    for (int i = 0, first = 0; i < boot->size; i++) {
+        const rank_info_t *info = &share->infos[sorted[i]], *leader = &share->infos[sorted[first]];
 
-        if (!same_machine || sorted[i].info->network != sorted[first].info->network) {
+        if (info->machine != leader->machine || info->network != leader->network) {
             first = i;
-            if (same_machine)
-                share->isolated_rank = sorted[i].rank;
+            if (info->machine == leader->machine)
+                share->isolated_rank = sorted[i];
         }
-        share->node[sorted[i].rank] = sorted[first].rank;
-        share->local_rank[sorted[i].rank] = i - first;
+        share->node[sorted[i]] = sorted[first];
+        share->local_rank[sorted[i]] = i - first;
         share->max_local_size = MEP_MAX(share->max_local_size, i - first + 1);
-        share->address_limit = MEP_MIN(share->address_limit, sorted[i].info->address_limit);
+        share->address_limit = MEP_MIN(share->address_limit, info->address_limit);
     }
     free(sorted);
     for (int rank = 0; rank < boot->size; rank++)
@@ -199,7 +193,7 @@ void mep_share_discover(mep_share_t *share, const mep_bootstrap_t *boot)
     if (share->listener < 0)
         mine.socket = 0;
     boot->allgather(boot, &mine, share->infos, sizeof mine);
-    assign_local_ranks(share, boot, share->infos);
+    assign_local_ranks(share, boot);
 }
 
 void mep_share_map(mep_share_t *share, const mep_bootstrap_t *boot, size_t bytes,
