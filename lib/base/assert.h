@@ -8,9 +8,9 @@
 #define MEP_DEBUG 0
 #endif
 
-#define MEP_ASSERT(condition)                                                             \
-    (MEP_DEBUG && !(condition) ? mep_fatal("%s:%d: assertion failed in %s: %s", __FILE__, \
-                                           __LINE__, __func__, #condition)                \
+/* Aborts, so that there is a core file or a backtrace. `condition` must have no side effects. */
+#define MEP_ASSERT(condition)                                                                \
+    (MEP_DEBUG && !(condition) ? mep_assert_failed(__FILE__, __LINE__, __func__, #condition) \
                                : (void)0)
 
 #endif

@@ -14,6 +14,7 @@ __attribute__((target("avx2"))) MEP_INLINE void copy_lines(char *to, const char 
 {
     size_t done = -(uintptr_t)to % LINE;
 
+    MEP_ASSERT(bytes >= LINE);
     if (done)
         memcpy(to, from, done);
     for (; done + LINE <= bytes; done += LINE) {

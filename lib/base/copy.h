@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "lib/base/compiler.h"
+#include "lib/base/assert.h"
 
 enum { MEP_COPY_SHORT = 32 };
 
@@ -17,6 +17,7 @@ MEP_INLINE void mep_copy_ends(char *to, const char *from, size_t bytes, size_t w
 /* Up to MEP_COPY_SHORT bytes, without a call. */
 MEP_INLINE void mep_copy_short(void *to, const void *from, size_t bytes)
 {
+    MEP_ASSERT(bytes <= MEP_COPY_SHORT);
     if (MEP_LIKELY(bytes - 8 <= 8))
         mep_copy_ends(to, from, bytes, 8);
     else if (bytes > 16)

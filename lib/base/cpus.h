@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "lib/base/compiler.h"
+#include "lib/base/assert.h"
 
 /* The most that Linux can be configured for. */
 enum { MEP_MAX_CPUS = 8192 };
@@ -20,11 +20,13 @@ typedef struct {
 
 MEP_INLINE bool mep_cpus_has(const mep_cpus_t *cpus, int cpu)
 {
+    MEP_ASSERT(cpu >= 0 && cpu < MEP_MAX_CPUS);
     return cpus->word[cpu / 64] >> (cpu % 64) & 1;
 }
 
 MEP_INLINE void mep_cpus_add(mep_cpus_t *cpus, int cpu)
 {
+    MEP_ASSERT(cpu >= 0 && cpu < MEP_MAX_CPUS);
     cpus->word[cpu / 64] |= UINT64_C(1) << (cpu % 64);
 }
 

@@ -59,8 +59,13 @@ static void count_towards_bias(mep_lock_t *lock, mep_thread_t *self)
 
 bool mep_lock_try_slow(mep_lock_t *lock, mep_thread_t *self)
 {
-    if (MEP_LOAD_RELAXED(&lock->taken) ||
-        atomic_exchange_explicit(&lock->taken, true, memory_order_acquire))
+    mep_thread_t *nobody = NULL;
+
+    MEP_ASSERT(self != &mep_thread_unknown);
+    MEP_ASSERT(!MEP_LOAD_RELAXED(&self->biased_lock) && !mep_lock_is_held(lock));
+    if (MEP_LOAD_RELAXED(&lock->holder) ||
+        !atomic_compare_exchange_strong_explicit(&lock->holder, &nobody, self, memory_order_acquire,
+                                                 memory_order_relaxed))
         return false;
 
     mep_thread_t *owner = MEP_LOAD_RELAXED(&lock->bias);

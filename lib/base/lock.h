@@ -10,15 +10,16 @@
 #ifndef MEP_BASE_LOCK_H
 #define MEP_BASE_LOCK_H
 
+#include "lib/base/assert.h"
 #include "lib/base/thread.h"
 
 /* All zeros is unlocked. */
 typedef struct {
     _Atomic(mep_thread_t *) bias;
-    _Atomic(mep_thread_t *) last; /* the latest to take the spin lock */
-    atomic_bool taken;
-    unsigned streak;         /* how often in a row `last` took it */
-    unsigned bias_threshold; /* the streak that earns the bias; grows with each revocation */
+    _Atomic(mep_thread_t *) last;   /* the latest to take the spin lock */
+    _Atomic(mep_thread_t *) holder; /* of the spin lock, or NULL */
+    unsigned streak;                /* how often in a row `last` took it */
+    unsigned bias_threshold;        /* the streak that earns the bias; grows with each revocation */
 } mep_lock_t;
 
 /* Without this, or where the kernel lacks membarrier, locks are never biased. */
@@ -28,6 +29,13 @@ bool mep_lock_enable_bias(void);
 bool mep_lock_try_slow(mep_lock_t *lock, mep_thread_t *self);
 void mep_lock_enter(mep_lock_t *lock, mep_thread_t *self);
 
+/* Whether the calling thread holds it, by bias or not. */
+static inline bool mep_lock_is_held(const mep_lock_t *lock)
+{
+    return MEP_LOAD_RELAXED(&mep_thread_current->biased_lock) == lock ||
+           MEP_LOAD_RELAXED(&lock->holder) == mep_thread_current;
+}
+
 MEP_INLINE void mep_lock_leave_biased(mep_thread_t *self)
 {
     /* Pairs with the acquire in revoke_bias(). */
@@ -36,6 +44,9 @@ MEP_INLINE void mep_lock_leave_biased(mep_thread_t *self)
 
 MEP_INLINE bool mep_lock_try_biased(mep_lock_t *lock, mep_thread_t *self)
 {
+    /* All unregistered threads write the one record, so it tells nothing about them. */
+    MEP_ASSERT(self == &mep_thread_unknown ||
+               (!MEP_LOAD_RELAXED(&self->biased_lock) && !mep_lock_is_held(lock)));
     /* A release too: a revoker of the last lock held may miss the NULL in between. */
     MEP_RELEASE(&self->biased_lock, lock);
     /* Becomes a full fence through the membarrier in revoke_bias(). */
@@ -54,10 +65,11 @@ MEP_INLINE bool mep_lock_try(mep_lock_t *lock, mep_thread_t *self)
 
 MEP_INLINE void mep_lock_leave(mep_lock_t *lock, mep_thread_t *self)
 {
+    MEP_ASSERT(self == mep_thread_current && mep_lock_is_held(lock));
     if (MEP_LIKELY(MEP_LOAD_RELAXED(&self->biased_lock) != NULL))
         mep_lock_leave_biased(self);
-    else /* Pairs with the exchange in mep_lock_try_slow(). */
-        MEP_RELEASE(&lock->taken, false);
+    else /* Pairs with the compare-and-swap in mep_lock_try_slow(). */
+        MEP_RELEASE(&lock->holder, NULL);
 }
 
 #endif

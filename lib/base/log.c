@@ -106,3 +106,9 @@ void mep_fatal(const char *format, ...)
         log_end_job();
     _exit(EXIT_FAILURE);
 }
+
+void mep_assert_failed(const char *file, int line, const char *function, const char *condition)
+{
+    mep_log_error("%s:%d: assertion failed in %s: %s", file, line, function, condition);
+    abort();
+}

@@ -20,4 +20,8 @@ void mep_log_debug(const char *format, ...) MEP_PRINTF(1, 2);
 /* Prints an error and ends the whole job. */
 _Noreturn void mep_fatal(const char *format, ...) MEP_PRINTF(1, 2);
 
+/* For MEP_ASSERT. */
+_Noreturn void mep_assert_failed(const char *file, int line, const char *function,
+                                 const char *condition);
+
 #endif

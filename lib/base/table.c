@@ -1,5 +1,6 @@
 #include "lib/base/table.h"
 
+#include "lib/base/assert.h"
 #include "lib/base/memory.h"
 
 enum { FIRST_OVERFLOW_SLOTS = 256 };
@@ -46,6 +47,7 @@ void mep_table_set(mep_table_t *table, uintptr_t key, void *value)
     mep_table_slot_t *direct = mep_table_direct_slot(table, key);
     mep_table_slot_t *slot = mep_table_find(table, key);
 
+    MEP_ASSERT(key != 0 && key != MEP_TABLE_VACATED);
     if (slot && slot != direct && !value)
         MEP_LOAD_RELAXED(&table->overflow)->count--;
     if (slot)

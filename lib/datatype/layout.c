@@ -19,6 +19,7 @@ mep_layout_t *mep_layout_new(void)
 
 void mep_layout_hold(mep_layout_t *layout)
 {
+    MEP_ASSERT(!layout || MEP_LOAD_RELAXED(&layout->references) > 0);
     if (layout)
         atomic_fetch_add_explicit(&layout->references, 1, memory_order_relaxed);
 }

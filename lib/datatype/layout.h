@@ -57,6 +57,7 @@ void mep_layout_unpack(const mep_buffer_t *to, size_t offset, const void *from, 
 
 MEP_INLINE void mep_buffer_read(const mep_buffer_t *from, size_t offset, void *to, size_t bytes)
 {
+    MEP_ASSERT(offset + bytes <= from->bytes);
     if (MEP_UNLIKELY(from->layout))
         mep_layout_pack(from, offset, to, bytes);
     else if (bytes)
@@ -70,6 +71,7 @@ void mep_layout_pack_adaptive(const mep_buffer_t *from, size_t offset, void *to,
 MEP_INLINE void mep_buffer_read_adaptive(const mep_buffer_t *from, size_t offset, void *to,
                                          size_t bytes, mep_copy_tuner_t *tuner)
 {
+    MEP_ASSERT(offset + bytes <= from->bytes);
     if (bytes < MEP_ADAPTIVE_MIN_BYTES)
         mep_buffer_read(from, offset, to, bytes);
     else if (from->layout)
@@ -81,6 +83,7 @@ MEP_INLINE void mep_buffer_read_adaptive(const mep_buffer_t *from, size_t offset
 MEP_INLINE void mep_buffer_write(const mep_buffer_t *to, size_t offset, const void *from,
                                  size_t bytes)
 {
+    MEP_ASSERT(offset + bytes <= to->bytes);
     if (MEP_UNLIKELY(to->layout))
         mep_layout_unpack(to, offset, from, bytes);
     else if (bytes)

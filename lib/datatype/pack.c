@@ -201,6 +201,7 @@ void mep_buffer_copy(const mep_buffer_t *to, const mep_buffer_t *from, size_t by
 {
     char bounce[BOUNCE_BYTES];
 
+    MEP_ASSERT(bytes <= to->bytes && bytes <= from->bytes);
     if (!from->layout) {
         mep_buffer_write(to, 0, from->base, bytes);
     } else if (!to->layout) {

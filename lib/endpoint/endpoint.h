@@ -133,6 +133,9 @@ typedef struct mep_endpoint {
     uint16_t ring_hints[MEP_RING_HINTS]; /* indexes of `rings`, by context and source */
 } mep_endpoint_t;
 
+#define MEP_ASSERT_LOCKED(endpoint) MEP_ASSERT(mep_lock_is_held(&(endpoint)->lock))
+#define MEP_ASSERT_UNLOCKED(endpoint) MEP_ASSERT(!mep_lock_is_held(&(endpoint)->lock))
+
 /* Messages sent, and what the summary at exit needs. */
 typedef struct {
     uint64_t shm, net;
@@ -163,6 +166,8 @@ MEP_INLINE void mep_endpoint_unlock(mep_endpoint_t *endpoint, mep_thread_t *self
 /* For an incomplete request. Needs the lock. */
 static inline void mep_endpoint_detach(mep_endpoint_t *endpoint, mep_request_t *request)
 {
+    MEP_ASSERT_LOCKED(endpoint);
+    MEP_ASSERT(!mep_request_is_complete(request) && !(request->flags & MEP_REQUEST_DETACHED));
     request->flags |= MEP_REQUEST_DETACHED;
     mep_list_insert_before(&endpoint->detached, &request->detached);
 }
@@ -176,6 +181,9 @@ mep_peer_t *mep_endpoint_connect(mep_endpoint_t *endpoint, int rank);
 
 MEP_INLINE mep_peer_t *mep_endpoint_peer(mep_endpoint_t *endpoint, int rank)
 {
+    MEP_ASSERT_LOCKED(endpoint);
+    MEP_ASSERT(rank >= 0 && rank < endpoint->fabric->size);
+
     mep_peer_t *peer = endpoint->peers[rank];
 
     return MEP_LIKELY(peer) ? peer : mep_endpoint_connect(endpoint, rank);

@@ -57,6 +57,7 @@ mep_endpoint_t *mep_engine_open_endpoint(mep_engine_t *engine, int index);
 /* NULL if unopened. Pairs with the release in mep_engine_open_endpoint(). */
 MEP_INLINE mep_endpoint_t *mep_engine_peek_endpoint(mep_engine_t *engine, int index)
 {
+    MEP_ASSERT(index >= 0 && index < engine->fabric.segment.endpoints);
     return MEP_ACQUIRE(&engine->endpoints[index]);
 }
 

@@ -80,6 +80,7 @@ mep_request_t *mep_flow_hold_self_send(mep_endpoint_t *endpoint, mep_envelope_t 
     mep_request_t *send =
         mep_request_new(endpoint, envelope, (mep_buffer_t){0}, MEP_REQUEST_SENDING);
 
+    MEP_ASSERT_LOCKED(endpoint);
     send->peer = endpoint->peers[endpoint->rank];
     complete_self_sends(endpoint, MOST_SELF_SENDS);
     mep_queue_push(&endpoint->flow.self_sends, send);
@@ -89,6 +90,7 @@ mep_request_t *mep_flow_hold_self_send(mep_endpoint_t *endpoint, mep_envelope_t 
 
 static void release(mep_endpoint_t *endpoint, mep_peer_t *peer)
 {
+    MEP_ASSERT(peer->flow.held);
     peer->flow.held = false;
     count(&endpoint->flow.held_peers, false);
     if (peer->path == MEP_PATH_SHM)
@@ -102,6 +104,7 @@ static void release(mep_endpoint_t *endpoint, mep_peer_t *peer)
 
 static void set_throttled(mep_endpoint_t *endpoint, mep_peer_t *peer, bool throttled)
 {
+    MEP_ASSERT(peer->flow.throttled != throttled);
     peer->flow.throttled = throttled;
     count(&endpoint->flow.throttled_peers, throttled);
     if (peer->path == MEP_PATH_SELF)
@@ -166,6 +169,7 @@ static bool may_end_wait(const mep_peer_t *peer, const mep_request_t *awaited)
 
 void mep_flow_unblock(mep_endpoint_t *endpoint, const mep_request_t *awaited)
 {
+    MEP_ASSERT_LOCKED(endpoint);
     for (mep_peer_t *peer = endpoint->peer_list; peer; peer = peer->next) {
         if (peer->flow.held && (!awaited || may_end_wait(peer, awaited))) {
             allow(&peer->flow, STEP, true, mep_clock_now());
@@ -191,6 +195,7 @@ static void review_held(mep_endpoint_t *endpoint, mep_peer_t *peer, uint64_t now
 
 void mep_flow_review(mep_endpoint_t *endpoint, uint64_t now, bool in_mpi)
 {
+    MEP_ASSERT_LOCKED(endpoint);
     for (mep_peer_t *peer = endpoint->peer_list; peer; peer = peer->next) {
         if (peer->flow.held)
             review_held(endpoint, peer, now, in_mpi);

@@ -25,6 +25,7 @@ MEP_INLINE void mep_flow_charge(mep_endpoint_t *endpoint, const mep_message_t *m
 {
     size_t bytes = mep_message_footprint(message->size_class);
 
+    MEP_ASSERT_LOCKED(endpoint);
     message->peer->flow.footprint += bytes;
     endpoint->flow.unreported += (int64_t)bytes;
     if (MEP_UNLIKELY(message->peer->flow.footprint > MEP_FLOW_FLOOR ||
@@ -38,6 +39,8 @@ MEP_INLINE void mep_flow_refund(mep_endpoint_t *endpoint, const mep_message_t *m
     size_t bytes = mep_message_footprint(message->size_class);
     mep_peer_t *peer = message->peer;
 
+    MEP_ASSERT_LOCKED(endpoint);
+    MEP_ASSERT(peer->flow.footprint >= bytes);
     peer->flow.footprint -= bytes;
     peer->flow.held_since = 0;
     endpoint->flow.unreported -= (int64_t)bytes;
@@ -55,6 +58,7 @@ void mep_flow_return_credit(mep_endpoint_t *endpoint, mep_peer_t *peer);
 MEP_INLINE void mep_flow_count_frame(mep_endpoint_t *endpoint, mep_peer_t *peer,
                                      const mep_frame_t *frame)
 {
+    MEP_ASSERT_LOCKED(endpoint);
     peer->flow.credit_due += mep_frame_credit(mep_frame_kind(frame), mep_frame_bytes(frame));
     if (MEP_UNLIKELY(peer->flow.credit_due >= MEP_NET_WINDOW / 4) && !peer->flow.held)
         mep_flow_return_credit(endpoint, peer);

@@ -30,6 +30,7 @@ static void store(mep_request_t *receive, const void *data, size_t bytes)
 
 void mep_inbound_end_receive(mep_request_t *receive)
 {
+    MEP_ASSERT(mep_request_state(receive) == MEP_REQUEST_RECEIVING);
     receive->buffer.bytes = receive->total;
     mep_request_complete(receive, receive->message_bytes > receive->total ? MEP_REQUEST_TRUNCATED
                                                                           : MEP_REQUEST_DONE);
@@ -56,6 +57,7 @@ MEP_INLINE void discard(mep_endpoint_t *endpoint, mep_message_t *message)
 void mep_inbound_send_cts(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *receive,
                           uint64_t send_id)
 {
+    MEP_ASSERT(mep_request_state(receive) == MEP_REQUEST_RECEIVING);
     mep_outbound_control(endpoint, peer, MEP_FRAME_CTS, (mep_control_t){receive->total, send_id});
     if (receive->total)
         mep_queue_push(&peer->rndv_receives, receive);
@@ -96,6 +98,7 @@ void mep_inbound_consume(mep_endpoint_t *endpoint, mep_message_t *message, mep_r
 {
     mep_peer_t *peer = message->peer;
 
+    MEP_ASSERT_LOCKED(endpoint);
     begin_receive(receive, message->envelope, message->bytes);
     if (message->rendezvous) {
         answer_rts(endpoint, peer, receive, message->send_id);
@@ -137,6 +140,7 @@ static void on_eager(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_frame
 static void on_eager_first(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_envelope_t envelope,
                            size_t bytes)
 {
+    MEP_ASSERT(!peer->arriving_receive && !peer->arriving_message);
     peer->arrived = 0;
     peer->arriving_receive = match(endpoint, envelope, bytes);
     if (!peer->arriving_receive)
@@ -148,6 +152,8 @@ static void on_eager_middle(mep_peer_t *peer, const void *data, size_t bytes)
     mep_request_t *receive = peer->arriving_receive;
     mep_message_t *message = peer->arriving_message;
 
+    MEP_ASSERT(!receive != !message);
+    MEP_ASSERT(peer->arrived + bytes <= (receive ? receive->message_bytes : message->bytes));
     if (receive)
         store(receive, data, bytes);
     else
@@ -176,6 +182,7 @@ static void on_data(mep_peer_t *peer, const void *data, size_t bytes)
 {
     mep_request_t *receive = peer->rndv_receives.first;
 
+    MEP_ASSERT(receive && bytes <= receive->total - receive->moved);
     store(receive, data, bytes);
     if (receive->moved == receive->total)
         mep_inbound_end_receive(mep_queue_pop(&peer->rndv_receives));
@@ -185,6 +192,7 @@ bool mep_inbound_cancel_rts(mep_endpoint_t *endpoint, mep_peer_t *peer, uint64_t
 {
     mep_message_t *message = mep_unexpected_find_rts(&endpoint->unexpected, peer, send_id);
 
+    MEP_ASSERT_LOCKED(endpoint);
     if (!message)
         return false;
     mep_unexpected_remove(&endpoint->unexpected, message);
@@ -194,8 +202,11 @@ bool mep_inbound_cancel_rts(mep_endpoint_t *endpoint, mep_peer_t *peer, uint64_t
 
 static mep_request_t *take_answered_send(mep_peer_t *peer, uint64_t send_id)
 {
+    mep_request_t *send = mep_request_at(send_id);
+
+    MEP_ASSERT(mep_request_state(send) == MEP_REQUEST_AWAITING_CTS && send->peer == peer);
     peer->pending_rts--;
-    return mep_request_at(send_id);
+    return send;
 }
 
 static void on_control(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_frame_t *frame)
@@ -203,6 +214,7 @@ static void on_control(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_fra
     mep_frame_kind_t kind = mep_frame_kind(frame);
     mep_control_t control;
 
+    MEP_ASSERT(mep_frame_bytes(frame) == sizeof control);
     memcpy(&control, frame->payload, sizeof control);
     switch (kind) {
     case MEP_FRAME_EAGER_FIRST:
@@ -239,6 +251,7 @@ void mep_inbound_frame(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_fra
 {
     mep_frame_kind_t kind = mep_frame_kind(frame);
 
+    MEP_ASSERT_LOCKED(endpoint);
     if (kind == MEP_FRAME_EAGER)
         on_eager(endpoint, peer, frame);
     else if (kind == MEP_FRAME_EAGER_MIDDLE)

@@ -80,6 +80,7 @@ void mep_index_remove(mep_index_t *index, mep_envelope_t key, mep_list_t *link)
 {
     mep_bin_t *bin = probe(index, key);
 
+    MEP_ASSERT(bin->first && (link->next != link || bin->first == link));
     if (link->next == link) {
         vacate(index, (size_t)(bin - index->bins));
         return;

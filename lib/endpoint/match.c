@@ -25,6 +25,7 @@ static void index_receive(mep_posted_t *posted, mep_request_t *receive)
 
 static void unindex_receive(mep_posted_t *posted, mep_request_t *receive)
 {
+    MEP_ASSERT(posted->indexed[pattern_of(receive->envelope)] > 0);
     posted->indexed[pattern_of(receive->envelope)]--;
     mep_index_remove(&posted->index, receive->envelope, &receive->link);
 }

@@ -37,6 +37,7 @@ MEP_INLINE bool mep_posted_is_empty(const mep_posted_t *posted)
 
 MEP_INLINE void mep_posted_add(mep_posted_t *posted, mep_request_t *receive)
 {
+    MEP_ASSERT(mep_request_state(receive) == MEP_REQUEST_POSTED);
     mep_queue_push(&posted->recent, receive);
 }
 
@@ -50,6 +51,7 @@ MEP_INLINE bool mep_posted_try_deliver(mep_posted_t *posted, mep_envelope_t enve
                      bytes > receive->buffer.bytes ||
                      !mep_envelope_fits(receive->envelope, envelope)))
         return false;
+    MEP_ASSERT(mep_request_state(receive) == MEP_REQUEST_POSTED);
     mep_queue_pop(&posted->recent);
     receive->envelope = envelope;
     receive->buffer.bytes = bytes;

@@ -18,6 +18,8 @@ static unsigned size_class_for(size_t payload)
 
 mep_message_t *mep_message_new(mep_message_pool_t *pool, size_t bytes, bool rendezvous)
 {
+    MEP_ASSERT(rendezvous || bytes <= MEP_EAGER_BYTES);
+
     unsigned size_class = size_class_for(rendezvous ? 0 : bytes);
     mep_list_t *cached = pool->free_lists[size_class];
     mep_message_t *message;

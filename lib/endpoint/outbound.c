@@ -160,6 +160,7 @@ static void enqueue(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_queue_t *que
 bool mep_outbound_try_eager(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_envelope_t envelope,
                             const mep_buffer_t *buffer)
 {
+    MEP_ASSERT_LOCKED(endpoint);
     if (peer->backlog.first || buffer->bytes > max_payload(endpoint, peer, buffer->bytes) ||
         !write_frame(endpoint, peer, MEP_FRAME_EAGER, envelope, buffer, 0, buffer->bytes))
         return false;
@@ -170,6 +171,8 @@ bool mep_outbound_try_eager(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_enve
 void mep_outbound_start(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *send,
                         bool rendezvous)
 {
+    MEP_ASSERT_LOCKED(endpoint);
+    MEP_ASSERT(mep_request_state(send) == MEP_REQUEST_QUEUED && peer->path != MEP_PATH_SELF);
     send->peer = peer;
     send->moved = 0;
     send->total = send->buffer.bytes;
@@ -187,6 +190,8 @@ void mep_outbound_start(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_
 void mep_outbound_start_data(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *send,
                              size_t bytes)
 {
+    MEP_ASSERT_LOCKED(endpoint);
+    MEP_ASSERT(bytes <= send->buffer.bytes);
     if (!bytes) {
         mep_request_complete(send, MEP_REQUEST_DONE);
         return;
@@ -199,6 +204,7 @@ void mep_outbound_start_data(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_req
 void mep_outbound_control_with(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_kind_t kind,
                                mep_envelope_t envelope, mep_control_t control)
 {
+    MEP_ASSERT_LOCKED(endpoint);
     if (!peer->backlog.first && write_control(endpoint, peer, kind, envelope, control)) {
         if (peer->path == MEP_PATH_NET)
             endpoint->fabric->net->push(peer->net);
@@ -216,6 +222,7 @@ void mep_outbound_control_with(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_f
 
 void mep_outbound_credit(mep_endpoint_t *endpoint, mep_peer_t *peer, size_t bytes)
 {
+    MEP_ASSERT_LOCKED(endpoint);
     peer->credit_unsent += bytes;
     flush_or_keep(endpoint, peer);
 }
@@ -231,6 +238,7 @@ bool mep_outbound_resume(mep_endpoint_t *endpoint)
     mep_peer_t *first = MEP_LOAD_RELAXED(&endpoint->busy);
     bool moved = false;
 
+    MEP_ASSERT_LOCKED(endpoint);
     for (mep_peer_t **link = &first, *peer; (peer = *link);) {
         moved |= flush(endpoint, peer);
         peer->busy = has_output(peer);

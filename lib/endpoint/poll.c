@@ -173,6 +173,8 @@ static bool read_rings(mep_endpoint_t *endpoint)
 
 bool mep_poll(mep_endpoint_t *endpoint)
 {
+    MEP_ASSERT_LOCKED(endpoint);
+
     bool moved = read_rings(endpoint);
     mep_net_port_t *port = mep_endpoint_port(endpoint);
 
@@ -204,6 +206,7 @@ static uint64_t position_mark(const mep_peer_t *peer)
 
 void mep_poll_ring_doorbells(mep_endpoint_t *endpoint, uint64_t now, uint64_t delay)
 {
+    MEP_ASSERT_LOCKED(endpoint);
     for (mep_peer_t *peer = endpoint->peer_list; peer; peer = peer->next) {
         if (peer->path != MEP_PATH_SHM || !blocks_progress(peer)) {
             peer->stuck_since = 0;
@@ -220,6 +223,7 @@ void mep_poll_ring_doorbells(mep_endpoint_t *endpoint, uint64_t now, uint64_t de
 
 bool mep_poll_is_quiescent(const mep_endpoint_t *endpoint)
 {
+    MEP_ASSERT_LOCKED(endpoint);
     for (const mep_peer_t *peer = endpoint->peer_list; peer; peer = peer->next)
         if (peer->busy || peer->rndv_receives.first || peer->arriving_receive)
             return false;

@@ -91,6 +91,7 @@ void mep_post_claimed(mep_request_t *claim, const mep_buffer_t *buffer)
     mep_endpoint_t *endpoint = claim->endpoint;
     mep_thread_t *self = mep_endpoint_lock(endpoint);
 
+    MEP_ASSERT(mep_request_state(claim) == MEP_REQUEST_CLAIMED);
     mep_request_init(claim, endpoint, claim->envelope, *buffer, MEP_REQUEST_RECEIVING);
     mep_inbound_consume(endpoint, claim->message, claim);
     mep_endpoint_unlock(endpoint, self);

@@ -46,6 +46,8 @@ bool mep_post_has_detached(mep_endpoint_t *endpoint, uint64_t first_context, uin
 MEP_INLINE bool mep_fast_send_locked(mep_endpoint_t *endpoint, int rank, mep_envelope_t envelope,
                                      const void *data, size_t bytes)
 {
+    MEP_ASSERT_LOCKED(endpoint);
+    MEP_ASSERT(rank >= 0 && rank < endpoint->fabric->size);
     if (rank == endpoint->rank) {
         if (MEP_LOAD_RELAXED(&endpoint->shm.inbox->asleep) ||
             !mep_posted_try_deliver(&endpoint->posted, envelope, data, bytes))

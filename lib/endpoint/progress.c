@@ -6,6 +6,7 @@ static bool advance_list(mep_endpoint_t *endpoint, mep_operation_t *first)
     mep_operation_t **link = &first;
     bool moved = false;
 
+    MEP_ASSERT_UNLOCKED(endpoint);
     for (mep_operation_t *operation; (operation = *link);) {
         mep_step_t step = operation->advance(operation);
 

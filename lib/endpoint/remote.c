@@ -33,6 +33,7 @@ mep_request_t *mep_remote_pace(mep_endpoint_t *endpoint, mep_peer_t *peer)
 {
     mep_net_pace_t pace = endpoint->fabric->net->pace(peer->net);
 
+    MEP_ASSERT_LOCKED(endpoint);
     if (pace == MEP_NET_SENT)
         return mep_request_sent();
     request_background_polls(endpoint);
@@ -50,6 +51,7 @@ bool mep_remote_poll(mep_endpoint_t *endpoint, mep_net_port_t *port)
 {
     bool moved = endpoint->fabric->net->poll(port) || endpoint->coalesced.first;
 
+    MEP_ASSERT_LOCKED(endpoint);
     while (endpoint->coalesced.first)
         mep_request_complete(mep_queue_pop(&endpoint->coalesced), MEP_REQUEST_DONE);
     return moved;
@@ -59,12 +61,14 @@ bool mep_remote_is_busy(const mep_endpoint_t *endpoint)
 {
     const mep_net_port_t *port = mep_endpoint_port(endpoint);
 
+    MEP_ASSERT_LOCKED(endpoint);
     return port && endpoint->fabric->net->is_busy(port);
 }
 
 bool mep_remote_try_cts_direct(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *receive,
                                uint64_t send_id)
 {
+    MEP_ASSERT_LOCKED(endpoint);
     if (receive->buffer.layout || receive->total < SMALLEST_TRANSFER)
         return false;
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "lib/base/log.h"
+#include "lib/endpoint/endpoint.h"
 
 /* Free requests move between threads through a pool, in batches, as when one thread posts and
  * another waits. */
@@ -108,6 +109,8 @@ void mep_request_complete(mep_request_t *request, mep_request_state_t state)
 {
     unsigned flags = request->flags;
 
+    MEP_ASSERT_LOCKED(request->endpoint);
+    MEP_ASSERT(!mep_request_is_complete(request) && state >= MEP_REQUEST_DONE);
     if (flags & MEP_REQUEST_HAS_LAYOUT)
         mep_layout_release(request->buffer.layout);
     if (flags & MEP_REQUEST_OWNS_DATA)

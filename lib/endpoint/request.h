@@ -91,6 +91,22 @@ mep_request_t *mep_request_find(uint64_t index);
 /* For shutdown: afterwards no request refers to its endpoint, which may then be freed. */
 void mep_requests_cancel_all(void);
 
+/* Pairs with the release in mep_request_set_state(). */
+MEP_INLINE mep_request_state_t mep_request_state(const mep_request_t *request)
+{
+    return (mep_request_state_t)MEP_ACQUIRE(&request->state);
+}
+
+MEP_INLINE void mep_request_set_state(mep_request_t *request, mep_request_state_t state)
+{
+    MEP_RELEASE(&request->state, (uint8_t)state);
+}
+
+MEP_INLINE bool mep_request_is_complete(const mep_request_t *request)
+{
+    return mep_request_state(request) >= MEP_REQUEST_DONE;
+}
+
 /* Moves a batch from the thread's cache to the pool. */
 void mep_request_spill(mep_thread_t *self);
 
@@ -122,6 +138,8 @@ mep_request_t *mep_request_new(struct mep_endpoint *endpoint, mep_envelope_t env
 /* For a complete request other than mep_request_sent(). */
 MEP_INLINE void mep_request_recycle(mep_request_t *request, mep_thread_t *self)
 {
+    MEP_ASSERT(mep_request_is_complete(request) && request != mep_request_sent());
+    MEP_ASSERT(self != &mep_thread_unknown && self->request_cache != request);
     request->next = self->request_cache;
     self->request_cache = request;
     if (MEP_UNLIKELY(++self->cached_requests > MEP_REQUEST_CACHE_LIMIT))
@@ -134,23 +152,7 @@ MEP_INLINE void mep_request_release(mep_request_t *request)
         mep_request_recycle(request, mep_thread_self());
 }
 
-/* Pairs with the release in mep_request_set_state(). */
-MEP_INLINE mep_request_state_t mep_request_state(const mep_request_t *request)
-{
-    return (mep_request_state_t)MEP_ACQUIRE(&request->state);
-}
-
-MEP_INLINE void mep_request_set_state(mep_request_t *request, mep_request_state_t state)
-{
-    MEP_RELEASE(&request->state, (uint8_t)state);
-}
-
-MEP_INLINE bool mep_request_is_complete(const mep_request_t *request)
-{
-    return mep_request_state(request) >= MEP_REQUEST_DONE;
-}
-
-/* After this the request is its waiter's, and must not be touched. */
+/* Needs the lock. After this the request is its waiter's, and must not be touched. */
 void mep_request_complete(mep_request_t *request, mep_request_state_t state);
 
 /* First in, first out. */
@@ -173,6 +175,7 @@ MEP_INLINE mep_request_t *mep_queue_pop(mep_queue_t *queue)
 {
     mep_request_t *request = queue->first;
 
+    MEP_ASSERT(request);
     queue->first = request->next;
     return request;
 }

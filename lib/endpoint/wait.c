@@ -194,6 +194,7 @@ MEP_INLINE void idle(mep_waiter_t *waiter, mep_endpoint_t *endpoint, mep_thread_
 /* The poll comes last, so that the caller sees its outcome before any sleep. */
 MEP_INLINE void step(mep_waiter_t *waiter, mep_endpoint_t *endpoint, mep_thread_t *self)
 {
+    MEP_ASSERT(!self->is_background);
     if (waiter->idle_polls)
         idle(waiter, endpoint, self);
     if (MEP_UNLIKELY(count_poll(self) % POLLS_PER_HOST_CALL == 0) && !waiter->idle_polls) {
@@ -223,6 +224,7 @@ void mep_wait_slow(mep_request_t *request)
     mep_thread_t *self = mep_thread_self();
     mep_waiter_t waiter = {.request = request};
 
+    MEP_ASSERT(mep_request_state(request) != MEP_REQUEST_CLAIMED);
     do
         step(&waiter, endpoint, self);
     while (!mep_request_is_complete(request));

@@ -2,7 +2,7 @@
 #ifndef MEP_TRANSPORT_FRAME_H
 #define MEP_TRANSPORT_FRAME_H
 
-#include "lib/base/compiler.h"
+#include "lib/base/assert.h"
 
 /* Changes with any layout in lib/transport. Ranks compare it at start-up. */
 enum { MEP_WIRE_VERSION = 2 };
@@ -53,6 +53,7 @@ enum { MEP_FRAME_KIND_SHIFT = 24, MEP_FRAME_MAX_PAYLOAD = (1 << MEP_FRAME_KIND_S
 
 MEP_INLINE uint32_t mep_frame_kind_and_bytes(mep_frame_kind_t kind, size_t bytes)
 {
+    MEP_ASSERT(kind <= MEP_FRAME_PRIVATE && bytes <= MEP_FRAME_MAX_PAYLOAD);
     return (uint32_t)kind << MEP_FRAME_KIND_SHIFT | (uint32_t)bytes;
 }
 

@@ -28,3 +28,7 @@ once_protocols() {
 once_progress() {
     threaded_unit_test progress
 }
+
+once_assertions() {
+    unit_test assertions
+}

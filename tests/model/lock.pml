@@ -12,7 +12,7 @@
 #endif
 
 #define BIAS 0 /* 0, or a thread's number plus 1 */
-#define TAKEN 1
+#define HOLDER 1
 #define DATA 2
 #define INSIDE(thread) (3 + (thread))
 #define WORDS (3 + THREADS)
@@ -57,7 +57,7 @@ inline revoke_bias() {
 }
 
 inline pass_slow() {
-    d_step { DRAINED(SELF) && !memory[TAKEN]; memory[TAKEN] = true }
+    d_step { DRAINED(SELF) && !memory[HOLDER]; memory[HOLDER] = true }
     load(SELF, BIAS, owner);
     if
     :: owner != 0 && owner != SELF + 1 -> revoke_bias()
@@ -69,7 +69,7 @@ inline pass_slow() {
     :: true
     fi;
     critical_section();
-    store_release(SELF, TAKEN, false)
+    store_release(SELF, HOLDER, false)
 }
 
 active [THREADS] proctype thread() {

@@ -282,8 +282,10 @@ static void nonsense_rank(const mep_bootstrap_t *boot)
         size_t bytes = make_packet(
             &dice, words, (mep_packet_t){port->all->addresses->key, 1, port->links[1]->next_in});
         char *packet = mutate(&dice, words, &bytes);
+        mep_thread_t *self = mep_endpoint_lock(side.endpoint);
 
         mep_link_receive(port, packet, bytes);
+        mep_endpoint_unlock(side.endpoint, self);
         free(packet);
     }
     CHECK(boot->rank == 1 || !mep_unexpected_is_empty(&side.endpoint->unexpected));

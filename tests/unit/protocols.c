@@ -42,6 +42,22 @@ static void poll_until_quiet(void)
     }
 }
 
+static void unblock(int rank, const mep_request_t *awaited)
+{
+    mep_thread_t *self = mep_endpoint_lock(at[rank]);
+
+    mep_flow_unblock(at[rank], awaited);
+    mep_endpoint_unlock(at[rank], self);
+}
+
+static void review(int rank, uint64_t now, bool in_mpi)
+{
+    mep_thread_t *self = mep_endpoint_lock(at[rank]);
+
+    mep_flow_review(at[rank], now, in_mpi);
+    mep_endpoint_unlock(at[rank], self);
+}
+
 static bool is_done(transfer_t transfer)
 {
     return mep_request_is_complete(transfer.request);
@@ -171,7 +187,7 @@ static void outrun_the_receiver(void)
         ranks[target].engine.footprint.budget = ranks[target].engine.footprint.limit = LIMIT;
         for (int tag = 0; tag < COUNT; tag++) {
             sends[tag] = send_start(at[0], target, tag, BYTES, MEP_SEND_STANDARD);
-            mep_flow_unblock(at[target], NULL);
+            unblock(target, NULL);
             poll_until_quiet();
         }
         CHECK(at[target]->peers[0]->flow.footprint <=
@@ -219,14 +235,14 @@ static void hold_and_let_through(void)
     poll_until_quiet();
     receive_finish(receive_start(at[1], 2, 5, 8), 2, 5, 8);
     transfer_finish(other);
-    mep_flow_unblock(at[1], receive.request);
-    mep_flow_review(at[1], now, true);
-    mep_flow_review(at[1], now + 900 * MEP_MS, false);
+    unblock(1, receive.request);
+    review(1, now, true);
+    review(1, now + 900 * MEP_MS, false);
     CHECK_EQ(flood_until_held(sends, &sent), held);
     mep_post_cancel(receive.request);
     transfer_finish_as(receive, MEP_REQUEST_CANCELLED);
 
-    mep_flow_review(at[1], now + MEP_SECOND, false);
+    review(1, now + MEP_SECOND, false);
     CHECK(flood_until_held(sends, &sent) >= 2 * held);
     for (int tag = 0; tag < sent; tag++) {
         receive = receive_start(at[1], 0, tag, 8 * KIB);

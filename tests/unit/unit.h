@@ -16,6 +16,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -104,8 +105,9 @@ typedef struct {
     char text[4096];
 } unit_output_t;
 
-/* Runs `function` in a child process, for code that logs; returns its stderr. */
-static inline unit_output_t unit_capture(void (*function)(void))
+/* Runs `function` in a child process, which must be killed by `fatal_signal`, or succeed if that is
+ * 0. Returns its stderr. */
+static inline unit_output_t unit_capture_until(void (*function)(void), int fatal_signal)
 {
     unit_output_t output = {0};
     FILE *file = tmpfile();
@@ -115,13 +117,21 @@ static inline unit_output_t unit_capture(void (*function)(void))
     pid_t child = fork();
     if (child == 0) {
         dup2(fileno(file), STDERR_FILENO);
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0});
         function();
         _Exit(0);
     }
-    CHECK(child > 0 && waitpid(child, &status, 0) == child && status == 0);
+    CHECK(child > 0 && waitpid(child, &status, 0) == child);
+    CHECK(fatal_signal ? WIFSIGNALED(status) && WTERMSIG(status) == fatal_signal : status == 0);
     CHECK(pread(fileno(file), output.text, sizeof output.text - 1, 0) >= 0);
     fclose(file);
     return output;
+}
+
+/* For code that logs. */
+static inline unit_output_t unit_capture(void (*function)(void))
+{
+    return unit_capture_until(function, 0);
 }
 
 /* Ranks as threads of this process. */

@@ -32,6 +32,8 @@ static uint64_t make_ring(mep_shm_port_t *port, int size_class)
     mep_ring_t *ring = mep_segment_ring(port->segment, offset);
 
     port->free_offset += mep_ring_footprint(size_class);
+    MEP_ASSERT(port->segment->share.base + port->free_offset <=
+               (char *)mep_segment_bounce(port->segment, port->segment->rank, port->index));
     ring->size = mep_ring_classes[size_class].size;
     ring->writer = port->segment->rank;
     return offset;
@@ -43,6 +45,7 @@ static void open_first_ring(mep_shm_port_t *port, mep_shm_link_t *link)
     uint64_t offset = make_ring(port, 0);
     uint32_t slot = atomic_fetch_add_explicit(&inbox->count, 1, memory_order_relaxed);
 
+    MEP_ASSERT(slot < (uint32_t)port->segment->share.local_size);
     link->out = cursor_at(port, offset);
     /* Pairs with the acquire in inbox_ring(). */
     MEP_RELEASE(&inbox->rings[slot], offset);
@@ -88,6 +91,7 @@ mep_frame_t *mep_shm_reserve(mep_shm_port_t *port, mep_shm_link_t *link, size_t 
 {
     uint32_t span = mep_ring_span(bytes);
 
+    MEP_ASSERT(bytes <= mep_shm_max_payload(link));
     if (!link->out.ring)
         open_first_ring(port, link);
     if (link->out.room < span)
@@ -121,6 +125,7 @@ int mep_shm_next_new_writer(const mep_shm_port_t *port)
 
 void mep_shm_attach(mep_shm_port_t *port, mep_shm_link_t *link)
 {
+    MEP_ASSERT(!link->in.ring && mep_shm_next_new_writer(port) == link->rank);
     link->slot = port->attached++;
     link->in = cursor_at(port, MEP_LOAD_RELAXED(&port->inbox->rings[link->slot]));
 }

@@ -79,6 +79,7 @@ MEP_INLINE bool mep_shm_has_new_ring(const mep_shm_port_t *port)
 
 MEP_INLINE void mep_shm_commit(mep_shm_link_t *link, mep_frame_t *frame, size_t bytes)
 {
+    MEP_ASSERT(bytes <= mep_shm_max_payload(link));
     mep_ring_publish(&link->out, frame, mep_ring_span(bytes));
     mep_inbox_wake(link->remote_inbox);
 }

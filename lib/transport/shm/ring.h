@@ -58,6 +58,7 @@ MEP_INLINE void mep_ring_update_room(mep_ring_cursor_t *writer)
     /* Pairs with the release in mep_ring_free_consumed(). */
     uint32_t unread = writer->position - MEP_ACQUIRE(&writer->ring->tail);
 
+    MEP_ASSERT(unread <= writer->mask + 1 - MEP_RING_UNIT);
     writer->room = writer->mask + 1 - MEP_RING_UNIT - unread;
 }
 
@@ -67,6 +68,10 @@ MEP_INLINE void mep_ring_publish(mep_ring_cursor_t *writer, mep_frame_t *frame, 
     uint32_t start = writer->position, end = start + span;
     mep_frame_t *following = mep_ring_frame_at(writer, end);
 
+    MEP_ASSERT(frame == mep_ring_next_frame(writer));
+    MEP_ASSERT(span == mep_ring_span(mep_frame_bytes(frame)));
+    MEP_ASSERT(span <=
+               writer->room + (mep_frame_kind(frame) == MEP_FRAME_PRIVATE ? MEP_RING_UNIT : 0));
     /* Stale payload could look like the next stamp. Checking is cheaper than always clearing it,
      * which would invalidate a second cache line of the reader. */
     if (MEP_UNLIKELY(MEP_LOAD_RELAXED(&following->stamp) == mep_ring_stamp(end)))
@@ -90,6 +95,7 @@ MEP_INLINE const mep_frame_t *mep_ring_peek(const mep_ring_cursor_t *reader)
 
 MEP_INLINE void mep_ring_free_consumed(const mep_ring_cursor_t *reader)
 {
+    MEP_ASSERT(reader->position - MEP_LOAD_RELAXED(&reader->ring->tail) <= reader->mask + 1);
     MEP_RELEASE(&reader->ring->tail, reader->position);
 }
 

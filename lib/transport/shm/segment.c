@@ -59,6 +59,8 @@ void mep_segment_close(mep_segment_t *segment)
 
 static size_t endpoint_number(const mep_segment_t *segment, int rank, int endpoint)
 {
+    MEP_ASSERT(mep_segment_reaches(segment, rank) && endpoint >= 0 &&
+               endpoint < segment->endpoints);
     return (size_t)segment->share.local_rank[rank] * (size_t)segment->endpoints + (size_t)endpoint;
 }
 
