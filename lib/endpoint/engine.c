@@ -6,6 +6,7 @@
 #include "lib/base/memory.h"
 #include "lib/endpoint/flow_control.h"
 #include "lib/endpoint/poll.h"
+#include "lib/endpoint/progress.h"
 
 enum { UNEXPECTED_BUDGET = 8 << 20, UNEXPECTED_LIMIT = 256 << 20 };
 
@@ -52,6 +53,7 @@ mep_outstanding_t mep_engine_quiesce(mep_engine_t *engine)
         outstanding.frames_in_flight += endpoint->net_frames_in_flight;
         mep_poll_ring_doorbells(endpoint, mep_clock_now(), 0);
         mep_lock_leave(&endpoint->lock, self);
+        outstanding.busy += mep_progress(endpoint);
     }
     return outstanding;
 }

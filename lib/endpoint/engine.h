@@ -42,7 +42,7 @@ void mep_engine_open(mep_engine_t *engine, const mep_bootstrap_t *boot, int endp
 
 /* The job is quiescent when both of these add up to 0 over its ranks. */
 typedef struct {
-    int64_t busy; /* endpoints with work under way that another rank may be waiting for */
+    int64_t busy;             /* nonzero if another rank may be waiting for work under way here */
     int64_t frames_in_flight; /* sent over the network, less those received */
 } mep_outstanding_t;
 

@@ -1,6 +1,6 @@
 #include "lib/endpoint/progress.h"
 
-/* Advances a list that is the caller's alone, and gives the endpoint those that go on. */
+/* Advances a list that only the caller can reach, and gives the endpoint those that go on. */
 static bool advance_list(mep_endpoint_t *endpoint, mep_operation_t *first)
 {
     mep_operation_t **link = &first;
@@ -15,10 +15,13 @@ static bool advance_list(mep_endpoint_t *endpoint, mep_operation_t *first)
             *link = operation->next;
             /* Its waiter may free it from here on. */
             MEP_RELEASE(&operation->finished, true);
+            /* That waiter may have gone to sleep while we had the list. */
+            mep_inbox_wake(endpoint->shm.inbox);
         } else {
             link = &operation->next;
         }
     }
+    /* Others may have been started or put back meanwhile. They go behind ours. */
     for (mep_operation_t *others = NULL;
          first && !atomic_compare_exchange_weak(&endpoint->operations, &others, first);)
         *link = others;

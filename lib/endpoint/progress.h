@@ -1,7 +1,13 @@
 /* Operations of several steps, such as a non-blocking collective, that advance by themselves.
  *
- * Each endpoint has a list of those that are running. Whoever polls the endpoint, in a wait, a test
- * or the background thread, advances them afterwards, outside the lock.
+ * Each endpoint has a list of those that are running, in no particular order. Whoever polls the
+ * endpoint, in a wait, a test or the background thread, advances them afterwards, outside the lock.
+ * That thread takes the whole list and puts back what has not finished, so nobody waits for the
+ * list and no operation is advanced twice at once.
+ *
+ * A poll may complete an operation's request while another thread has the list and is already past
+ * it. The next poll makes up for that: a waiter's sleep is bounded, and the background thread
+ * advances the operations of an endpoint that nobody polls.
  */
 #ifndef MEP_ENDPOINT_PROGRESS_H
 #define MEP_ENDPOINT_PROGRESS_H
@@ -11,14 +17,16 @@
 typedef enum { MEP_STEP_NONE, MEP_STEP_TAKEN, MEP_STEP_LAST } mep_step_t;
 
 typedef struct mep_operation {
-    /* Goes as far as it can. One thread at a time calls it, and that may be the background thread:
-     * so it may post sends and receives, but must not wait, poll or call the MPI library. */
+    /* Goes as far as it can. Calls never overlap, but may come from the background thread: so it
+     * may post sends and receives and start operations, but must not wait, poll or call the MPI
+     * library. It is not called again after MEP_STEP_LAST. */
     mep_step_t (*advance)(struct mep_operation *operation);
     struct mep_operation *next;
     atomic_bool finished;
 } mep_operation_t;
 
-/* Takes the first steps at once. The operation must stay in place until it has finished. */
+/* Takes the first steps at once, so the caller must not hold the lock. The operation must stay in
+ * place until it has finished. */
 void mep_operation_start(mep_operation_t *operation, mep_endpoint_t *endpoint,
                          mep_step_t (*advance)(mep_operation_t *operation));
 

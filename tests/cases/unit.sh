@@ -32,3 +32,7 @@ once_progress() {
 once_assertions() {
     unit_test assertions
 }
+
+once_operations() {
+    threaded_unit_test operations
+}
