@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -104,19 +103,17 @@ static bool map_file(mep_share_t *share, int file)
 
 static bool resize_file(mep_share_t *share, int file)
 {
-    struct rlimit limit;
-
     /* Past the limit, ftruncate would kill the process. */
     errno = EFBIG;
-    if ((getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < share->bytes) ||
+    if (mep_limit_read(RLIMIT_FSIZE).soft < share->bytes ||
         ftruncate(file, (off_t)share->bytes) != 0)
         return fail(share, "ftruncate", "raise ulimit -f, or lower MULTIEP_ENDPOINTS");
     return true;
 }
 
-static bool create_and_send(mep_share_t *share, const mep_bootstrap_t *boot,
-                            const rank_info_t *infos)
+static bool create_and_send(mep_share_t *share, const mep_bootstrap_t *boot)
 {
+    const rank_info_t *infos = share->infos;
     int file = memfd_create("multiep", MFD_CLOEXEC);
 
     if (file < 0)
@@ -205,7 +202,7 @@ void mep_share_map(mep_share_t *share, const mep_bootstrap_t *boot, size_t bytes
 
     share->bytes = bytes;
     if (good && leader == boot->rank && share->local_size > 1)
-        good = create_and_send(share, boot, share->infos);
+        good = create_and_send(share, boot);
     boot->allgather(boot, &good, sharing, sizeof good);
     if (good && leader != boot->rank)
         good = receive_and_map(share, share->listener, share->infos[leader].token);
