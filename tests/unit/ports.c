@@ -186,7 +186,8 @@ static void lone_messages_rank(const mep_bootstrap_t *boot)
     for (int tag = 0; tag < 1000 && boot->rank == 0; tag++)
         mep_post_detach(mep_post_send(side.endpoint, 1, envelope_of(0, tag), &(mep_buffer_t){0},
                                       MEP_SEND_STANDARD));
-    CHECK(link->next_out - before < 100);
+    /* A burst is sends within microseconds, and one takes longer under ThreadSanitizer. */
+    CHECK(UNIT_THREAD_SANITIZER || link->next_out - before < 100);
     mep_wait_poll(side.endpoint);
     for (int tag = 0; tag < 1000 && boot->rank == 1; tag++)
         receive_finish(receive_start(side.endpoint, 0, tag, 0), 0, tag, 0);

@@ -2,7 +2,7 @@
 # needs the test, so a new test is listed nowhere.
 
 VPATH = $(SRCDIR)
-SANITIZE_thread = -fsanitize=thread
+SANITIZE_thread = -fsanitize=thread -DUNIT_THREAD_SANITIZER=1
 SANITIZE_address = -fsanitize=address,undefined -fno-sanitize-recover=all
 FLAGS = -std=c11 -D_GNU_SOURCE -DMEP_DEBUG=1 -pthread -I$(SRCDIR) -I$(SRCDIR)/include -I$(BUILDDIR) -MMD -MP \
 	$(CPPFLAGS) $(CFLAGS) $(SANITIZE_$(SANITIZER))

@@ -21,6 +21,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#ifndef UNIT_THREAD_SANITIZER
+#define UNIT_THREAD_SANITIZER 0
+#endif
+
 #define CHECK(condition) ((condition) ? (void)0 : unit_fail(__FILE__, __LINE__, "not " #condition))
 #define CHECK_EQ(got, wanted) \
     unit_check_equal((long long)(got), (long long)(wanted), #got, __FILE__, __LINE__)
