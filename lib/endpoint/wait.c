@@ -191,18 +191,24 @@ MEP_INLINE void idle(mep_waiter_t *waiter, mep_endpoint_t *endpoint, mep_thread_
     }
 }
 
+/* An idle waiter runs the progress hooks by itself. One that traffic keeps busy does so here. */
+MEP_INLINE poll_result_t counted_poll(mep_endpoint_t *endpoint, mep_thread_t *self, bool is_idle)
+{
+    if (MEP_UNLIKELY(count_poll(self) % POLLS_PER_HOST_CALL == 0) && !is_idle) {
+        poll_other_endpoints(endpoint, self, 0);
+        progress_host(endpoint->engine);
+    }
+    return try_poll(endpoint, self);
+}
+
 /* The poll comes last, so that the caller sees its outcome before any sleep. */
 MEP_INLINE void step(mep_waiter_t *waiter, mep_endpoint_t *endpoint, mep_thread_t *self)
 {
     MEP_ASSERT(!self->is_background);
     if (waiter->idle_polls)
         idle(waiter, endpoint, self);
-    if (MEP_UNLIKELY(count_poll(self) % POLLS_PER_HOST_CALL == 0) && !waiter->idle_polls) {
-        poll_other_endpoints(endpoint, self, 0);
-        progress_host(endpoint->engine);
-    }
 
-    poll_result_t result = try_poll(endpoint, self);
+    poll_result_t result = counted_poll(endpoint, self, waiter->idle_polls);
     if (result == POLL_MOVED) {
         reset_idle(waiter);
         return;
@@ -218,16 +224,25 @@ void mep_wait_step(mep_waiter_t *waiter, mep_endpoint_t *endpoint)
     step(waiter, endpoint, mep_thread_self());
 }
 
-void mep_wait_slow(mep_request_t *request)
+MEP_NOINLINE static void keep_waiting(mep_request_t *request, mep_thread_t *self)
 {
     mep_endpoint_t *endpoint = request->endpoint;
-    mep_thread_t *self = mep_thread_self();
     mep_waiter_t waiter = {.request = request};
 
-    MEP_ASSERT(mep_request_state(request) != MEP_REQUEST_CLAIMED);
     do
         step(&waiter, endpoint, self);
     while (!mep_request_is_complete(request));
+}
+
+/* A message that is already in its ring takes one poll, and needs no waiter. */
+void mep_wait_slow(mep_request_t *request)
+{
+    mep_thread_t *self = mep_thread_self();
+
+    MEP_ASSERT(mep_request_state(request) != MEP_REQUEST_CLAIMED);
+    counted_poll(request->endpoint, self, false);
+    if (!mep_request_is_complete(request))
+        keep_waiting(request, self);
 }
 
 bool mep_wait_poll(mep_endpoint_t *endpoint)
