@@ -41,24 +41,34 @@ static int refuse(const char *call, MPI_Comm comm, int error, const char *why)
     return mep_raise(comm == MPI_COMM_NULL ? MPI_COMM_WORLD : comm, error);
 }
 
-/* Collective, since ranks that went on to make unlike numbers would hang. */
-static int agree_on_count(mep_comm_t *parent, int count)
+static bool is_inter(MPI_Comm comm)
 {
-    MPI_Comm over = mep_shadow_current(parent)->comm;
+    int inter = 0;
+
+    HOST(Comm_test_inter)(comm, &inter);
+    return inter;
+}
+
+/* Collective, since ranks that went on to make unlike numbers would hang. */
+static int agree_on_count(MPI_Comm parent, int count)
+{
+    mep_comm_t *comm = mep_comm_find(parent);
+    MPI_Comm over = comm ? mep_shadow_current(comm)->comm : parent;
     int64_t most[2] = {count, -(int64_t)count};
-    int error = mep_exchange_reduce(most, 2, MPI_INT64_T, MPI_MAX, over);
+    int rank, error = mep_exchange_reduce(most, 2, MPI_INT64_T, MPI_MAX, over);
 
     if (error != MPI_SUCCESS || (most[0] == -most[1] && count >= 0))
         return error;
-    if (parent->rank == 0 && most[1] > 0)
+    HOST(Comm_rank)(parent, &rank);
+    if (rank == 0 && most[1] > 0)
         mep_log_error("multiep_comms_create: a rank gave a negative count or no array");
-    else if (parent->rank == 0)
+    else if (rank == 0)
         mep_log_error("multiep_comms_create: ranks ask for %d to %d communicators; give all the "
                       "same count, such as the largest number of threads",
                       (int)-most[1], (int)most[0]);
     /* The message must be out before another rank's handler ends the job. */
     mep_exchange_reduce(most, 2, MPI_INT64_T, MPI_MAX, over);
-    return mep_raise(parent->handle, MPI_ERR_ARG);
+    return mep_raise(parent, MPI_ERR_ARG);
 }
 
 /* Communicators are made and freed by our own exported calls, so that the report sees them. */
@@ -82,11 +92,10 @@ int multiep_comms_create(MPI_Comm parent, int count, MPI_Comm comms[])
     mep_api_require_job(__func__);
     for (int thread = 0; comms && thread < count; thread++)
         comms[thread] = MPI_COMM_NULL;
-    mep_comm_t *comm = mep_comm_find(parent);
-    if (!comm || comm->is_inter)
+    if (parent == MPI_COMM_NULL || is_inter(parent))
         return refuse(__func__, parent, MPI_ERR_COMM, "the parent must be an intracommunicator");
 
-    int error = agree_on_count(comm, comms || !count ? count : -1);
+    int error = agree_on_count(parent, comms || !count ? count : -1);
     for (int thread = 0; comms && error == MPI_SUCCESS && thread < count; thread++) {
         error = duplicate_for_thread(parent, thread, &comms[thread]);
         if (error != MPI_SUCCESS)
@@ -110,11 +119,12 @@ int multiep_comms_free(int count, MPI_Comm comms[])
 
 static int check_envelope(const char *call, MPI_Comm comm, int rank, int tag)
 {
-    const mep_comm_t *record = mep_comm_find(comm);
+    int size = 0;
 
-    if (!record)
+    if (comm == MPI_COMM_NULL)
         return refuse(call, comm, MPI_ERR_COMM, "the communicator is MPI_COMM_NULL");
-    if (rank < 0 || rank >= record->peers)
+    (is_inter(comm) ? HOST(Comm_remote_size) : HOST(Comm_size))(comm, &size);
+    if (rank < 0 || rank >= size)
         return refuse(call, comm, MPI_ERR_RANK, "the rank is not one of the communicator's");
     if (tag < 0 || tag > mep_job.tag_limit)
         return refuse(call, comm, MPI_ERR_TAG, "the tag must be from 0 to MPI_TAG_UB");

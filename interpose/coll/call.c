@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "interpose/comm/shadow.h"
+
 const mep_group_t *mep_coll_learn_group(mep_comm_t *comm)
 {
     mep_group_t *rival = NULL, *group = mep_group_new(&mep_job.engine.fabric.segment.share,
@@ -20,8 +22,18 @@ mep_route_t mep_coll_route_slow(mep_comm_t *comm)
     if (binding.kind == MEP_BIND_THREAD)
         return mep_route_slow(comm, (mep_route_key_t){comm->rank, comm->rank, 0, MEP_ROUTE_PROBE});
     /* This is no use of the binding. It changes only once all members are in MPI_Comm_set_info,
-     * and by then each has received all messages of the collectives before. */
+     * and by then each has finished the collectives before, or has started them on this endpoint.
+     */
     return (mep_route_t){mep_engine_endpoint(&mep_job.engine, binding.home), comm->context};
+}
+
+mep_envelope_t mep_coll_nonblocking_envelope(const mep_coll_call_t *call)
+{
+    uint64_t first = call->coll.context - MEP_CONTEXT_COLLECTIVE;
+    uint64_t serial = mep_shadow_current(call->comm)->nonblocking_collectives++;
+
+    return (mep_envelope_t){first + MEP_CONTEXT_NONBLOCKING_COLLECTIVE, call->comm->rank,
+                            (int)(serial & INT_MAX)};
 }
 
 void mep_coll_refuse(mep_coll_call_t *call, int error)

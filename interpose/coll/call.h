@@ -57,6 +57,10 @@ MEP_INLINE bool mep_coll_begin_rooted(mep_coll_call_t *call, MPI_Comm handle, in
     return mep_coll_begin(call, handle) && (unsigned)root < (unsigned)call->comm->size;
 }
 
+/* For this member's messages in a new non-blocking collective. The tag tells it from the others
+ * that are under way, so all members must ask once for each. */
+mep_envelope_t mep_coll_nonblocking_envelope(const mep_coll_call_t *call);
+
 /* Raises `error`, unless one has been raised already. */
 void mep_coll_refuse(mep_coll_call_t *call, int error);
 

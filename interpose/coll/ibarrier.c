@@ -2,7 +2,6 @@
  * it, and waits for the one as far before it. The distance doubles until it spans all members. */
 #include "interpose/coll/call.h"
 #include "interpose/coll/move.h"
-#include "interpose/comm/shadow.h"
 #include "interpose/request/composite.h"
 #include "lib/endpoint/post.h"
 #include "lib/endpoint/progress.h"
@@ -72,19 +71,15 @@ int mep_ibarrier(MPI_Comm handle, MPI_Request *request)
     if (!request || !mep_coll_begin(&call, handle))
         return MEP_PASS;
 
-    mep_comm_t *comm = call.comm;
-    uint64_t context =
-        call.coll.context - MEP_CONTEXT_COLLECTIVE + MEP_CONTEXT_NONBLOCKING_COLLECTIVE;
-    int tag = (int)(mep_shadow_current(comm)->nonblocking_collectives++ & INT_MAX);
     ibarrier_t *barrier = MEP_COMPOSITE_NEW(ibarrier_t, &ops, request);
-
+    /* Requests that are complete stand for a round 0, so that advance() starts the first. */
     *barrier = (ibarrier_t){.endpoint = call.coll.endpoint,
-                            .envelope = {context, comm->rank, tag},
-                            .members = mep_members_hold(comm->members),
-                            .size = comm->size,
+                            .envelope = mep_coll_nonblocking_envelope(&call),
+                            .members = mep_members_hold(call.comm->members),
+                            .size = call.comm->size,
                             .distance = 1,
                             .send = mep_request_sent(),
                             .receive = mep_request_sent()};
     mep_operation_start(&barrier->operation, barrier->endpoint, advance);
-    return MPI_SUCCESS;
+    return mep_coll_end(&call);
 }

@@ -79,18 +79,13 @@ mep_comm_t *mep_comm_older(const mep_comm_t *comm)
     return link == &records ? NULL : MEP_CONTAINER_OF(link, mep_comm_t, link);
 }
 
-static bool owns(uint64_t first, uint64_t context)
-{
-    return context - first < MEP_CONTEXTS_PER_COMM;
-}
-
 mep_comm_t *mep_comm_owner(uint64_t context)
 {
     MEP_ASSERT(pthread_mutex_trylock(&mutex) != 0);
     for (mep_list_t *link = records.next; link != &records; link = link->next) {
         mep_comm_t *comm = MEP_CONTAINER_OF(link, mep_comm_t, link);
 
-        if (mep_comm_is_carried(comm) && owns(comm->context, context))
+        if (mep_comm_is_carried(comm) && mep_context_is_of(comm->context, context))
             return comm;
     }
     return NULL;
@@ -118,7 +113,7 @@ static bool was_nonfatal(uint64_t context)
 
     mep_comms_lock();
     for (size_t i = 0; i < MEP_MIN(nonfatal_count, NONFATAL_REMEMBERED); i++)
-        found |= owns(nonfatal[i], context);
+        found |= mep_context_is_of(nonfatal[i], context);
     mep_comms_unlock();
     return found;
 }

@@ -6,7 +6,8 @@
 #include "interpose/process/job.h"
 #include "lib/base/table.h"
 
-/* A communicator owns a range of contexts: one of each of these kinds for each shadow. */
+/* A communicator owns a range of contexts: one of each of these kinds for each shadow. The kind is
+ * the remainder of the context. */
 enum {
     MEP_CONTEXT_POINT_TO_POINT,
     MEP_CONTEXT_COLLECTIVE,
@@ -14,6 +15,11 @@ enum {
     MEP_CONTEXTS_PER_SHADOW,
     MEP_CONTEXTS_PER_COMM = MEP_CONTEXTS_PER_SHADOW * MEP_MAX_ENDPOINTS
 };
+
+static inline bool mep_context_is_of(uint64_t first, uint64_t context)
+{
+    return context - first < MEP_CONTEXTS_PER_COMM;
+}
 
 /* Who moves a communicator's messages: multiep, or else the MPI library for one of these reasons.
  * All members have the same. */

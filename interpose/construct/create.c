@@ -293,7 +293,7 @@ int mep_comm_dup_with_info(MPI_Comm handle, MPI_Info info, MPI_Comm *made)
 }
 
 /* Members may not communicate here, but they count the parent's idups alike. Agreed contexts have
- * the top bit clear; two of these collide with a chance of 2^-63 for each context in use. */
+ * the top bits clear; two of these collide with a chance of about 2^-60 for each shadow in use. */
 static void derive_binding(mep_comm_t *comm, mep_comm_t *parent)
 {
     uint64_t serial = ++mep_shadow_current(parent)->idups;
@@ -301,7 +301,8 @@ static void derive_binding(mep_comm_t *comm, mep_comm_t *parent)
         mep_hash_mix(mep_hash_mix(parent->context, (uint64_t)mep_shadow_index(parent)), serial);
     uint64_t home = (uint64_t)MEP_ACQUIRE(&parent->binding).home + serial;
 
-    mep_hints_assign(comm, context | UINT64_C(1) << 63,
+    context |= UINT64_C(3) << 62;
+    mep_hints_assign(comm, context - context % MEP_CONTEXTS_PER_SHADOW,
                      (int)(home % (uint64_t)mep_job.engine.endpoint_count),
                      "MPI_Comm_idup takes the endpoints after its parent's in turn");
 }

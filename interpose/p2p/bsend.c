@@ -46,7 +46,7 @@ static bool is_selected(const queued_t *send, selection_t selection)
 {
     return send->serial <= selection.last_serial &&
            (selection.by_context
-                ? send->request->envelope.context - selection.buffer < MEP_CONTEXTS_PER_COMM
+                ? mep_context_is_of(selection.buffer, send->request->envelope.context)
                 : send->buffer == selection.buffer);
 }
 

@@ -26,8 +26,9 @@ MEP_INLINE int mep_send_fast(const void *buf, MPI_Count count, MPI_Datatype type
 
     mep_endpoint_t *endpoint = mep_route_fast(comm, tag);
     if (MEP_LIKELY(endpoint && mep_type_is_plain(buf, count, type, &bytes) &&
-                   mep_fast_send(endpoint, comm->world_ranks[dest],
-                                 (mep_envelope_t){comm->context, comm->rank, tag}, buf, bytes)))
+                   mep_post_send_fast(endpoint, comm->world_ranks[dest],
+                                      (mep_envelope_t){comm->context, comm->rank, tag}, buf,
+                                      bytes)))
         return MPI_SUCCESS;
     return MEP_PASS;
 }
@@ -41,8 +42,8 @@ MEP_INLINE int mep_isend_fast(const void *buf, MPI_Count count, MPI_Datatype typ
     return MPI_SUCCESS;
 }
 
-MEP_INLINE mep_request_t *mep_fast_post(void *buf, MPI_Count count, MPI_Datatype type, int source,
-                                        int tag, MPI_Comm handle)
+MEP_INLINE mep_request_t *mep_start_receive_fast(void *buf, MPI_Count count, MPI_Datatype type,
+                                                 int source, int tag, MPI_Comm handle)
 {
     const mep_comm_t *comm = mep_comm_find(handle);
     size_t bytes;
@@ -53,15 +54,16 @@ MEP_INLINE mep_request_t *mep_fast_post(void *buf, MPI_Count count, MPI_Datatype
     mep_endpoint_t *endpoint = mep_route_fast(comm, tag);
     if (MEP_UNLIKELY(!endpoint || !mep_type_is_plain(buf, count, type, &bytes)))
         return NULL;
-    return mep_fast_receive(
+    return mep_post_receive_fast(
         endpoint, (mep_envelope_t){comm->context, mep_source_pattern(source), tag}, buf, bytes);
 }
 
 MEP_INLINE int mep_recv_fast(void *buf, MPI_Count count, MPI_Datatype type, int source, int tag,
                              MPI_Comm handle, MPI_Status *status)
 {
-    mep_request_t *receive =
-        mep_status_is_valid(status) ? mep_fast_post(buf, count, type, source, tag, handle) : NULL;
+    mep_request_t *receive = mep_status_is_valid(status)
+                                 ? mep_start_receive_fast(buf, count, type, source, tag, handle)
+                                 : NULL;
 
     return MEP_LIKELY(receive) ? mep_plain_finish(receive, status) : MEP_PASS;
 }
@@ -70,7 +72,7 @@ MEP_INLINE int mep_irecv_fast(void *buf, MPI_Count count, MPI_Datatype type, int
                               MPI_Comm handle, MPI_Request *request)
 {
     mep_request_t *receive =
-        MEP_LIKELY(request) ? mep_fast_post(buf, count, type, source, tag, handle) : NULL;
+        MEP_LIKELY(request) ? mep_start_receive_fast(buf, count, type, source, tag, handle) : NULL;
 
     if (MEP_UNLIKELY(!receive))
         return MEP_PASS;

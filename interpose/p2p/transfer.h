@@ -78,8 +78,8 @@ MEP_INLINE int mep_transfer_from(mep_transfer_t *transfer, mep_comm_t *comm, int
 MEP_INLINE mep_request_t *mep_transfer_send(const mep_transfer_t *transfer, mep_send_mode_t mode)
 {
     if (mode != MEP_SEND_SYNCHRONOUS && !transfer->buffer.layout &&
-        mep_fast_send(transfer->endpoint, transfer->world_rank, transfer->envelope,
-                      transfer->buffer.base, transfer->buffer.bytes))
+        mep_post_send_fast(transfer->endpoint, transfer->world_rank, transfer->envelope,
+                           transfer->buffer.base, transfer->buffer.bytes))
         return mep_request_sent();
     return mep_post_send(transfer->endpoint, transfer->world_rank, transfer->envelope,
                          &transfer->buffer, mode);
@@ -87,10 +87,11 @@ MEP_INLINE mep_request_t *mep_transfer_send(const mep_transfer_t *transfer, mep_
 
 MEP_INLINE mep_request_t *mep_transfer_receive(const mep_transfer_t *transfer)
 {
-    mep_request_t *receive = transfer->buffer.layout
-                                 ? NULL
-                                 : mep_fast_receive(transfer->endpoint, transfer->envelope,
-                                                    transfer->buffer.base, transfer->buffer.bytes);
+    mep_request_t *receive =
+        transfer->buffer.layout
+            ? NULL
+            : mep_post_receive_fast(transfer->endpoint, transfer->envelope, transfer->buffer.base,
+                                    transfer->buffer.bytes);
 
     return receive ? receive
                    : mep_post_receive(transfer->endpoint, transfer->envelope, &transfer->buffer);

@@ -155,7 +155,7 @@ void mep_observe_begin(mep_call_record_t *record, const mep_call_t *call)
         if (MEP_LIKELY(record->site->untimed_left))
             return;
     }
-    record->has_opaque_request = call->request_count && has_opaque_request(call);
+    record->has_opaque_request = call->effect == MEP_BLOCKS && has_opaque_request(call);
     start_timing(record, mep_ticks_now());
     /* In this order, entry plus duration covers the call even if the thread is preempted here. */
     if (MEP_UNLIKELY(call->pattern))

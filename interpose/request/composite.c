@@ -52,25 +52,35 @@ int mep_composite_start(mep_composite_t *composite)
 
     int error = ops_of(composite)->start(composite->state);
     if (error == MPI_SUCCESS)
-        MEP_STORE_RELAXED(&composite->phase, MEP_RUNNING);
+        MEP_RELEASE(&composite->phase, MEP_RUNNING);
     return error;
 }
 
+/* Several threads may be here together, through MPI_Request_get_status. */
 mep_endpoint_t *mep_composite_test(mep_composite_t *composite)
 {
-    /* Pairs with the release below, for threads that ask MPI_Request_get_status together. */
+    const mep_composite_ops_t *ops = ops_of(composite);
+
+    /* Pairs with the releases in mep_composite_start() and below. */
     if (MEP_ACQUIRE(&composite->phase) != MEP_RUNNING)
         return NULL;
+    /* Its owner may start it again at any time, so what another thread finds must not be kept. */
+    if (ops->start)
+        return ops->test(composite->state);
+    if (atomic_exchange(&composite->testing, true))
+        return mep_engine_endpoint(&mep_job.engine, 0);
 
-    mep_endpoint_t *endpoint = ops_of(composite)->test(composite->state);
+    bool is_running = MEP_LOAD_RELAXED(&composite->phase) == MEP_RUNNING;
+    mep_endpoint_t *endpoint = is_running ? ops->test(composite->state) : NULL;
     if (!endpoint)
         MEP_RELEASE(&composite->phase, MEP_COMPLETE);
+    MEP_RELEASE(&composite->testing, false);
     return endpoint;
 }
 
 mep_result_t mep_composite_status(const mep_composite_t *composite, MPI_Status *status)
 {
-    if (ops_of(composite)->status && MEP_LOAD_RELAXED(&composite->phase) == MEP_COMPLETE)
+    if (ops_of(composite)->status && MEP_LOAD_RELAXED(&composite->phase) != MEP_INACTIVE)
         return ops_of(composite)->status(composite->state, status);
     mep_status_set_empty(status);
     return (mep_result_t){MPI_SUCCESS, 0};
@@ -120,7 +130,7 @@ bool mep_composite_retire(mep_composite_t *composite)
 {
     bool is_persistent = ops_of(composite)->start;
 
-    MEP_ASSERT(MEP_LOAD_RELAXED(&composite->phase) != MEP_RUNNING);
+    MEP_ASSERT(is_persistent || MEP_LOAD_RELAXED(&composite->phase) == MEP_COMPLETE);
     (is_persistent ? deactivate : mep_composite_free)(composite);
     return !is_persistent;
 }

@@ -1,6 +1,6 @@
 /* Composite requests: all of ours that are more than one send or receive.
  *
- * Each kind is a table of operations and a state of its own, which nothing else looks into.
+ * Each kind is a table of functions and a state of its own, which nothing else looks into.
  * CONTRIBUTING.md says how to add one.
  */
 #ifndef MEP_INTERPOSE_REQUEST_COMPOSITE_H
@@ -19,13 +19,14 @@ typedef struct {
     size_t bytes;            /* likewise */
 } mep_description_t;
 
-/* Each operation gets the request's state. Only `test` is required. */
+/* Each function gets the request's state. Only `test` is required. */
 typedef struct {
     /* For MPI_Start. Having it makes a kind persistent. Returns an error that has been raised. */
     int (*start)(void *state);
 
-    /* Returns the endpoint that a waiter should poll, or NULL once the request is complete, after
-     * which it is not called again. Only the program's threads call it, holding no lock. */
+    /* Returns the endpoint that a waiter should poll, or NULL once the request is complete. Only
+     * the program's threads call it, holding no lock. For a persistent kind it must only read. For
+     * another, one thread at a time calls it, and none after it has returned NULL. */
     mep_endpoint_t *(*test)(void *state);
 
     /* Once it is complete. Without this the status is empty, and there is no error. */
@@ -37,8 +38,9 @@ typedef struct {
     /* The watchdog calls this while the state may change, so it must not follow a pointer. */
     void (*describe)(const void *state, mep_description_t *description);
 
-    /* Lets go of what the state holds, complete or not. A kind without this must hold nothing once
-     * it is complete, and is left to run if the program frees it before. */
+    /* Lets go of what the state holds, complete or not: a mep_operation_t in it must be waited for.
+     * A kind without this must hold nothing once it is complete, and is left to run if the program
+     * frees it before. */
     void (*free)(void *state);
 } mep_composite_ops_t;
 
@@ -49,7 +51,8 @@ typedef enum { MEP_INACTIVE, MEP_RUNNING, MEP_COMPLETE } mep_phase_t;
 typedef struct mep_composite {
     mep_abi_prefix_t prefix;
     _Atomic(const mep_composite_ops_t *) ops;
-    _Atomic mep_phase_t phase;
+    _Atomic mep_phase_t phase; /* a persistent one stays RUNNING until it is retired */
+    atomic_bool testing;
     _Atomic int cancelling; /* threads whose cancel may have ended the wait, but not returned */
     struct mep_composite *next_free;
     _Alignas(max_align_t) char state[MEP_COMPOSITE_STATE_BYTES];
@@ -67,7 +70,7 @@ void *mep_composite_new(const mep_composite_ops_t *ops, MPI_Request *handle);
         (type *)mep_composite_new(ops, handle);                                          \
     })
 
-/* The rest is for request.c, and follows the operations. */
+/* The rest is for request.c, and calls those functions. */
 int mep_composite_start(mep_composite_t *composite);
 mep_endpoint_t *mep_composite_test(mep_composite_t *composite);
 mep_result_t mep_composite_status(const mep_composite_t *composite, MPI_Status *status);

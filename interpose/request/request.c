@@ -11,8 +11,7 @@ int mep_plain_finish(mep_request_t *request, MPI_Status *status)
 
     mep_result_t result = mep_result_of(request, status);
     mep_request_release(request);
-    return MEP_LIKELY(result.error == MPI_SUCCESS) ? MPI_SUCCESS
-                                                   : mep_comm_raise(result.context, result.error);
+    return mep_result_raise(result);
 }
 
 void mep_plain_cancel(mep_request_t *request)

@@ -27,13 +27,12 @@ static miss_t miss_of(const search_t *search, const mep_message_t *message)
     bool tag_fits = pattern.tag == MEP_ANY || pattern.tag == envelope.tag;
     bool source_fits = pattern.source == MEP_ANY || pattern.source == envelope.source;
 
-    if (envelope.context - search->first_context >= MEP_CONTEXTS_PER_COMM)
+    if (envelope.context % MEP_CONTEXTS_PER_SHADOW != MEP_CONTEXT_POINT_TO_POINT)
+        return FAR;
+    if (!mep_context_is_of(search->first_context, envelope.context))
         return tag_fits && (search->sender < 0 || search->sender == message->peer->rank)
                    ? OTHER_COMM
                    : FAR;
-    if ((envelope.context - search->first_context) % MEP_CONTEXTS_PER_SHADOW !=
-        MEP_CONTEXT_POINT_TO_POINT)
-        return FAR;
     if (source_fits && tag_fits)
         return envelope.context != pattern.context ? OTHER_THREAD : FAR;
     return source_fits ? OTHER_TAG : tag_fits ? OTHER_SOURCE : FAR;

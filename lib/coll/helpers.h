@@ -25,7 +25,8 @@ MEP_INLINE mep_request_t *mep_coll_post_send(mep_coll_t *coll, int to, int tag,
     mep_envelope_t envelope = mep_coll_envelope(coll, tag);
 
     MEP_ASSERT(to >= 0 && to != coll->endpoint->rank);
-    if (!buffer->layout && mep_fast_send(coll->endpoint, to, envelope, buffer->base, buffer->bytes))
+    if (!buffer->layout &&
+        mep_post_send_fast(coll->endpoint, to, envelope, buffer->base, buffer->bytes))
         return mep_request_sent();
     return mep_post_send(coll->endpoint, to, envelope, buffer, MEP_SEND_STANDARD);
 }
@@ -34,9 +35,9 @@ MEP_INLINE mep_request_t *mep_coll_post_receive(mep_coll_t *coll, int from,
                                                 const mep_buffer_t *buffer)
 {
     mep_envelope_t pattern = {coll->context, from, MEP_ANY};
-    mep_request_t *receive =
-        buffer->layout ? NULL
-                       : mep_fast_receive(coll->endpoint, pattern, buffer->base, buffer->bytes);
+    mep_request_t *receive = buffer->layout ? NULL
+                                            : mep_post_receive_fast(coll->endpoint, pattern,
+                                                                    buffer->base, buffer->bytes);
 
     MEP_ASSERT(from >= 0 && from != coll->endpoint->rank);
     return receive ? receive : mep_post_receive(coll->endpoint, pattern, buffer);

@@ -1,8 +1,9 @@
 /* Starts sends, receives and probes on an endpoint. These take the lock, and never block.
  *
- * The mep_post_ functions handle every case. The mep_fast_ ones are inlined into the MPI calls:
- * they handle contiguous data on an endpoint biased to the caller, and otherwise fail without
- * effect.
+ * The caller polls the endpoint until mep_request_is_complete(), and then releases the request.
+ *
+ * The _fast forms are inlined into the MPI calls. They handle contiguous data on an endpoint biased
+ * to the caller, and otherwise fail without effect.
  */
 #ifndef MEP_ENDPOINT_POST_H
 #define MEP_ENDPOINT_POST_H
@@ -43,8 +44,8 @@ void mep_post_detach(mep_request_t *request);
 /* Whether such an operation is still under way in one of these contexts. */
 bool mep_post_has_detached(mep_endpoint_t *endpoint, uint64_t first_context, uint64_t contexts);
 
-MEP_INLINE bool mep_fast_send_locked(mep_endpoint_t *endpoint, int rank, mep_envelope_t envelope,
-                                     const void *data, size_t bytes)
+MEP_INLINE bool mep_post_send_fast_locked(mep_endpoint_t *endpoint, int rank,
+                                          mep_envelope_t envelope, const void *data, size_t bytes)
 {
     MEP_ASSERT_LOCKED(endpoint);
     MEP_ASSERT(rank >= 0 && rank < endpoint->fabric->size);
@@ -71,21 +72,21 @@ MEP_INLINE bool mep_fast_send_locked(mep_endpoint_t *endpoint, int rank, mep_env
 }
 
 /* True if the send is complete. */
-MEP_INLINE bool mep_fast_send(mep_endpoint_t *endpoint, int rank, mep_envelope_t envelope,
-                              const void *data, size_t bytes)
+MEP_INLINE bool mep_post_send_fast(mep_endpoint_t *endpoint, int rank, mep_envelope_t envelope,
+                                   const void *data, size_t bytes)
 {
     mep_thread_t *self = mep_thread_current;
 
     if (MEP_UNLIKELY(!mep_lock_try_biased(&endpoint->lock, self)))
         return false;
 
-    bool sent = mep_fast_send_locked(endpoint, rank, envelope, data, bytes);
+    bool sent = mep_post_send_fast_locked(endpoint, rank, envelope, data, bytes);
     mep_lock_leave_biased(self);
     return sent;
 }
 
-MEP_INLINE mep_request_t *mep_fast_receive(mep_endpoint_t *endpoint, mep_envelope_t pattern,
-                                           void *data, size_t bytes)
+MEP_INLINE mep_request_t *mep_post_receive_fast(mep_endpoint_t *endpoint, mep_envelope_t pattern,
+                                                void *data, size_t bytes)
 {
     mep_thread_t *self = mep_thread_current;
     mep_request_t *receive = NULL;

@@ -63,6 +63,11 @@ test_waiter_frees_what_is_being_cancelled() {
     both_ways carried_job -n 1 mpi/threads waiter_frees_what_is_being_cancelled
 }
 
+test_other_threads_ask_for_a_status() {
+    carried_job -n 1 mpi/threads status_of_a_restarted_request
+    carried_job -n 1 MULTIEP_MAP=thread MULTIEP_ENDPOINTS=2 mpi/threads status_in_two_threads
+}
+
 test_more_threads_than_endpoints() {
     use_report
     carried_job MULTIEP_PIN=off MULTIEP_ENDPOINTS=1 mpi/threads

@@ -40,7 +40,7 @@ static inline mep_request_t *start_send(mep_endpoint_t *from, int to, int tag, v
 {
     mep_envelope_t envelope = envelope_of(from->rank, tag);
 
-    if (mep_fast_send(from, to, envelope, data, bytes))
+    if (mep_post_send_fast(from, to, envelope, data, bytes))
         return mep_request_sent();
     return mep_post_send(from, to, envelope, &(mep_buffer_t){data, bytes, NULL}, MEP_SEND_STANDARD);
 }
@@ -49,7 +49,7 @@ static inline mep_request_t *start_receive(mep_endpoint_t *at, int from, int tag
                                            size_t bytes)
 {
     mep_envelope_t pattern = envelope_of(from, tag);
-    mep_request_t *request = mep_fast_receive(at, pattern, data, bytes);
+    mep_request_t *request = mep_post_receive_fast(at, pattern, data, bytes);
 
     return request ? request : mep_post_receive(at, pattern, &(mep_buffer_t){data, bytes, NULL});
 }

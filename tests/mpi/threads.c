@@ -2,6 +2,7 @@
 #include "tests/mpi/check.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 
 enum { THREADS = 4, WINDOW = 32, ROUNDS = 12 };
@@ -353,8 +354,76 @@ static void freed_under_a_blocked_thread(void)
     }
 }
 
+static MPI_Request watched;
+static _Atomic int watching;
+
+static void *ask_for_status(void *until_complete)
+{
+    MPI_Request request = watched;
+
+    for (int done = 0; until_complete ? !done : watching;)
+        MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE);
+    return NULL;
+}
+
+static void pause_a_moment(int signal_number)
+{
+    (void)signal_number;
+    nanosleep(&(struct timespec){0, 1000}, NULL);
+}
+
+/* The signals stop the other thread at any point of its call, while the request starts again. */
+static void status_of_a_restarted_request(void)
+{
+    pthread_t thread;
+    int got = -1;
+
+    signal(SIGUSR1, pause_a_moment);
+    MPI_Recv_init(&got, 1, MPI_INT, rank, 0, WORLD, &watched);
+    watching = 1;
+    CHECK_EQ(pthread_create(&thread, NULL, ask_for_status, NULL), 0);
+    for (int round = 0; round < 200000; round++) {
+        MPI_Request request = watched;
+        int done;
+
+        MPI_Start(&request);
+        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+        CHECK(!done);
+        if (round % 32 == 0)
+            pthread_kill(thread, SIGUSR1);
+        send_int(round, rank, 0, WORLD);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        CHECK_EQ(got, round);
+    }
+    watching = 0;
+    pthread_join(thread, NULL);
+    MPI_Request_free(&watched);
+}
+
+static void status_in_two_threads(void)
+{
+    for (int round = 0; round < 200; round++) {
+        MPI_Comm comm = MPI_COMM_NULL;
+        pthread_t thread;
+
+        if (round % 2)
+            MPI_Ibarrier(WORLD, &watched);
+        else
+            MPI_Comm_idup(WORLD, &comm, &watched);
+        CHECK_EQ(pthread_create(&thread, NULL, ask_for_status, &watched), 0);
+        ask_for_status(&watched);
+        pthread_join(thread, NULL);
+        MPI_Wait(&watched, MPI_STATUS_IGNORE);
+        if (comm != MPI_COMM_NULL) {
+            check_ring(comm, round);
+            MPI_Comm_free(&comm);
+        }
+    }
+}
+
 CHECK_MAIN(MPI_THREAD_MULTIPLE, NAMED(own_comms), NAMED(own_tags), NAMED(one_tag_for_all),
            NAMED(one_posts_another_waits), NAMED(one_posts_while_another_waits),
            NAMED(between_threads_of_a_rank), NAMED(cancel_wakes_a_waiter),
            NAMED(concurrent_creation), ONLY_BY_NAME(freed_under_a_blocked_thread),
-           ONLY_BY_NAME(waiter_frees_what_is_being_cancelled))
+           ONLY_BY_NAME(waiter_frees_what_is_being_cancelled),
+           ONLY_BY_NAME(status_of_a_restarted_request), ONLY_BY_NAME(status_in_two_threads))

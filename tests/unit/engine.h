@@ -64,7 +64,8 @@ static inline transfer_t send_start(mep_endpoint_t *endpoint, int target, int ta
 
     for (size_t i = 0; i < bytes; i++)
         send.data[i] = payload_byte(tag, i);
-    if (mode != MEP_SEND_STANDARD || !mep_fast_send(endpoint, target, envelope, send.data, bytes))
+    if (mode != MEP_SEND_STANDARD ||
+        !mep_post_send_fast(endpoint, target, envelope, send.data, bytes))
         send.request = mep_post_send(endpoint, target, envelope,
                                      &(mep_buffer_t){(char *)send.data, bytes, NULL}, mode);
     if (mode == MEP_SEND_COPIED) {
@@ -78,7 +79,7 @@ static inline transfer_t receive_start(mep_endpoint_t *endpoint, int source, int
 {
     transfer_t receive = {NULL, mep_malloc(room)};
 
-    receive.request = mep_fast_receive(endpoint, envelope_of(source, tag), receive.data, room);
+    receive.request = mep_post_receive_fast(endpoint, envelope_of(source, tag), receive.data, room);
     if (!receive.request)
         receive.request = mep_post_receive(endpoint, envelope_of(source, tag),
                                            &(mep_buffer_t){(char *)receive.data, room, NULL});
