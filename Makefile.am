@@ -23,7 +23,8 @@ libmep_a_CFLAGS = $(AM_CFLAGS) -fPIC -fvisibility=hidden
 # must use whichever one the program loads. Building them as programs spares us libtool.
 interpose_sources =
 interpose_cflags = $(libmep_a_CFLAGS)
-interpose_ldflags = -shared -Wl,-z,defs -Wl,--version-script=$(srcdir)/interpose/exports.map
+# They cannot be unloaded, since the MPI library's symbols point into them.
+interpose_ldflags = -shared -Wl,-z,defs,-z,nodelete -Wl,--version-script=$(srcdir)/interpose/exports.map
 preloadexecdir = $(libdir)
 preloadexec_PROGRAMS =
 

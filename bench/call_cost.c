@@ -6,6 +6,7 @@
  */
 #define _GNU_SOURCE
 #include <mpi.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -112,13 +113,13 @@ static void measure(const char *name, int (*pattern)(const calls_t *), const cal
         printf("%-16s %8.1f %+8.1f ns\n", name, median(alone, TURNS), median(added, TURNS));
 }
 
-static calls_t find_calls(void *library)
+static calls_t find_calls(bool of_host)
 {
     calls_t calls;
     void *function;
 
-#define FIND(name)                            \
-    function = dlsym(library, "PMPI_" #name); \
+#define FIND(name)                                                                          \
+    function = of_host ? host_function("PMPI_" #name) : dlsym(RTLD_DEFAULT, "PMPI_" #name); \
     memcpy((void *)&calls.name, (void *)&function, sizeof function);
     CALLS(FIND)
     return calls;
@@ -136,7 +137,7 @@ int main(int argc, char **argv)
         MPI_Abort(MPI_COMM_WORLD, 2);
     }
 
-    calls_t host = find_calls(open_mpi_library()), ours = find_calls(RTLD_DEFAULT);
+    calls_t host = find_calls(true), ours = find_calls(false);
 #define MEASURE(pattern) measure(#pattern, pattern, &host, &ours)
     MEASURE(window_to_self);
     MEASURE(singly_to_self);

@@ -63,9 +63,9 @@ static double timed(const collective_t *collective, void *function, int n)
     return took;
 }
 
-static double speed_up(const collective_t *collective, void *host, int n)
+static double speed_up(const collective_t *collective, int n)
 {
-    void *theirs = dlsym(host, collective->name), *ours = dlsym(RTLD_DEFAULT, collective->name);
+    void *theirs = host_function(collective->name), *ours = dlsym(RTLD_DEFAULT, collective->name);
     double ratios[TURNS];
 
     for (int other = 0; other < ranks; other++) {
@@ -94,7 +94,6 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     }
 
-    void *host = open_mpi_library();
     FILE *table = rank == 0 ? stdout : fopen("/dev/null", "w");
     size_t room = (size_t)largest * (size_t)ranks;
     if (!table || !(out = malloc(room)) || !(in = malloc(room)))
@@ -107,7 +106,7 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < sizeof collectives / sizeof *collectives; i++) {
         fprintf(table, "\n%-15s", collectives[i].name + strlen("PMPI_"));
         for (long bytes = 8; bytes <= (i ? largest : 8); bytes *= 4)
-            fprintf(table, " %8.2f", speed_up(&collectives[i], host, (int)(bytes / 8)));
+            fprintf(table, " %8.2f", speed_up(&collectives[i], (int)(bytes / 8)));
     }
     fprintf(table, "\n");
     return MPI_Finalize();

@@ -4,16 +4,36 @@
 #define BENCH_TURNS_H
 
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <link.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
-/* For dlsym: the MPI library itself, whose functions bypass multiep. */
-static inline void *open_mpi_library(void)
+/* The MPI library's own function. Its address comes from the file, since multiep has redirected
+ * the symbols in memory. */
+static inline void *host_function(const char *name)
 {
-    Dl_info library;
+    static const char *file;
+    static Dl_info library;
 
-    if (!dladdr(dlsym(RTLD_DEFAULT, "PMPI_Get_library_version"), &library))
-        abort();
-    return dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    if (!file) {
+        dladdr(dlsym(RTLD_DEFAULT, "PMPI_Get_library_version"), &library);
+        int fd = open(library.dli_fname, O_RDONLY);
+        file = mmap(NULL, (size_t)lseek(fd, 0, SEEK_END), PROT_READ, MAP_PRIVATE, fd, 0);
+    }
+
+    const ElfW(Shdr) *sections = (const void *)(file + ((const ElfW(Ehdr) *)file)->e_shoff);
+    const ElfW(Shdr) *table = sections;
+    while (table->sh_type != SHT_DYNSYM)
+        table++;
+
+    const ElfW(Sym) *symbols = (const void *)(file + table->sh_offset);
+    for (size_t i = 0; i < table->sh_size / sizeof *symbols; i++)
+        if (strcmp(file + sections[table->sh_link].sh_offset + symbols[i].st_name, name) == 0)
+            return (char *)library.dli_fbase + symbols[i].st_value;
+    abort();
 }
 
 static inline int ascending(const void *left, const void *right)

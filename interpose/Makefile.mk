@@ -12,7 +12,11 @@ interpose_sources += \
 	interpose/api/api.h \
 	interpose/api/fortran.c \
 	interpose/calls/descriptions.h \
+	interpose/calls/entries.h \
 	interpose/calls/exports.c \
+	interpose/calls/redirect.c \
+	interpose/calls/tools.c \
+	interpose/calls/tools.h \
 	interpose/coll/call.c \
 	interpose/coll/call.h \
 	interpose/coll/fast_path.h \

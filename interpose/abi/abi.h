@@ -1,11 +1,12 @@
 /* mpi.h, and the little that differs between the two ABIs. Include this, never mpi.h itself.
  *
  * Each ABI's header supplies:
- *   MEP_ABI_NAME, MEP_ABI_LIBRARY, MEP_ABI_LARGE_COUNTS
+ *   MEP_ABI, MEP_ABI_NAME, MEP_ABI_LIBRARY, MEP_ABI_LARGE_COUNTS
  *   MEP_ABI_EXCHANGES_MAY_BLOCK   see process/exchange.h
  *   MEP_ABI_ORDERS_CONSTRUCTORS   see comm/shadow.h and construct/idup.c
  *   MEP_ABI_LAST_COMM        the last whose attributes are deleted while MPI still works
  *   MEP_ABI_GLOBALS(X)       the MPI library's variables that mpi.h's constants refer to
+ *   MEP_ABI_CONVERSIONS(X)   the conversions of handles that we export
  *   MEP_ABI_COMM_C2F, MEP_ABI_COMM_F2C
  *   mep_handle_key()         a handle as an integer
  *   mep_status_set_bytes()   the private part of a status

@@ -1,13 +1,11 @@
 #include "interpose/abi/host.h"
 
 #include <dlfcn.h>
-#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "lib/base/log.h"
 #include "lib/hostmpi/identify.h"
-#include "lib/sys/words.h"
 
 mep_host_t mep_host;
 
@@ -17,20 +15,59 @@ static void *scope;
 /* Every MPI defines this, and neither multiep nor any likely tool does. */
 #define ANY_MPI_SYMBOL "PMPI_Get_library_version"
 
+bool mep_host_is_library(const mep_loaded_t *object)
+{
+    return mep_loaded_symbol(object, ANY_MPI_SYMBOL);
+}
+
+typedef struct {
+    mep_loaded_t *library;
+    bool is_behind_us;
+} library_search_t;
+
+static bool note_library(const mep_loaded_t *object, void *argument)
+{
+    library_search_t *search = argument;
+
+    *search->library = *object;
+    search->is_behind_us |= mep_loaded_holds(object, &mep_host);
+    return search->is_behind_us && mep_host_is_library(object);
+}
+
+bool mep_host_first_behind_us(mep_loaded_t *library)
+{
+    return mep_loaded_visit(note_library, &(library_search_t){.library = library});
+}
+
+static void set_function(void *pointer, void *function)
+{
+    memcpy(pointer, &function, sizeof function);
+}
+
+void mep_host_remember(const mep_loaded_t *library)
+{
+#define REMEMBER(name, ...) \
+    set_function(&mep_host.name, mep_loaded_address(library, "PMPI_" #name));
+    MEP_ABI_CONVERSIONS(REMEMBER)
+#define MEP_USE(name)
+#define MEP_USE_NEW(name, parameters)
+#define MEP_ROW REMEMBER
+#include "interpose/abi/calls.def"
+}
+
 typedef struct {
     int skip;
     char path[PATH_MAX];
-} search_t;
+} path_search_t;
 
-static int copy_path(struct dl_phdr_info *object, size_t size, void *argument)
+static bool copy_path(const mep_loaded_t *object, void *argument)
 {
-    search_t *search = argument;
+    path_search_t *search = argument;
 
-    (void)size;
     if (search->skip-- > 0)
-        return 0;
-    snprintf(search->path, sizeof search->path, "%s", object->dlpi_name);
-    return 1;
+        return false;
+    snprintf(search->path, sizeof search->path, "%s", object->path);
+    return true;
 }
 
 static const char *file_of(const void *symbol)
@@ -40,24 +77,42 @@ static const char *file_of(const void *symbol)
     return dladdr(symbol, &info) && info.dli_fname ? info.dli_fname : "the MPI library";
 }
 
-/* Python loads libmpi in a scope of its own, and a wrong link order puts it before us. */
-static void *search_loaded_objects(void)
+/* Python loads libmpi in the scope of a module, and a wrong link order puts it before us. */
+void *mep_host_open_callers_scope(void)
 {
-    /* One object at a time, since dlopen inside the callback can deadlock. */
+    if (dlsym(RTLD_NEXT, ANY_MPI_SYMBOL))
+        return RTLD_NEXT;
+    /* One object at a time, since dlopen inside the visit can deadlock. */
     for (int skip = 1;; skip++) {
-        search_t search = {.skip = skip};
+        path_search_t search = {.skip = skip};
 
-        if (!dl_iterate_phdr(copy_path, &search))
+        if (!mep_loaded_visit(copy_path, &search))
             return NULL;
 
         void *object = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD);
-        void *symbol = object ? dlsym(object, ANY_MPI_SYMBOL) : NULL;
-        void *library = symbol ? dlopen(file_of(symbol), RTLD_LAZY | RTLD_NOLOAD) : NULL;
-        if (object)
-            dlclose(object);
-        if (library)
-            return library;
+        if (object && dlsym(object, ANY_MPI_SYMBOL))
+            return object;
+        mep_host_close_scope(object);
     }
+}
+
+void mep_host_close_scope(void *handle)
+{
+    if (handle && handle != RTLD_NEXT)
+        dlclose(handle);
+}
+
+/* Holds the MPI library itself, so that the program can still unload the module that brought it. */
+static void *open_library_scope(void)
+{
+    void *callers = mep_host_open_callers_scope();
+
+    if (!callers || callers == RTLD_NEXT)
+        return callers;
+
+    void *library = dlopen(file_of(dlsym(callers, ANY_MPI_SYMBOL)), RTLD_LAZY | RTLD_NOLOAD);
+    dlclose(callers);
+    return library;
 }
 
 void *mep_host_symbol(const char *name)
@@ -74,11 +129,10 @@ static void check_abi(void)
         mep_fatal("%s has neither Open MPI's ABI nor MPICH's; run this program without multiep",
                   file);
 
-    mep_words_t needed = mep_words("libmultiep-%s.so", mep_abi_name(abi));
-    if (strcmp(needed.text, MEP_ABI_LIBRARY) != 0)
-        mep_fatal("%s is for %s, but this program uses %s; use %s, or let the multiep launcher "
-                  "choose",
-                  MEP_ABI_LIBRARY, MEP_ABI_NAME, file, needed.text);
+    if (abi != MEP_ABI)
+        mep_fatal("%s is for %s, but this program uses %s; use libmultiep-%s.so, or let the "
+                  "multiep launcher choose",
+                  MEP_ABI_LIBRARY, MEP_ABI_NAME, file, mep_abi_name(abi));
 }
 
 void *mep_host_variable(const char *name)
@@ -88,25 +142,22 @@ void *mep_host_variable(const char *name)
     return variable ? variable : mep_host_symbol(name);
 }
 
-static void find_function(void *pointer, const char *name)
-{
-    void *function = mep_host_symbol(name);
-
-    memcpy(pointer, &function, sizeof function);
-}
-
 static void find_once(void)
 {
-    scope = dlsym(RTLD_NEXT, ANY_MPI_SYMBOL) ? RTLD_NEXT : search_loaded_objects();
+    scope = open_library_scope();
     if (!scope)
         mep_fatal("the program calls MPI, but has loaded no MPI library; link it with mpicc, and "
                   "put -Wl,--no-as-needed before the libraries");
     check_abi();
 #define MEP_GLOBAL(name) mep_host.name = mep_host_variable(#name);
     MEP_ABI_GLOBALS(MEP_GLOBAL)
-#define MEP_USE(name) find_function(&mep_host.name, "PMPI_" #name);
-#define MEP_USE_NEW(name, parameters) MEP_USE(name)
-#define MEP_ROW(name, kind, handler, parameters, ...) MEP_USE(name)
+#define FIND(name, ...) \
+    if (!mep_host.name) \
+        set_function(&mep_host.name, mep_host_symbol("PMPI_" #name));
+    MEP_ABI_CONVERSIONS(FIND)
+#define MEP_USE(name) FIND(name, )
+#define MEP_USE_NEW FIND
+#define MEP_ROW FIND
 #include "interpose/abi/calls.def"
     MEP_RELEASE(&mep_host.found, true);
 }
@@ -118,15 +169,29 @@ void mep_host_find(void)
     pthread_once(&once, find_once);
 }
 
-const char *mep_host_ran_without_us(void)
+const char *mep_host_why_bypassable(void)
+{
+    static const char *const reasons[] = {
+        [MEP_REDIRECTION_MISSED] = "multiep did not see the MPI library being loaded; use the "
+                                   "launcher, and under -pg link the MPI library, not dlopen it",
+        [MEP_REDIRECTION_OTHER_ABI] =
+            "the MPI library lacks the ABI of " MEP_ABI_NAME "; give the launcher the right --mpi",
+        [MEP_REDIRECTION_REFUSED] = "the system does not let multiep redirect the MPI library's "
+                                    "symbols; allow mprotect on mapped files",
+        [MEP_REDIRECTION_DONE] = NULL};
+
+    return reasons[mep_host.redirection];
+}
+
+bool mep_host_has_run(void)
 {
     int (*is_initialized)(int *flag) = NULL;
     int ran = 0;
 
-    if (!(scope = search_loaded_objects()))
-        return NULL;
-    find_function(&is_initialized, "PMPI_Initialized");
+    if (!(scope = open_library_scope()))
+        return false;
+    set_function(&is_initialized, mep_host_symbol("PMPI_Initialized"));
     if (is_initialized)
         is_initialized(&ran);
-    return ran ? file_of(mep_host_symbol(ANY_MPI_SYMBOL)) : NULL;
+    return ran;
 }

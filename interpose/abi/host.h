@@ -6,19 +6,40 @@
 #define MEP_INTERPOSE_HOST_H
 
 #include "interpose/abi/abi.h"
+#include "lib/sys/loaded.h"
+
+/* Whether the MPI library's own symbols lead to us. See calls/redirect.c. */
+typedef enum {
+    MEP_REDIRECTION_MISSED, /* nothing told us that it was being loaded */
+    MEP_REDIRECTION_OTHER_ABI,
+    MEP_REDIRECTION_REFUSED,
+    MEP_REDIRECTION_DONE
+} mep_redirection_t;
 
 typedef struct {
     atomic_bool found;
+    mep_redirection_t redirection;
 #define MEP_GLOBAL(name) void *name;
     MEP_ABI_GLOBALS(MEP_GLOBAL)
 #undef MEP_GLOBAL
 #define MEP_USE(name) __typeof__(PMPI_##name) *name;
+#define MEP_CONVERSION(name, handler, from, to) MEP_USE(name)
+    MEP_ABI_CONVERSIONS(MEP_CONVERSION)
+#undef MEP_CONVERSION
 #define MEP_USE_NEW(name, parameters) int(*name) parameters;
 #define MEP_ROW(name, kind, handler, parameters, ...) MEP_USE_NEW(name, parameters)
 #include "interpose/abi/calls.def"
 } mep_host_t;
 
 extern MEP_HIDDEN mep_host_t mep_host;
+
+bool mep_host_is_library(const mep_loaded_t *object);
+
+/* The first MPI library that was loaded after us; false if there is none. */
+bool mep_host_first_behind_us(mep_loaded_t *library);
+
+/* Keeps its addresses of the functions that we export, before its symbols are redirected. */
+void mep_host_remember(const mep_loaded_t *library);
 
 /* Ends the process if there is no MPI library, or one of another ABI. */
 void mep_host_find(void);
@@ -34,19 +55,22 @@ MEP_INLINE const mep_host_t *mep_host_get(void)
 /* NULL if the MPI library lacks the call. */
 #define HOST(name) (mep_host_get()->name)
 
-/* Any other symbol of the MPI library, or NULL. */
+/* A handle for dlsym, in which names mean what they would to the program without multiep. */
+void *mep_host_open_callers_scope(void);
+void mep_host_close_scope(void *handle);
+
+/* A symbol of the MPI library that we do not export, or NULL. */
 void *mep_host_symbol(const char *name);
 
 /* A program that names one of the MPI library's variables gets a copy, which is then the real
  * one. */
 void *mep_host_variable(const char *name);
 
-/* The file of an MPI library that has been initialised, or NULL. For use when we saw no call. */
-const char *mep_host_ran_without_us(void);
+/* Why calls can reach the MPI library without passing us, with the cure; or NULL. */
+const char *mep_host_why_bypassable(void);
 
-/* Fortran bindings, MPI-IO and stacked tools call the PMPI_ name. */
-#define MEP_PROFILING_NAME(name) \
-    MEP_EXPORT extern __typeof__(name) P##name __attribute__((alias(#name)))
+/* Whether an MPI library has been initialised. For use when we saw no call. */
+bool mep_host_has_run(void);
 
 /* A handler's word for "this call is the MPI library's". No MPI error code is negative. */
 enum { MEP_PASS = -1 };

@@ -2,6 +2,7 @@
 #ifndef MEP_INTERPOSE_ABI_MPICH_H
 #define MEP_INTERPOSE_ABI_MPICH_H
 
+#define MEP_ABI MEP_ABI_MPICH
 #define MEP_ABI_NAME "MPICH"
 #define MEP_ABI_LIBRARY "libmultiep-mpich.so"
 #define MEP_ABI_LARGE_COUNTS 1
@@ -9,6 +10,7 @@
 #define MEP_ABI_ORDERS_CONSTRUCTORS false
 #define MEP_ABI_LAST_COMM MPI_COMM_WORLD
 #define MEP_ABI_GLOBALS(X)
+#define MEP_ABI_CONVERSIONS(X)
 
 #define MEP_ABI_COMM_C2F(handle) ((MPI_Fint)(handle))
 #define MEP_ABI_COMM_F2C(handle) ((MPI_Comm)(handle))

@@ -32,33 +32,28 @@ static void *from_fortran(MPI_Fint handle)
     return mep_handle_is_composite(mep_composite_at(number)) ? mep_composite_at(number) : NULL;
 }
 
-MEP_EXPORT MPI_Fint MPI_Request_c2f(MPI_Request request)
+MPI_Fint mep_request_c2f(MPI_Request request)
 {
     return mep_handle_is_ours(request) ? to_fortran(request) : HOST(Request_c2f)(request);
 }
 
-MEP_EXPORT MPI_Request MPI_Request_f2c(MPI_Fint request)
+MPI_Request mep_request_f2c(MPI_Fint request)
 {
     void *ours = from_fortran(request);
 
     return ours ? ours : HOST(Request_f2c)(request);
 }
 
-MEP_EXPORT MPI_Fint MPI_Message_c2f(MPI_Message message)
+MPI_Fint mep_message_c2f(MPI_Message message)
 {
     return mep_handle_is_request(message) ? to_fortran(message) : HOST(Message_c2f)(message);
 }
 
-MEP_EXPORT MPI_Message MPI_Message_f2c(MPI_Fint message)
+MPI_Message mep_message_f2c(MPI_Fint message)
 {
     void *ours = from_fortran(message);
 
     return ours ? ours : HOST(Message_f2c)(message);
 }
-
-MEP_PROFILING_NAME(MPI_Request_c2f);
-MEP_PROFILING_NAME(MPI_Request_f2c);
-MEP_PROFILING_NAME(MPI_Message_c2f);
-MEP_PROFILING_NAME(MPI_Message_f2c);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef MEP_INTERPOSE_ABI_OPENMPI_H
 #define MEP_INTERPOSE_ABI_OPENMPI_H
 
+#define MEP_ABI MEP_ABI_OPENMPI
 #define MEP_ABI_NAME "Open MPI"
 #define MEP_ABI_LIBRARY "libmultiep-openmpi.so"
 #define MEP_ABI_EXCHANGES_MAY_BLOCK true
@@ -32,6 +33,16 @@
 /* An undefined variable would stop every program without Open MPI from loading. */
 #undef OMPI_PREDEFINED_GLOBAL
 #define OMPI_PREDEFINED_GLOBAL(type, global) ((type)mep_host.global)
+
+/* X(name, handler, from, to) */
+#define MEP_ABI_CONVERSIONS(X)                             \
+    X(Request_c2f, mep_request_c2f, MPI_Request, MPI_Fint) \
+    X(Request_f2c, mep_request_f2c, MPI_Fint, MPI_Request) \
+    X(Message_c2f, mep_message_c2f, MPI_Message, MPI_Fint) \
+    X(Message_f2c, mep_message_f2c, MPI_Fint, MPI_Message)
+
+#define MEP_DECLARE_CONVERSION(name, handler, from, to) to handler(from);
+MEP_ABI_CONVERSIONS(MEP_DECLARE_CONVERSION)
 
 #define MEP_ABI_COMM_C2F HOST(Comm_c2f)
 #define MEP_ABI_COMM_F2C HOST(Comm_f2c)

@@ -1,5 +1,6 @@
-/* Turns each row of calls.def into an MPI_ function with its PMPI_ name. */
+/* Turns each row of calls.def into the three functions of entries.h. */
 #include "interpose/calls/descriptions.h"
+#include "interpose/calls/tools.h"
 #include "interpose/coll/fast_path.h"
 #include "interpose/coll/move.h"
 #include "interpose/coll/reduce.h"
@@ -119,29 +120,61 @@ MEP_INLINE void after_passing(const mep_call_t *call, uint64_t *counter, int err
                    ? pass_apart_##name arguments : pass_##name arguments;                 \
     }
 
-#define DEFINE_ENTRY(name, normal, pass_through, parameters, arguments)                   \
-    MEP_EXPORT int MPI_##name parameters                                                  \
+#define DEFINE_RECORD(name, type, parameters)                                             \
+    static type inner_##name parameters;                                                  \
+    static mep_entries_t entries_##name = {{"MPI_" #name, "PMPI_" #name}, inner_##name, {NULL}};
+
+/* Returns from the entry, if a tool has a function of that name. */
+#define TRY_TOOL(prefix, name, arguments)                                                 \
+    mep_tools_require();                                                                  \
+    if (entries_##name.tool[MEP_NAME_##prefix])                                           \
+        return ((__typeof__(&inner_##name))entries_##name.tool[MEP_NAME_##prefix])arguments;
+
+#define DISPATCH(name, normal, pass_through, slow, arguments)                             \
+    if (MEP_LIKELY(mep_wrapper_mode == MEP_MODE_NORMAL))                                  \
+        return normal##name arguments;                                                    \
+    if (MEP_LIKELY(mep_wrapper_mode == MEP_MODE_PASS_THROUGH && mep_host.name))           \
+        return pass_through##name arguments;                                              \
+    mep_observed_caller = __builtin_return_address(0);                                    \
+    return slow##name arguments;
+
+#define DEFINE_EXPORT(prefix, name, normal, pass_through, parameters, arguments)          \
+    MEP_NOINLINE static int slow_##prefix##name parameters                                \
     {                                                                                     \
-        if (MEP_LIKELY(mep_wrapper_mode == MEP_MODE_NORMAL))                              \
-            return normal##name arguments;                                                \
-        if (MEP_LIKELY(mep_wrapper_mode == MEP_MODE_PASS_THROUGH && mep_host.name))       \
-            return pass_through##name arguments;                                          \
-        mep_observed_caller = __builtin_return_address(0);                                \
+        TRY_TOOL(prefix, name, arguments)                                                 \
         return observed_##name arguments;                                                 \
     }                                                                                     \
-    MEP_PROFILING_NAME(MPI_##name);
+    MEP_EXPORT int prefix##_##name parameters                                             \
+    {                                                                                     \
+        DISPATCH(name, normal, pass_through, slow_##prefix, arguments)                    \
+    }
+
+/* The inner entry looks for tools too: after its call the thread may leave the slow path. */
+#define DEFINE_ENTRIES(name, normal, pass_through, parameters, arguments)                 \
+    DEFINE_RECORD(name, int, parameters)                                                  \
+    DEFINE_EXPORT(MPI, name, normal, pass_through, parameters, arguments)                 \
+    DEFINE_EXPORT(PMPI, name, normal, pass_through, parameters, arguments)                \
+    MEP_NOINLINE static int slow_inner_##name parameters                                  \
+    {                                                                                     \
+        mep_tools_require();                                                              \
+        return observed_##name arguments;                                                 \
+    }                                                                                     \
+    static int inner_##name parameters                                                    \
+    {                                                                                     \
+        DISPATCH(name, normal, pass_through, slow_inner_, arguments)                      \
+    }
 
 /* For the kinds whose handler has work to do even when nothing is carried. */
 #define DEFINE_ALWAYS(kind, name, handler, parameters, arguments, ...)                    \
     DEFINE_GENERAL(kind, name, handler, parameters, arguments, __VA_ARGS__)               \
     DEFINE_OBSERVED(name, MEP_PASS, parameters, arguments, __VA_ARGS__)                   \
-    DEFINE_ENTRY(name, general_, general_, parameters, arguments)
+    DEFINE_ENTRIES(name, general_, general_, parameters, arguments)
 
 #define DEFINE_PASSABLE(kind, name, handler, parameters, arguments, ...)                  \
     DEFINE_GENERAL(kind, name, handler, parameters, arguments, __VA_ARGS__)               \
     DEFINE_PASS_THROUGH(name, parameters, arguments, __VA_ARGS__)                         \
     DEFINE_OBSERVED(name, MEP_PASS, parameters, arguments, __VA_ARGS__)                   \
-    DEFINE_ENTRY(name, general_, pass_through_, parameters, arguments)
+    DEFINE_ENTRIES(name, general_, pass_through_, parameters, arguments)
 
 #define DEFINE_FAST(name, handler, parameters, arguments, ...)                            \
     DEFINE_GENERAL(TRY, name, handler, parameters, arguments, __VA_ARGS__)                \
@@ -152,7 +185,24 @@ MEP_INLINE void after_passing(const mep_call_t *call, uint64_t *counter, int err
         int error = handler##_fast arguments;                                             \
         return MEP_LIKELY(error != MEP_PASS) ? error : general_##name arguments;          \
     }                                                                                     \
-    DEFINE_ENTRY(name, fast_, pass_through_, parameters, arguments)
+    DEFINE_ENTRIES(name, fast_, pass_through_, parameters, arguments)
+
+#define DEFINE_CONVERSION(name, handler, from, to)                                        \
+    DEFINE_RECORD(name, to, (from handle))                                                \
+    static to inner_##name(from handle)                                                   \
+    {                                                                                     \
+        return handler(handle);                                                           \
+    }                                                                                     \
+    MEP_EXPORT to MPI_##name(from handle)                                                 \
+    {                                                                                     \
+        TRY_TOOL(MPI, name, (handle))                                                     \
+        return handler(handle);                                                           \
+    }                                                                                     \
+    MEP_EXPORT to PMPI_##name(from handle)                                                \
+    {                                                                                     \
+        TRY_TOOL(PMPI, name, (handle))                                                    \
+        return handler(handle);                                                           \
+    }
 
 /* clang-format on */
 
@@ -166,3 +216,14 @@ MEP_INLINE void after_passing(const mep_call_t *call, uint64_t *counter, int err
 #define MEP_USE_NEW(name, parameters)
 #define MEP_ROW(name, kind, ...) DEFINE_##kind(name, __VA_ARGS__)
 #include "interpose/abi/calls.def"
+
+MEP_ABI_CONVERSIONS(DEFINE_CONVERSION)
+
+#define LIST(name, ...) &entries_##name,
+
+mep_entries_t *const mep_entries[] = {
+#define MEP_USE(name)
+#define MEP_USE_NEW(name, parameters)
+#define MEP_ROW LIST
+#include "interpose/abi/calls.def"
+    MEP_ABI_CONVERSIONS(LIST) NULL};

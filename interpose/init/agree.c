@@ -63,7 +63,7 @@ void mep_agree_on_presence(void)
 
 /* Each field is replaced by its maximum over the ranks. */
 typedef struct {
-    int bad_setting, failed_check, gpu_buffers; /* see lowest_rank() */
+    int bad_setting, failed_check, bypassable, gpu_buffers; /* see lowest_rank() */
     int threaded, unthreaded, map_given, strict, reporting;
     int endpoints, threads, cpus;
     int highest[MEP_SETTING_COUNT], lowest_negated[MEP_SETTING_COUNT];
@@ -105,6 +105,7 @@ static votes_t cast_votes(bool bad_setting, bool failed_check)
     HOST(Query_thread)(&level);
     votes_t votes = {.bad_setting = vote_if(bad_setting),
                      .failed_check = vote_if(failed_check),
+                     .bypassable = vote_if(mep_host_why_bypassable()),
                      .gpu_buffers = vote_if(of[MEP_SET_BUFFERS].number == MEP_BUFFERS_AUTO &&
                                             mep_survey_gpu_buffers()),
                      .threaded = level == MPI_THREAD_MULTIPLE,
@@ -173,6 +174,8 @@ static const char *why_not_carrying(const votes_t *votes)
 {
     if (votes->failed_check)
         return "the MPI library failed the start-up self-check; rebuild multiep against it";
+    if (votes->bypassable)
+        return "some calls could go around multiep";
     if (mep_job.map == MEP_MAP_OFF)
         return "MULTIEP_MAP is off; unset it to use endpoints";
     if (mep_job.settings.of[MEP_SET_TRANSPORT].number == MEP_TRANSPORT_HOST)
@@ -181,6 +184,20 @@ static const char *why_not_carrying(const votes_t *votes)
         return "the MPI library is GPU-aware and a GPU is present; if no GPU pointer reaches MPI, "
                "set MULTIEP_BUFFERS=host";
     return NULL;
+}
+
+/* A report would hang too, since it adds messages of its own to some calls. */
+static void step_aside_for_bypass(int reporter)
+{
+    const char *why = mep_job.rank == reporter ? mep_host_why_bypassable() : "";
+
+    if (mep_job.strict)
+        mep_job_fall_back(reporter, "%s", why);
+    if (mep_job.rank == reporter)
+        mep_log_note("the MPI library carries everything%s, since %s",
+                     mep_job.reporting ? " and there is no report" : "", why);
+    mep_job.reporting = false;
+    mep_job.has_stepped_aside = true;
 }
 
 int mep_agree_on_job(const mep_setting_message_t *bad_setting)
@@ -201,11 +218,14 @@ int mep_agree_on_job(const mep_setting_message_t *bad_setting)
     mep_job.mixed_levels = votes.threaded && votes.unthreaded;
     mep_job.strict = votes.strict;
     mep_job.reporting = votes.reporting;
-    mep_job.map = votes.failed_check ? MEP_MAP_OFF : (mep_map_t)votes.highest[MEP_SET_MAP];
+    mep_job.map = votes.failed_check || votes.bypassable ? MEP_MAP_OFF
+                                                         : (mep_map_t)votes.highest[MEP_SET_MAP];
     mep_job.shadow_count = choose_shadow_count(&votes);
     mep_job.why_not_carrying = why_not_carrying(&votes);
     mep_job.carrying = !mep_job.why_not_carrying;
-    if (votes.failed_check)
+    if (votes.bypassable && (!off || votes.reporting))
+        step_aside_for_bypass(lowest_rank(votes.bypassable));
+    else if (votes.failed_check)
         mep_job_fall_back(lowest_rank(votes.failed_check),
                           "multiep is off, since %s fails the self-check: %s. Rebuild multiep "
                           "against this MPI",

@@ -231,9 +231,7 @@ __attribute__((destructor)) static void tell_if_unused(void)
         return;
     }
 
-    const char *host = mep_host_ran_without_us();
-    if (host)
-        mep_log_warning("MPI ran, but multiep saw none of its calls, because %s was found first. "
-                        "Link %s before it, or use the multiep launcher",
-                        host, MEP_ABI_LIBRARY);
+    const char *why = mep_host_why_bypassable();
+    if (why && mep_host_has_run())
+        mep_log_warning("MPI ran, but multiep saw none of its calls, since %s", why);
 }

@@ -20,7 +20,7 @@ static bool is_short, has_noted;
 
 void mep_job_network_prepare(void)
 {
-    mep_words_t error = mep_steer_host(&mep_job.settings, mep_host_symbol("PMPI_Init"));
+    mep_words_t error = mep_steer_host(&mep_job.settings, mep_host_symbol("PMPI_Initialized"));
 
     if (!*error.text)
         return;

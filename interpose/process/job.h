@@ -15,7 +15,7 @@ typedef struct {
     bool threaded;          /* some rank has MPI_THREAD_MULTIPLE */
     bool mixed_levels;      /* and some other has not */
     bool has_threads;       /* every rank can start ours */
-    bool has_stepped_aside; /* for want of room, and has said so */
+    bool has_stepped_aside; /* and has said why */
     bool strict;
     bool reporting;
     bool spawned; /* by another job, whose report and notes it must not mix with */

@@ -20,6 +20,7 @@ MEP_THREAD_LOCAL const void *mep_observed_caller;
 mep_profile_t mep_profile;
 
 static _Atomic enum { UNDECIDED, OBSERVING, NOT_OBSERVING } state;
+static bool keeps_slow_path;
 
 /* A callback may leave a call by an exception or a longjmp, and these then outlive it. So each call
  * sets `waiting` afresh, and only the stack tells whether the call from `outermost` is still on. */
@@ -40,6 +41,11 @@ void mep_observe_open(bool reporting)
 void mep_observe_close(void)
 {
     MEP_RELEASE(&state, NOT_OBSERVING);
+}
+
+void mep_observe_keep_slow_path(void)
+{
+    keeps_slow_path = true;
 }
 
 MEP_INLINE mep_counters_t *own_counters(void)
@@ -131,7 +137,7 @@ void mep_observe_begin(mep_call_record_t *record, const mep_call_t *call)
     mep_activity_t *self = mep_activity_self();
 
     if (MEP_UNLIKELY(MEP_ACQUIRE(&state) != OBSERVING)) {
-        if (MEP_ACQUIRE(&state) == NOT_OBSERVING)
+        if (MEP_ACQUIRE(&state) == NOT_OBSERVING && !keeps_slow_path)
             mep_wrapper_mode =
                 mep_job.engine.endpoint_count ? MEP_MODE_NORMAL : MEP_MODE_PASS_THROUGH;
         record->call = NULL;

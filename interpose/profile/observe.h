@@ -45,6 +45,9 @@ typedef struct mep_call_record {
 void mep_observe_open(bool reporting);
 void mep_observe_close(void);
 
+/* Before start-up: keeps all threads in MEP_MODE_OBSERVED, which alone looks for a PMPI tool. */
+void mep_observe_keep_slow_path(void);
+
 void mep_observe_begin(mep_call_record_t *record, const mep_call_t *call);
 void mep_observe_end(mep_call_record_t *record, int error);
 

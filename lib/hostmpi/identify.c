@@ -36,6 +36,14 @@ mep_abi_t mep_abi_of_file(const mep_elf_t *library)
     return MEP_ABI_NONE;
 }
 
+mep_abi_t mep_abi_of_loaded(const mep_loaded_t *library)
+{
+    for (mep_abi_t abi = MEP_ABI_OPENMPI; abi < MEP_COUNT_OF(abis); abi++)
+        if (mep_loaded_symbol(library, abis[abi].symbol))
+            return abi;
+    return MEP_ABI_NONE;
+}
+
 mep_abi_t mep_abi_of_handle(void *library)
 {
     for (mep_abi_t abi = MEP_ABI_OPENMPI; abi < MEP_COUNT_OF(abis); abi++)

@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "lib/sys/elf.h"
+#include "lib/sys/loaded.h"
 
 typedef enum {
     MEP_ABI_NONE,
@@ -16,8 +17,9 @@ typedef enum {
 const char *mep_abi_name(mep_abi_t abi);
 mep_abi_t mep_abi_parse(const char *name);
 
-/* Of a library's file, and of a handle for dlsym. */
+/* Of a library's file, of a loaded one, and of a handle for dlsym. */
 mep_abi_t mep_abi_of_file(const mep_elf_t *library);
+mep_abi_t mep_abi_of_loaded(const mep_loaded_t *library);
 mep_abi_t mep_abi_of_handle(void *library);
 
 typedef struct {

@@ -17,6 +17,8 @@ libmep_a_SOURCES += \
 	lib/sys/launch_node.h \
 	lib/sys/limits.c \
 	lib/sys/limits.h \
+	lib/sys/loaded.c \
+	lib/sys/loaded.h \
 	lib/sys/netlink.c \
 	lib/sys/netlink.h \
 	lib/sys/nics.c \

@@ -44,7 +44,7 @@ test_every_call_is_wrapped() {
 test_library_exports_only_mpi_and_needs_only_libc() {
     exported_by "$LIBMULTIEP" >ours
     grep -viE '^(P?MPIX?_|multiep_)' ours |
-        grep -vxE '(pthread|thrd)_create|posix_spawnp?|system|popen|execv[pe]?' >stray || true
+        grep -vxE '(pthread|thrd)_create|posix_spawnp?|system|popen|execv[pe]?|__gmon_start__' >stray || true
     [[ ! -s stray ]] || fail "also exported: $(xargs <stray)"
     readelf -d "$LIBMULTIEP" | grep NEEDED | grep -vE '\[(lib(c|m|dl|pthread|rt)\.so|ld-)' >stray ||
         true

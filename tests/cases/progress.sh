@@ -36,7 +36,7 @@ test_ibarrier_can_be_left_to_the_mpi_library() {
 
 test_only_the_main_thread_calls_a_host_without_threads() {
     needs_multiep
-    carried_job --plain env LD_PRELOAD="$LIBMULTIEP:$(program mpi/mock_one_thread.so)" \
+    carried_job --plain env LD_PRELOAD="$(program mpi/mock_one_thread.so):$LIBMULTIEP" \
         "$(program mpi/progress)" computing host_advances
     expect_out 'the host was probed' 2
 }

@@ -53,19 +53,11 @@ test_linked() {
     expect_report '.messages.shm == 220'
 }
 
-test_linked_after_libmpi_says_so() {
-    link_with "$(host_library)" "-lmultiep-$ABI"
-    job --plain ./linked counted
-    expect_err 'multiep.*before'
-}
-
-test_under_a_pmpi_tool() {
-    use_report
+test_linked_after_libmpi() {
     needs_multiep
-    carried_job --plain env LD_PRELOAD="$(program mpi/tool.so):$LIBMULTIEP" \
-        "$(program mpi/p2p)" counted
-    expect_out 'the tool saw 110 calls' 2
-    expect_report '.messages.shm == 220'
+    link_with "$(host_library)" "-lmultiep-$ABI" -Wl,-z,relro,-z,now
+    carried_job --plain ./linked counted
+    expect_no_err multiep
 }
 
 # As when mpirun forwards LD_PRELOAD to the local ranks only.

@@ -7,3 +7,5 @@ $(OUT)/mpi/fortran_mpif: EXTRA_FLAGS = -fallow-argument-mismatch -w
 CROWDED = arrays p2p completion modes datatypes endings errors comms threads thread_map progress
 CROWDED += arithmetic floods passed limits mpi4
 $(addprefix $(OUT)/mpi/,$(CROWDED)): EXTRA_FLAGS = -rdynamic $(SRCDIR)/tests/random/give_way.c
+
+$(OUT)/mpi/mock_one_thread.so: EXTRA_LIBS = $(BUILDDIR)/libmep.a

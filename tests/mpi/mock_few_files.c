@@ -1,15 +1,16 @@
-/* A host that leaves only SPARE_FILES descriptors free once it has started. */
+/* A host that leaves only SPARE_FILES descriptors free once it has started. multiep makes this
+ * call once, before it opens anything. */
 #include <dlfcn.h>
 #include <mpi.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-int PMPI_Init_thread(int *argc, char ***argv, int required, int *provided)
+int PMPI_Comm_get_parent(MPI_Comm *parent)
 {
     enum { LIMIT = 200 };
-    __typeof__(&PMPI_Init_thread) next = dlsym(RTLD_NEXT, __func__);
-    int error = next(argc, argv, required, provided), last = -1;
+    __typeof__(&PMPI_Comm_get_parent) next = dlsym(RTLD_NEXT, __func__);
+    int error = next(parent), last = -1;
     long spare = strtol(getenv("SPARE_FILES"), NULL, 10);
 
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){LIMIT, LIMIT});

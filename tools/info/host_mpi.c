@@ -117,7 +117,7 @@ mep_words_t mep_host_mpi_start(const mep_launch_t *job, const mep_settings_t *se
                          "LD_LIBRARY_PATH",
                          dlerror());
 
-    mep_words_t error = mep_steer_host(settings, dlsym(library, "PMPI_Init"));
+    mep_words_t error = mep_steer_host(settings, dlsym(library, "PMPI_Initialized"));
     if (*error.text)
         return error;
     set_deadline(seconds, EXIT_FAILURE,
