@@ -20,9 +20,9 @@ interpose_sources += \
 	interpose/coll/call.c \
 	interpose/coll/call.h \
 	interpose/coll/fast_path.h \
+	interpose/coll/handlers.h \
 	interpose/coll/ibarrier.c \
 	interpose/coll/move.c \
-	interpose/coll/move.h \
 	interpose/coll/offloads.c \
 	interpose/coll/offloads.h \
 	interpose/coll/operations.c \
@@ -30,7 +30,6 @@ interpose_sources += \
 	interpose/coll/policy.c \
 	interpose/coll/policy.h \
 	interpose/coll/reduce.c \
-	interpose/coll/reduce.h \
 	interpose/comm/comm.c \
 	interpose/comm/comm.h \
 	interpose/comm/explain.c \
@@ -44,7 +43,6 @@ interpose_sources += \
 	interpose/construct/hints.c \
 	interpose/construct/hints.h \
 	interpose/construct/idup.c \
-	interpose/construct/idup.h \
 	interpose/init/agree.c \
 	interpose/init/agree.h \
 	interpose/init/inherit.c \
@@ -62,12 +60,10 @@ interpose_sources += \
 	interpose/p2p/bsend.h \
 	interpose/p2p/exchange.c \
 	interpose/p2p/fast_path.h \
+	interpose/p2p/handlers.h \
 	interpose/p2p/persistent.c \
 	interpose/p2p/probe.c \
-	interpose/p2p/probe.h \
 	interpose/p2p/sendrecv.c \
-	interpose/p2p/sendrecv.h \
-	interpose/p2p/transfer.c \
 	interpose/p2p/transfer.h \
 	interpose/process/exchange.c \
 	interpose/process/exchange.h \
@@ -96,7 +92,6 @@ interpose_sources += \
 	interpose/profile/traffic.h \
 	interpose/request/array.c \
 	interpose/request/array.h \
-	interpose/request/complete.h \
 	interpose/request/complete_all.c \
 	interpose/request/complete_any.c \
 	interpose/request/complete_some.c \
@@ -110,7 +105,6 @@ interpose_sources += \
 	interpose/type/contents.c \
 	interpose/type/contents.h \
 	interpose/type/decode.c \
-	interpose/type/decode.h \
 	interpose/type/type.c \
 	interpose/type/type.h \
 	interpose/watchdog/mailbox.c \

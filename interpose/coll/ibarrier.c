@@ -1,7 +1,7 @@
 /* MPI_Ibarrier, by dissemination: in each round a member signals the one `distance` places after
  * it, and waits for the one as far before it. The distance doubles until it spans all members. */
 #include "interpose/coll/call.h"
-#include "interpose/coll/move.h"
+#include "interpose/coll/handlers.h"
 #include "interpose/request/composite.h"
 #include "lib/endpoint/post.h"
 #include "lib/endpoint/progress.h"

@@ -1,4 +1,4 @@
-#include "interpose/coll/move.h"
+#include "interpose/coll/handlers.h"
 
 #include "interpose/coll/call.h"
 

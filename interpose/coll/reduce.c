@@ -1,4 +1,4 @@
-#include "interpose/coll/reduce.h"
+#include "interpose/coll/handlers.h"
 
 #include "interpose/coll/call.h"
 #include "interpose/coll/operations.h"

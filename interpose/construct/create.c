@@ -6,7 +6,6 @@
 #include "interpose/comm/explain.h"
 #include "interpose/comm/shadow.h"
 #include "interpose/construct/hints.h"
-#include "interpose/construct/idup.h"
 #include "interpose/p2p/bsend.h"
 #include "interpose/process/exchange.h"
 #include "lib/base/memory.h"

@@ -26,4 +26,9 @@ int mep_comm_disconnect(MPI_Comm *handle);
 /* MPI-IO makes communicators inside this call, and uses them in ways that we do not all see. */
 int mep_file_open(MPI_Comm handle, const char *name, int mode, MPI_Info info, MPI_File *file);
 
+/* Makes the shadows of MPI_Comm_idup, without blocking.
+ * `request` is the MPI library's, for `comm` as a duplicate of `source`. It is replaced by one that
+ * also covers the shadows. `shadow` is the caller's of the parent, and may be `source`. */
+int mep_idup_make_shadows(mep_comm_t *comm, MPI_Comm source, MPI_Comm shadow, MPI_Request *request);
+
 #endif

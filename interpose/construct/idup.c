@@ -2,7 +2,7 @@
  * such overlapping calls when another thread makes a communicator too. There only one duplicate,
  * the seed, comes from the parent, and a thread of ours makes the shadows from that in turn. It
  * takes a thread, as other members may wait for this one while the program blocks in Open MPI. */
-#include "interpose/construct/idup.h"
+#include "interpose/construct/create.h"
 
 #include <stdlib.h>
 

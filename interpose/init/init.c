@@ -20,7 +20,7 @@
 #include "interpose/type/type.h"
 #include "interpose/watchdog/watchdog.h"
 #include "lib/base/log.h"
-#include "lib/endpoint/background.h"
+#include "lib/endpoint/engine.h"
 #include "lib/pin/apply.h"
 #include "lib/pin/watch.h"
 

@@ -1,5 +1,5 @@
 /* MPI_Sendrecv in all its forms. */
-#include "interpose/p2p/sendrecv.h"
+#include "interpose/p2p/handlers.h"
 #include "interpose/p2p/transfer.h"
 
 /* The arguments of one half of an exchange. */

@@ -3,7 +3,7 @@
 #ifndef MEP_INTERPOSE_P2P_FAST_PATH_H
 #define MEP_INTERPOSE_P2P_FAST_PATH_H
 
-#include "interpose/p2p/sendrecv.h"
+#include "interpose/p2p/handlers.h"
 #include "interpose/p2p/transfer.h"
 
 /* True for good arguments with MPI_PROC_NULL. Answering that here also keeps the MPI library's

@@ -1,6 +1,6 @@
 /* Persistent sends and receives. */
 #include "interpose/p2p/bsend.h"
-#include "interpose/p2p/sendrecv.h"
+#include "interpose/p2p/handlers.h"
 
 typedef struct {
     mep_transfer_t transfer;

@@ -1,4 +1,4 @@
-#include "interpose/p2p/probe.h"
+#include "interpose/p2p/handlers.h"
 
 #include "interpose/p2p/transfer.h"
 #include "lib/endpoint/wait.h"

@@ -1,6 +1,19 @@
-#include "interpose/p2p/sendrecv.h"
+#include "interpose/p2p/handlers.h"
 
 #include "interpose/p2p/bsend.h"
+#include "lib/base/log.h"
+
+int mep_transfer_refuse_any_tag(const mep_comm_t *comm)
+{
+    static atomic_bool explained;
+
+    if (!atomic_exchange(&explained, true))
+        mep_log_error("MPI_ANY_TAG cannot be used %s",
+                      mep_job.map == MEP_MAP_TAG
+                          ? "under MULTIEP_MAP=tag; use MULTIEP_MAP=comm for this program"
+                          : "on a communicator that asserts mpi_assert_no_any_tag; drop the hint");
+    return mep_raise(comm->handle, MPI_ERR_TAG);
+}
 
 MEP_INLINE int start_send(const void *buf, MPI_Count count, MPI_Datatype type, int dest, int tag,
                           MPI_Comm handle, mep_send_mode_t mode, mep_request_t **send)

@@ -15,7 +15,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/memory.h"
 #include "lib/pin/watch.h"
-#include "lib/report/file.h"
+#include "lib/report/print.h"
 #include "lib/report/schema.h"
 
 static mep_report_path_t path;

@@ -4,9 +4,7 @@
 #include "interpose/comm/route.h"
 #include "interpose/profile/comms.h"
 #include "interpose/request/composite.h"
-#include "interpose/request/passed.h"
 #include "interpose/type/type.h"
-#include "lib/base/memory.h"
 
 /* Why a call is passed: its communicator's path, or on a carried communicator one of these. */
 enum { BLOCKING = MEP_COMM_CARRIED, NONBLOCKING, REASON_COUNT };
@@ -50,13 +48,13 @@ void mep_traffic_prepare(mep_traffic_t *traffic, const mep_call_t *call)
     const mep_comm_t *comm = mep_comm_find(peers->comm);
     bool carried = mep_comm_is_carried(comm);
 
-    traffic->reason = !carried                     ? (int)mep_comm_path(comm)
-                      : call->effect == MEP_BLOCKS ? BLOCKING
-                                                   : NONBLOCKING;
+    traffic->send.reason = !carried                     ? (int)mep_comm_path(comm)
+                           : call->effect == MEP_BLOCKS ? BLOCKING
+                                                        : NONBLOCKING;
     traffic->send_endpoint = traffic->receive_endpoint = -1;
     if (mep_call_sends(call)) {
-        traffic->bytes = bytes_of(call);
-        traffic->receiver = mep_profile_world_rank(comm, peers->dest);
+        traffic->send.bytes = bytes_of(call);
+        traffic->send.receiver = mep_profile_world_rank(comm, peers->dest);
         if (carried && peers->dest < comm->size)
             traffic->send_endpoint = endpoint_for(comm, peers->send_tag);
     }
@@ -95,36 +93,17 @@ MEP_INLINE void count_carried_send(mep_counters_t *counters, int index, int rank
     count_message(counters, rank, bytes);
 }
 
-static void count_passed_send(mep_counters_t *counters, const mep_traffic_t *send)
+static void count_passed_send(mep_counters_t *counters, const mep_passed_send_t *send)
 {
     mep_volume_add(&counters->passed[send->reason].sent, send->bytes);
     count_message(counters, send->receiver, send->bytes);
 }
 
-/* The MPI library's persistent sends, for when they are started. */
-static mep_table_t kept_sends;
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-
-/* The MPI library gives out the same few handles again and again, so their records are kept. */
-static void keep_send(MPI_Request handle, const mep_traffic_t *send)
-{
-    pthread_mutex_lock(&mutex);
-    mep_traffic_t *kept = mep_table_get(&kept_sends, mep_handle_key(handle));
-    kept = kept ? kept : mep_malloc(sizeof *kept);
-    *kept = *send;
-    mep_table_set(&kept_sends, mep_handle_key(handle), kept);
-    pthread_mutex_unlock(&mutex);
-}
-
 MEP_NOINLINE static void count_start(mep_counters_t *counters, MPI_Request handle)
 {
     if (!mep_handle_is_composite(handle)) {
-        const mep_traffic_t *kept = mep_passed_is_persistent_send(handle)
-                                        ? mep_table_get(&kept_sends, mep_handle_key(handle))
-                                        : NULL;
-
-        if (kept)
-            count_passed_send(counters, kept);
+        if (mep_passed_find_send(handle))
+            count_passed_send(counters, mep_passed_find_send(handle));
         return;
     }
 
@@ -140,19 +119,19 @@ MEP_NOINLINE static void count_passed(mep_counters_t *counters, const mep_call_t
                                       const mep_traffic_t *traffic)
 {
     if (mep_call_communicates(call))
-        mep_counter_add(&counters->passed[traffic->reason].calls, 1);
+        mep_counter_add(&counters->passed[traffic->send.reason].calls, 1);
     if (mep_call_sends(call) && call->is_persistent)
-        keep_send(*call->made_request, traffic);
+        *mep_passed_find_send(*call->made_request) = traffic->send;
     else if (mep_call_sends(call))
-        count_passed_send(counters, traffic);
+        count_passed_send(counters, &traffic->send);
 }
 
 MEP_INLINE void count_carried(mep_counters_t *counters, const mep_call_peers_t *peers,
                               const mep_traffic_t *traffic)
 {
     if (traffic->send_endpoint >= 0)
-        count_carried_send(counters, traffic->send_endpoint, traffic->receiver, peers->send_tag,
-                           traffic->bytes);
+        count_carried_send(counters, traffic->send_endpoint, traffic->send.receiver,
+                           peers->send_tag, traffic->send.bytes);
     if (traffic->receive_endpoint >= 0)
         count_use(counters, traffic->receive_endpoint, peers->tag);
 }

@@ -3,14 +3,13 @@
 #define MEP_INTERPOSE_PROFILE_TRAFFIC_H
 
 #include "interpose/profile/call.h"
-#include "lib/report/digest.h"
+#include "interpose/request/passed.h"
+#include "lib/report/counters.h"
 
 /* What a call's communicator and datatype have to tell. Once the call is under way, another thread
  * may free them. */
 typedef struct {
-    int reason; /* why the MPI library would get it */
-    int receiver;
-    uint64_t bytes;
+    mep_passed_send_t send;              /* its reason is why the MPI library would get the call */
     int send_endpoint, receive_endpoint; /* indexes, or -1 */
     uint64_t context;                    /* of a carried receive or probe */
 } mep_traffic_t;

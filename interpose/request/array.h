@@ -1,4 +1,4 @@
-/* An array of requests, ours and the MPI library's, for the length of one call of complete.h. */
+/* An array of requests, ours and the MPI library's, for the length of one wait or test. */
 #ifndef MEP_INTERPOSE_REQUEST_ARRAY_H
 #define MEP_INTERPOSE_REQUEST_ARRAY_H
 

@@ -1,6 +1,6 @@
 /* Waits and tests for all requests of an array. */
 #include "interpose/request/array.h"
-#include "interpose/request/complete.h"
+#include "interpose/request/request.h"
 
 /* A waiter asks the MPI library about its requests only this often, since that takes the MPI
  * library's lock. */

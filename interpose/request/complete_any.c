@@ -1,6 +1,6 @@
 /* Waits and tests for any one request of an array. */
 #include "interpose/request/array.h"
-#include "interpose/request/complete.h"
+#include "interpose/request/request.h"
 
 static bool collect_any(mep_array_t *array, int *index, MPI_Status *status, mep_pending_t *pending)
 {

@@ -1,6 +1,6 @@
 /* Waits and tests for some requests of an array. */
 #include "interpose/request/array.h"
-#include "interpose/request/complete.h"
+#include "interpose/request/request.h"
 
 /* Returns how many of the MPI library's requests have ended, or MPI_UNDEFINED if none was
  * active. */

@@ -1,35 +1,33 @@
 #include "interpose/request/passed.h"
 
+#include <stdlib.h>
+
+#include "lib/base/memory.h"
 #include "lib/base/table.h"
 
 static mep_table_t persistent_sends;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-bool mep_passed_is_persistent_send(MPI_Request request)
+mep_passed_send_t *mep_passed_find_send(MPI_Request request)
 {
-    return mep_table_get(&persistent_sends, mep_handle_key(request)) != NULL;
+    return mep_table_get(&persistent_sends, mep_handle_key(request));
 }
 
-static void mark(MPI_Request request, bool is_send)
+static void replace(MPI_Request request, mep_passed_send_t *send)
 {
     pthread_mutex_lock(&mutex);
-    mep_table_set(&persistent_sends, mep_handle_key(request), is_send ? &persistent_sends : NULL);
+    free(mep_passed_find_send(request));
+    mep_table_set(&persistent_sends, mep_handle_key(request), send);
     pthread_mutex_unlock(&mutex);
 }
 
 void mep_passed_send_init(MPI_Request request)
 {
-    mark(request, true);
-}
-
-void mep_passed_start(MPI_Request request)
-{
-    if (mep_passed_is_persistent_send(request))
-        mep_passed_count_send();
+    replace(request, mep_calloc(1, sizeof(mep_passed_send_t)));
 }
 
 void mep_passed_free(MPI_Request request)
 {
-    if (mep_passed_is_persistent_send(request))
-        mark(request, false);
+    if (mep_passed_find_send(request))
+        replace(request, NULL);
 }

@@ -1,4 +1,4 @@
-/* Takes note of point-to-point calls that are passed to the MPI library. */
+/* Counts the sends that are passed to the MPI library. A persistent one counts at each start. */
 #ifndef MEP_INTERPOSE_REQUEST_PASSED_H
 #define MEP_INTERPOSE_REQUEST_PASSED_H
 
@@ -12,10 +12,16 @@ MEP_INLINE void mep_passed_count_send(void)
     mep_job_note_host_busy();
 }
 
-/* A persistent send counts each time that it is started. */
+/* The report fills this in. */
+typedef struct {
+    int reason, receiver;
+    uint64_t bytes;
+} mep_passed_send_t;
+
 void mep_passed_send_init(MPI_Request request);
-bool mep_passed_is_persistent_send(MPI_Request request);
-void mep_passed_start(MPI_Request request);
 void mep_passed_free(MPI_Request request);
+
+/* NULL unless the request is a persistent send of the MPI library's. */
+mep_passed_send_t *mep_passed_find_send(MPI_Request request);
 
 #endif

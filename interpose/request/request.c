@@ -64,6 +64,12 @@ static int refuse_null_argument(void)
     return mep_raise(MPI_COMM_WORLD, MPI_ERR_ARG);
 }
 
+static void count_passed_start(MPI_Request request)
+{
+    if (mep_passed_find_send(request))
+        mep_passed_count_send();
+}
+
 int mep_start(MPI_Request *request)
 {
     if (!request)
@@ -72,7 +78,7 @@ int mep_start(MPI_Request *request)
         return mep_composite_start(mep_composite_of(*request));
     if (mep_handle_is_request(*request))
         return mep_comm_raise(mep_request_of(*request)->envelope.context, MPI_ERR_REQUEST);
-    mep_passed_start(*request);
+    count_passed_start(*request);
     return MEP_PASS;
 }
 
@@ -85,7 +91,7 @@ int mep_startall(int count, MPI_Request requests[])
 
         /* The MPI library gets each run of its own requests in one call. */
         while (i < count && !mep_handle_is_ours(requests[i]))
-            mep_passed_start(requests[i++]);
+            count_passed_start(requests[i++]);
         int error =
             i > first ? HOST(Startall)(i - first, &requests[first]) : mep_start(&requests[i++]);
         if (error != MPI_SUCCESS)

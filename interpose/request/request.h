@@ -1,4 +1,4 @@
-/* Calls on one request, plain or composite. Each returns MEP_PASS if the request is the MPI
+/* Calls on requests, plain or composite. Each returns MEP_PASS if the request is the MPI
  * library's. A plain request is one send or receive of an endpoint. */
 #ifndef MEP_INTERPOSE_REQUEST_REQUEST_H
 #define MEP_INTERPOSE_REQUEST_REQUEST_H
@@ -52,5 +52,23 @@ int mep_result_raise(mep_result_t result);
 /* Takes any handle, and does not call the MPI library. Empty unless the request is ours and may
  * still be pending. */
 mep_description_t mep_handle_describe(MPI_Request handle);
+
+/* Waits and tests on arrays, in which our requests and the MPI library's may be mixed. The "peek"
+ * forms are MPI_Request_get_status_*. Each returns MEP_PASS if no request is ours. */
+int mep_wait_all(int count, MPI_Request requests[], MPI_Status statuses[]);
+int mep_test_all(int count, MPI_Request requests[], int *flag, MPI_Status statuses[]);
+int mep_peek_all(int count, const MPI_Request requests[], int *flag, MPI_Status statuses[]);
+
+int mep_wait_any(int count, MPI_Request requests[], int *index, MPI_Status *status);
+int mep_test_any(int count, MPI_Request requests[], int *index, int *flag, MPI_Status *status);
+int mep_peek_any(int count, const MPI_Request requests[], int *index, int *flag,
+                 MPI_Status *status);
+
+int mep_wait_some(int count, MPI_Request requests[], int *done, int indices[],
+                  MPI_Status statuses[]);
+int mep_test_some(int count, MPI_Request requests[], int *done, int indices[],
+                  MPI_Status statuses[]);
+int mep_peek_some(int count, const MPI_Request requests[], int *done, int indices[],
+                  MPI_Status statuses[]);
 
 #endif

@@ -31,4 +31,9 @@ const MPI_Count *mep_contents_integers(mep_contents_t *contents, MPI_Count count
 const MPI_Count *mep_contents_counts(mep_contents_t *contents, MPI_Count count);
 const MPI_Count *mep_contents_addresses(mep_contents_t *contents, MPI_Count count);
 
+/* Translates a datatype into a layout.
+ * The caller gets a reference. `find` lends the layout of a part that is known already, or gives
+ * NULL. */
+mep_layout_t *mep_type_decode(MPI_Datatype type, mep_layout_t *(*find)(MPI_Datatype part));
+
 #endif

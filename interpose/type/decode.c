@@ -1,4 +1,3 @@
-#include "interpose/type/decode.h"
 
 #include <stdlib.h>
 

@@ -4,7 +4,6 @@
 
 #include "interpose/process/job.h"
 #include "interpose/type/contents.h"
-#include "interpose/type/decode.h"
 #include "lib/base/memory.h"
 
 mep_table_t mep_type_table;

@@ -1,6 +1,5 @@
 libmep_a_SOURCES += \
 	lib/endpoint/background.c \
-	lib/endpoint/background.h \
 	lib/endpoint/endpoint.c \
 	lib/endpoint/endpoint.h \
 	lib/endpoint/engine.c \

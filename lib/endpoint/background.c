@@ -1,4 +1,10 @@
-#include "lib/endpoint/background.h"
+/* The thread that makes progress on endpoints whose own threads are computing, or are blocked in
+ * the MPI library.
+ *
+ * It sleeps until a rank of this node that is waiting for us rings its doorbell, and checks every
+ * few milliseconds in case neither side is polling. It never calls the MPI library.
+ */
+#include "lib/endpoint/engine.h"
 
 #include <malloc.h>
 #include <stdlib.h>

@@ -73,4 +73,7 @@ static inline bool mep_engine_reaches(const mep_engine_t *engine, int rank)
     return engine->fabric.net || mep_segment_reaches(&engine->fabric.segment, rank);
 }
 
+void mep_background_start(mep_engine_t *engine);
+void mep_background_stop(mep_engine_t *engine);
+
 #endif

@@ -7,9 +7,7 @@ libmep_a_SOURCES += \
 	lib/report/counters.c \
 	lib/report/counters.h \
 	lib/report/digest.c \
-	lib/report/digest.h \
 	lib/report/file.c \
-	lib/report/file.h \
 	lib/report/findings.c \
 	lib/report/html.c \
 	lib/report/json.c \

@@ -122,4 +122,14 @@ void mep_site_settle(mep_profile_t *profile, mep_site_t *site, uint64_t duration
 /* The site's figures so far, without its names. */
 mep_site_row_t mep_site_read(mep_site_t *site);
 
+typedef struct {
+    const char *const *calls;
+    const char *reasons[MEP_PASS_REASONS];
+} mep_profile_names_t;
+
+/* Turns the counters into rows of the report. The rank must have its `elapsed_s`, and the rows of
+ * its endpoints. */
+void mep_digest_profile(mep_rank_row_t *rank, mep_profile_t *profile,
+                        const mep_profile_names_t *names);
+
 #endif

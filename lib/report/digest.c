@@ -1,4 +1,4 @@
-#include "lib/report/digest.h"
+#include "lib/report/counters.h"
 
 #include <stdlib.h>
 

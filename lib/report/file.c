@@ -1,4 +1,3 @@
-#include "lib/report/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -369,7 +369,7 @@ static void *ask_for_status(void *until_complete)
 static void pause_a_moment(int signal_number)
 {
     (void)signal_number;
-    nanosleep(&(struct timespec){0, 1000}, NULL);
+    nanosleep(&(struct timespec){0, 30000}, NULL);
 }
 
 /* The signals stop the other thread at any point of its call, while the request starts again. */
@@ -382,14 +382,16 @@ static void status_of_a_restarted_request(void)
     MPI_Recv_init(&got, 1, MPI_INT, rank, 0, WORLD, &watched);
     watching = 1;
     CHECK_EQ(pthread_create(&thread, NULL, ask_for_status, NULL), 0);
-    for (int round = 0; round < 200000; round++) {
+    for (int round = 0; round < 500000; round++) {
         MPI_Request request = watched;
         int done;
 
         MPI_Start(&request);
-        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
-        CHECK(!done);
-        if (round % 32 == 0)
+        for (int i = 0; i < 20; i++) {
+            MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+            CHECK(!done);
+        }
+        if (round % 64 == 0)
             pthread_kill(thread, SIGUSR1);
         send_int(round, rank, 0, WORLD);
         MPI_Wait(&request, MPI_STATUS_IGNORE);

@@ -2,7 +2,7 @@
 #ifndef TESTS_UNIT_ENGINE_H
 #define TESTS_UNIT_ENGINE_H
 
-#include "lib/endpoint/background.h"
+#include "lib/endpoint/engine.h"
 #include "lib/endpoint/post.h"
 #include "lib/endpoint/wait.h"
 #include "tests/unit/unit.h"

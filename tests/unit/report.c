@@ -5,8 +5,7 @@
 #include <sys/stat.h>
 
 #include "lib/report/clock.h"
-#include "lib/report/digest.h"
-#include "lib/report/file.h"
+#include "lib/report/counters.h"
 #include "lib/report/print.h"
 #include "lib/report/schema.h"
 #include "lib/report/symbols.h"

@@ -5,7 +5,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/memory.h"
-#include "lib/endpoint/background.h"
+#include "lib/endpoint/engine.h"
 #include "lib/endpoint/network.h"
 #include "lib/endpoint/post.h"
 #include "lib/endpoint/wait.h"

@@ -6,7 +6,6 @@
 
 #include "lib/base/log.h"
 #include "lib/base/settings.h"
-#include "lib/report/file.h"
 #include "lib/report/print.h"
 #include "lib/report/schema.h"
 #include "lib/report/totals.h"

@@ -1,7 +1,6 @@
-/* The general form of sends and receives. Each returns MEP_PASS if the call is for the MPI
- * library. */
-#ifndef MEP_INTERPOSE_SENDRECV_H
-#define MEP_INTERPOSE_SENDRECV_H
+/* The point-to-point calls. Each returns MEP_PASS if the call is for the MPI library. */
+#ifndef MEP_INTERPOSE_P2P_HANDLERS_H
+#define MEP_INTERPOSE_P2P_HANDLERS_H
 
 #include "interpose/abi/host.h"
 
@@ -33,5 +32,16 @@ int mep_sendrecv_replace(void *buf, MPI_Count count, MPI_Datatype type, int dest
                          int source, int recvtag, MPI_Comm handle, MPI_Status *status);
 int mep_isendrecv_replace(void *buf, MPI_Count count, MPI_Datatype type, int dest, int sendtag,
                           int source, int recvtag, MPI_Comm handle, MPI_Request *request);
+
+/* In probe.c. */
+int mep_probe(int source, int tag, MPI_Comm handle, MPI_Status *status);
+int mep_iprobe(int source, int tag, MPI_Comm handle, int *flag, MPI_Status *status);
+int mep_mprobe(int source, int tag, MPI_Comm handle, MPI_Message *message, MPI_Status *status);
+int mep_improbe(int source, int tag, MPI_Comm handle, int *flag, MPI_Message *message,
+                MPI_Status *status);
+int mep_mrecv(void *buf, MPI_Count count, MPI_Datatype type, MPI_Message *message,
+              MPI_Status *status);
+int mep_imrecv(void *buf, MPI_Count count, MPI_Datatype type, MPI_Message *message,
+               MPI_Request *request);
 
 #endif

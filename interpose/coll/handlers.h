@@ -1,7 +1,6 @@
-/* The collectives that only move data. Each returns MEP_PASS to leave the call to the MPI
- * library. */
-#ifndef MEP_INTERPOSE_COLL_MOVE_H
-#define MEP_INTERPOSE_COLL_MOVE_H
+/* The collective calls. Each returns MEP_PASS to leave the call to the MPI library. */
+#ifndef MEP_INTERPOSE_COLL_HANDLERS_H
+#define MEP_INTERPOSE_COLL_HANDLERS_H
 
 #include "interpose/abi/host.h"
 #include "lib/coll/blocks.h"
@@ -49,5 +48,18 @@ int mep_alltoall_sides(const mep_side_t *send, const mep_side_t *recv, MPI_Comm 
 #define mep_alltoallv(sbuf, scounts, sdispls, stype, rbuf, rcounts, rdispls, rtype, comm) \
     mep_alltoall_sides(MEP_VARIED(sbuf, scounts, sdispls, stype),                         \
                        MEP_VARIED(rbuf, rcounts, rdispls, rtype), comm)
+
+/* The reductions. */
+int mep_reduce(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype type, MPI_Op op,
+               int root, MPI_Comm comm);
+int mep_allreduce(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype type, MPI_Op op,
+                  MPI_Comm comm);
+int mep_reduce_scatter_block(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype type,
+                             MPI_Op op, MPI_Comm comm);
+int mep_reduce_scatter_counted(const void *sendbuf, void *recvbuf, mep_numbers_t counts,
+                               MPI_Datatype type, MPI_Op op, MPI_Comm comm);
+
+#define mep_reduce_scatter(sendbuf, recvbuf, counts, type, op, comm) \
+    mep_reduce_scatter_counted(sendbuf, recvbuf, MEP_NUMBERS(counts), type, op, comm)
 
 #endif
