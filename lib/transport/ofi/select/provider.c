@@ -17,7 +17,7 @@ static struct fi_info *copy_info(const struct fi_info *info)
     return copy;
 }
 
-/* Everything that channel.c and transfer.c need, and every mode that they honour. */
+/* Everything that channel.c and channel_transfer.c need, and every mode that they honour. */
 static void describe_needs(struct fi_info *hints, bool remote)
 {
     hints->caps = FI_MSG | FI_TAGGED | (remote ? FI_REMOTE_COMM : 0);
