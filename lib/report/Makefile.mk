@@ -11,6 +11,7 @@ libmep_a_SOURCES += \
 	lib/report/findings.c \
 	lib/report/html.c \
 	lib/report/json.c \
+	lib/report/print.h \
 	lib/report/report.c \
 	lib/report/report.h \
 	lib/report/schema.c \
