@@ -124,7 +124,7 @@ static const mep_request_t *pending_part(const mep_description_t *request)
     for (size_t i = 0; i < MEP_COUNT_OF(request->parts); i++) {
         const mep_request_t *part = request->parts[i];
 
-        if (has_item(&mep_request_arena, part, sizeof *part) && part->endpoint &&
+        if (part && has_item(&mep_request_arena, part, sizeof *part) && part->endpoint &&
             !mep_request_is_complete(part))
             return part;
     }

@@ -378,7 +378,8 @@ static void status_of_a_restarted_request(void)
     pthread_t thread;
     int got = -1;
 
-    signal(SIGUSR1, pause_a_moment);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = pause_a_moment, .sa_flags = SA_RESTART},
+              NULL);
     MPI_Recv_init(&got, 1, MPI_INT, rank, 0, WORLD, &watched);
     watching = 1;
     CHECK_EQ(pthread_create(&thread, NULL, ask_for_status, NULL), 0);

@@ -54,8 +54,8 @@ static void make_machine(bool hybrid)
         for (int unit = 0; unit < (fast ? smt : 1); unit++) {
             int number = unit * cores + core;
             mep_ancestry_t path = {{0, (uint32_t)(numa / per_package), (uint32_t)numa,
-                                (uint32_t)(core / per_cache), (uint32_t)core, (uint32_t)number},
-                               6};
+                                    (uint32_t)(core / per_cache), (uint32_t)core, (uint32_t)number},
+                                   6};
 
             trial.cpus[trial.topology.cpu_count++] = (mep_cpu_t){number, core, numa, fast, path};
             mep_cpus_add(&trial.topology.all, number);
