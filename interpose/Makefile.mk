@@ -67,6 +67,10 @@ interpose_sources += \
 	interpose/p2p/transfer.h \
 	interpose/process/exchange.c \
 	interpose/process/exchange.h \
+	interpose/process/host_progress.c \
+	interpose/process/host_progress.h \
+	interpose/process/host_work.c \
+	interpose/process/host_work.h \
 	interpose/process/job.c \
 	interpose/process/job.h \
 	interpose/process/thread_id.c \

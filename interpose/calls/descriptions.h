@@ -24,8 +24,10 @@
 #define STATUS(pointer) .status = (pointer)
 #define REQUESTS(number, array) .request_count = (number), .requests = (array)
 
-/* Once the MPI library has this call, it must be called now and then while multiep waits. */
-#define LEAVES_WORK .leaves_work = true
+/* These leave the MPI library with work that no request stands for. */
+#define BUFFERED .is_buffered = true
+#define OPENS(objects) .objects = 1
+#define CLOSES(objects) .objects = -1
 
 /* A collective. All but the first say who waits for whom, which the report needs. */
 #define COLLECTIVE .is_collective = true

@@ -23,23 +23,53 @@ MEP_NOINLINE static int missing(const char *name)
     return mep_raise(MPI_COMM_WORLD, MPI_ERR_UNSUPPORTED_OPERATION);
 }
 
-/* Returns the counter for the call. Another thread may free the communicator while it runs. */
-MEP_INLINE uint64_t *before_passing(const mep_call_t *call)
+MEP_INLINE int count_live_requests(const mep_call_t *call)
 {
-    if (call->leaves_work || mep_call_receives(call))
-        mep_job_note_host_busy();
+    int live = 0;
+
+    for (int i = 0; call->effect != MEP_STARTS && call->requests && i < call->request_count; i++)
+        live += call->requests[i] != MPI_REQUEST_NULL;
+    return live;
+}
+
+typedef struct {
+    uint64_t *counter; /* found beforehand, as another thread may free the communicator */
+    int live_requests;
+} passing_t;
+
+MEP_INLINE passing_t before_passing(const mep_call_t *call)
+{
     if (mep_call_sends(call) && !call->is_persistent)
         mep_passed_count_send();
     if (call->comm_argument)
         *call->comm_argument = mep_shadow_of(call->peers.comm);
-    return mep_activity_pass_counter(mep_activity_current, call);
+    return (passing_t){mep_activity_pass_counter(mep_activity_current, call),
+                       count_live_requests(call)};
 }
 
-MEP_INLINE void after_passing(const mep_call_t *call, uint64_t *counter, int error)
+MEP_INLINE void count_host_work(const mep_call_t *call)
 {
+    if (call->effect == MEP_MAKES_REQUEST)
+        mep_host_count_requests(1);
+    if (call->is_persistent)
+        mep_host_count_objects(&mep_host_objects.persistent_requests, 1);
+    if (call->is_buffered)
+        mep_host_note_endless_work();
+    if (call->windows)
+        mep_host_count_objects(&mep_host_objects.windows, call->windows);
+    if (call->files)
+        mep_host_count_objects(&mep_host_objects.files, call->files);
+}
+
+MEP_INLINE void after_passing(const mep_call_t *call, passing_t passing, int error)
+{
+    if (passing.live_requests)
+        mep_host_count_requests(count_live_requests(call) - passing.live_requests);
+    if (error == MPI_SUCCESS)
+        count_host_work(call);
     if (mep_call_sends(call) && call->is_persistent && error == MPI_SUCCESS)
         mep_passed_send_init(*call->made_request);
-    mep_activity_note_passed(mep_activity_current, call, counter, error);
+    mep_activity_note_passed(mep_activity_current, call, passing.counter, error);
 }
 
 /* clang-format off */
@@ -52,9 +82,9 @@ MEP_INLINE void after_passing(const mep_call_t *call, uint64_t *counter, int err
     error = handler arguments;
 
 #define PASS(name, handler, arguments)                                                    \
-    uint64_t *counter = before_passing(&call);                                            \
+    passing_t passing = before_passing(&call);                                            \
     error = CALL_HOST(name, arguments);                                                   \
-    after_passing(&call, counter, error);
+    after_passing(&call, passing, error);
 
 #define TRY(name, handler, arguments)                                                     \
     if ((error = handler arguments) == MEP_PASS) {                                        \
@@ -186,21 +216,21 @@ MEP_INLINE void after_passing(const mep_call_t *call, uint64_t *counter, int err
     }                                                                                     \
     DEFINE_ENTRIES(name, fast_, pass_through_, parameters, arguments)
 
-#define DEFINE_CONVERSION(name, handler, from, to)                                        \
-    DEFINE_RECORD(name, to, (from handle))                                                \
-    static to inner_##name(from handle)                                                   \
+#define DEFINE_PLAIN(name, type, handler, parameters, arguments)                          \
+    DEFINE_RECORD(name, type, parameters)                                                 \
+    static type inner_##name parameters                                                   \
     {                                                                                     \
-        return handler(handle);                                                           \
+        return handler arguments;                                                         \
     }                                                                                     \
-    MEP_EXPORT to MPI_##name(from handle)                                                 \
+    MEP_EXPORT type MPI_##name parameters                                                 \
     {                                                                                     \
-        TRY_TOOL(MPI, name, (handle))                                                     \
-        return handler(handle);                                                           \
+        TRY_TOOL(MPI, name, arguments)                                                    \
+        return handler arguments;                                                         \
     }                                                                                     \
-    MEP_EXPORT to PMPI_##name(from handle)                                                \
+    MEP_EXPORT type PMPI_##name parameters                                                \
     {                                                                                     \
-        TRY_TOOL(PMPI, name, (handle))                                                    \
-        return handler(handle);                                                           \
+        TRY_TOOL(PMPI, name, arguments)                                                   \
+        return handler arguments;                                                         \
     }
 
 /* clang-format on */
@@ -210,6 +240,8 @@ MEP_INLINE void after_passing(const mep_call_t *call, uint64_t *counter, int err
 #define DEFINE_AFTER(...) DEFINE_ALWAYS(AFTER, __VA_ARGS__)
 #define DEFINE_CONSTRUCT(...) DEFINE_ALWAYS(CONSTRUCT, __VA_ARGS__)
 #define DEFINE_OWN(...) DEFINE_ALWAYS(OWN, __VA_ARGS__)
+#define DEFINE_UNSEEN(name, handler, parameters, arguments, ...) DEFINE_PLAIN(name, int, handler, parameters, arguments)
+#define DEFINE_CONVERSION(name, handler, from, to) DEFINE_PLAIN(name, to, handler, (from handle), (handle))
 
 #define MEP_USE(name)
 #define MEP_USE_NEW(name, parameters)

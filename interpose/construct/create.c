@@ -8,6 +8,7 @@
 #include "interpose/construct/hints.h"
 #include "interpose/p2p/bsend.h"
 #include "interpose/process/exchange.h"
+#include "interpose/process/host_work.h"
 #include "lib/base/memory.h"
 #include "lib/endpoint/wait.h"
 
@@ -310,7 +311,7 @@ static int adopt_pending(mep_comm_t *parent, MPI_Comm made, MPI_Request *request
 {
     int error = MPI_SUCCESS;
 
-    mep_job_note_host_busy();
+    mep_host_count_requests(1);
     if (!parent) {
         mep_comm_forget(made);
         return MPI_SUCCESS;
@@ -406,9 +407,10 @@ int mep_file_open(MPI_Comm handle, const char *name, int mode, MPI_Info info, MP
 {
     const void *outer = is_opening_file() ? file_opener : NULL;
 
-    mep_job_note_host_busy();
     file_opener = __builtin_return_address(0);
     int error = HOST(File_open)(mep_shadow_of(handle), name, mode, info, file);
     file_opener = outer;
+    if (error == MPI_SUCCESS)
+        mep_host_count_objects(&mep_host_objects.files, 1);
     return error;
 }

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "interpose/comm/shadow.h"
+#include "interpose/process/host_work.h"
 #include "interpose/request/composite.h"
 #include "lib/base/futex.h"
 #include "lib/base/memory.h"
@@ -91,6 +92,7 @@ static mep_endpoint_t *test(void *state)
     if (idup->error == MPI_SUCCESS && !idup->comm->shadows)
         idup->error = mep_raise(idup->comm->handle, MPI_ERR_OTHER);
     free(idup->requests);
+    mep_host_count_requests(-1);
     return NULL;
 }
 

@@ -12,6 +12,7 @@
 #include "interpose/init/summary.h"
 #include "interpose/init/survey.h"
 #include "interpose/process/exchange.h"
+#include "interpose/process/host_progress.h"
 #include "interpose/process/thread_id.h"
 #include "interpose/profile/collectives.h"
 #include "interpose/profile/gather.h"
@@ -50,6 +51,7 @@ static void quiesce_all_ranks(void)
 
 static void shut_down(void)
 {
+    mep_host_progress_remove_hook();
     mep_gather_stop_clock();
     mep_observe_close();
     mep_activity_enter(mep_activity_self(), &(mep_call_t){.id = MEP_CALL_Finalize});
@@ -123,7 +125,7 @@ static void open_endpoints(int count)
 
     mep_engine_open(engine, &mep_job.bootstrap, count);
     mep_room_check_addresses(count);
-    engine->progress_host = mep_job_progress_host;
+    mep_host_progress_open();
     engine->waits_in_host = mep_activity_waits_in_host;
     /* A send has no status, so this request can stand for receives from nobody too. */
     mep_request_sent()->envelope = (mep_envelope_t){0, MPI_PROC_NULL, MPI_ANY_TAG};
@@ -171,6 +173,8 @@ static void start(void)
     mep_watch_start();
     mep_coll_policy_agree();
     start_observing();
+    if (mep_job.carrying)
+        mep_host_progress_add_hook();
     HOST(Comm_create_keyval)(copy_nothing, on_finalize, &shutdown_key, NULL);
     HOST(Comm_set_attr)(MEP_ABI_LAST_COMM, shutdown_key, NULL);
 }
@@ -219,6 +223,12 @@ int mep_init_thread(int *argc, char ***argv, int required, int *provided)
     if (first && error == MPI_SUCCESS)
         with_quiet_arithmetic(start);
     return error;
+}
+
+int mep_finalize(void)
+{
+    mep_host_progress_remove_hook();
+    return HOST(Finalize)();
 }
 
 __attribute__((destructor)) static void tell_if_unused(void)

@@ -4,5 +4,6 @@
 
 int mep_init(int *argc, char ***argv);
 int mep_init_thread(int *argc, char ***argv, int required, int *provided);
+int mep_finalize(void);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "interpose/process/host_work.h"
 #include "lib/base/clock.h"
 #include "lib/base/memory.h"
 #include "lib/endpoint/wait.h"
@@ -185,9 +186,10 @@ int mep_comm_iflush_buffer(MPI_Comm comm, MPI_Request *request)
         .test = test_flush, .status = flush_status, .free = free_flush};
     flush_t flush = {contents_of(comm), *request, MPI_SUCCESS};
 
-    mep_job_note_host_busy();
     if (pending(flush.sends))
         *MEP_COMPOSITE_NEW(flush_t, &ops, request) = flush;
+    else
+        mep_host_count_requests(1);
     return MPI_SUCCESS;
 }
 

@@ -28,21 +28,6 @@ void mep_job_connect(void)
     mep_job.bootstrap = (mep_bootstrap_t){mep_job.rank, mep_job.size, allgather, gather, NULL};
 }
 
-void mep_job_progress_host(void)
-{
-    /* One thread is enough, and more would only queue at the MPI library's lock. */
-    static struct {
-        _Alignas(MEP_CACHE_PAIR) atomic_bool taken;
-    } turn;
-    int found;
-
-    if (MEP_LOAD_RELAXED(&turn.taken) || atomic_exchange(&turn.taken, true))
-        return;
-    /* A probe that finds a message returns without progress, and nobody sends on this one. */
-    HOST(Iprobe)(MPI_ANY_SOURCE, MPI_ANY_TAG, mep_job.world, &found, MPI_STATUS_IGNORE);
-    MEP_RELEASE(&turn.taken, false);
-}
-
 void mep_job_fail(void)
 {
     mep_exchange_barrier();

@@ -28,12 +28,6 @@ typedef struct {
 
 extern MEP_HIDDEN mep_mpi_job_t mep_job;
 
-MEP_INLINE void mep_job_note_host_busy(void)
-{
-    if (MEP_UNLIKELY(!MEP_LOAD_RELAXED(&mep_job.engine.host_is_busy)))
-        MEP_STORE_RELAXED(&mep_job.engine.host_is_busy, true);
-}
-
 static inline bool mep_job_reaches_all_ranks(void)
 {
     return mep_job.engine.fabric.net || mep_job.engine.fabric.segment.share.nodes == 1;
@@ -41,9 +35,6 @@ static inline bool mep_job_reaches_all_ranks(void)
 
 /* Makes `world` and `bootstrap`. Collective. */
 void mep_job_connect(void);
-
-/* For the engine's waiters. */
-void mep_job_progress_host(void);
 
 /* Ends the job with a failure status. Collective, so that no rank's last words are cut off. */
 _Noreturn void mep_job_fail(void);

@@ -7,7 +7,6 @@
 
 const char *const mep_call_names[MEP_CALL_COUNT] = {
     [MEP_CALL_NONE] = "",
-    [MEP_CALL_Finalize] = "MPI_Finalize",
 #define MEP_USE(name)
 #define MEP_USE_NEW(name, parameters)
 #define MEP_ROW(name, ...) [MEP_CALL_##name] = "MPI_" #name,

@@ -12,7 +12,6 @@ typedef enum {
 #define MEP_USE_NEW(name, parameters)
 #define MEP_ROW(name, ...) MEP_CALL_##name,
 #include "interpose/abi/calls.def"
-    MEP_CALL_Finalize,
     MEP_CALL_COUNT
 } mep_call_id_t;
 
@@ -31,7 +30,8 @@ typedef enum { MEP_BLOCKS, MEP_TESTS, MEP_STARTS, MEP_MAKES_REQUEST } mep_call_e
 typedef struct {
     mep_call_id_t id;
     mep_call_effect_t effect;
-    bool has_data, is_collective, is_persistent, receives_matched, leaves_work, synchronises;
+    bool has_data, is_collective, is_persistent, receives_matched, is_buffered, synchronises;
+    int windows, files; /* that it opens, or closes if negative */
     mep_coll_pattern_t pattern;
     int root;
     mep_call_peers_t peers;

@@ -2,15 +2,8 @@
 
 #include <stdlib.h>
 
+#include "interpose/process/host_work.h"
 #include "lib/base/memory.h"
-
-bool mep_array_has_ours(int count, const MPI_Request requests[])
-{
-    for (int i = 0; requests && i < count; i++)
-        if (mep_handle_is_ours(requests[i]))
-            return true;
-    return false;
-}
 
 static bool is_hosts(MPI_Request handle)
 {
@@ -35,24 +28,27 @@ static void pack_host_requests(mep_array_t *array, size_t room)
     }
 }
 
-void mep_array_open(mep_array_t *array, int count, const MPI_Request requests[], bool peeking)
+void mep_array_add_hosts(mep_array_t *array)
 {
     size_t hosts = 0;
 
-    array->count = count;
-    array->handles = (MPI_Request *)requests;
-    array->peeking = peeking;
     array->failure.error = MPI_SUCCESS;
     array->host = (mep_host_array_t){0, array->room.requests, array->room.statuses,
                                      array->room.places, MPI_SUCCESS};
-    for (int i = 0; i < count; i++)
-        hosts += is_hosts(requests[i]);
+    for (int i = 0; i < array->count; i++)
+        hosts += is_hosts(array->handles[i]);
     if (hosts)
         pack_host_requests(array, hosts + 1);
 }
 
 int mep_array_close(mep_array_t *array, bool several)
 {
+    int ended = 0;
+
+    for (int i = 0; i < array->host.count; i++)
+        ended += array->handles[array->host.places[i]] == MPI_REQUEST_NULL;
+    if (ended)
+        mep_host_count_requests(-ended);
     if (array->host.requests != array->room.requests) {
         free(array->host.requests);
         free(array->host.statuses);

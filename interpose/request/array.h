@@ -31,8 +31,31 @@ typedef struct {
     } room;
 } mep_array_t;
 
-bool mep_array_has_ours(int count, const MPI_Request requests[]);
-void mep_array_open(mep_array_t *array, int count, const MPI_Request requests[], bool peeking);
+static inline bool mep_array_has_ours(int count, const MPI_Request requests[])
+{
+    for (int i = 0; requests && i < count; i++)
+        if (mep_handle_is_ours(requests[i]))
+            return true;
+    return false;
+}
+
+/* Enough for looking at our requests and polling, and needs no close. */
+static inline void mep_array_open_ours(mep_array_t *array, int count, const MPI_Request requests[],
+                                       bool peeking)
+{
+    array->count = count;
+    array->handles = (MPI_Request *)requests;
+    array->peeking = peeking;
+}
+
+void mep_array_add_hosts(mep_array_t *array);
+
+static inline void mep_array_open(mep_array_t *array, int count, const MPI_Request requests[],
+                                  bool peeking)
+{
+    mep_array_open_ours(array, count, requests, peeking);
+    mep_array_add_hosts(array);
+}
 
 /* Returns the call's result; `several` is for the calls that report errors in statuses. */
 int mep_array_close(mep_array_t *array, bool several);

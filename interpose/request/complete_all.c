@@ -1,10 +1,15 @@
 /* Waits and tests for all requests of an array. */
+#include "interpose/process/host_work.h"
 #include "interpose/request/array.h"
 #include "interpose/request/request.h"
 
 /* A waiter asks the MPI library about its requests only this often, since that takes the MPI
  * library's lock. */
 enum { POLLS_PER_HOST_TEST = 16 };
+
+/* The MPI library's own progress moves all of its requests, except those of files and MPICH's
+ * generalized ones with a polling function. The latter are rare, and testing is dear. */
+enum { MISSES_PER_HOST_TEST = 256 };
 
 /* Gives the statuses of all entries that are not ours. */
 static void collect_hosts(const mep_array_t *array, MPI_Status statuses[])
@@ -105,10 +110,15 @@ MEP_NOINLINE static int wait_all_mixed(int count, MPI_Request requests[], MPI_St
     return mep_array_close(&array, true);
 }
 
+static bool has_open_file(void)
+{
+    return MEP_LOAD_RELAXED(&mep_host_objects.files) > 0;
+}
+
 /* Whether one of the MPI library's requests may need attention while we wait for ours. */
 static bool may_need_host(int count, const MPI_Request requests[])
 {
-    if (MEP_LIKELY(!MEP_LOAD_RELAXED(&mep_job.engine.host_is_busy)))
+    if (MEP_LIKELY(!MEP_LOAD_RELAXED(&mep_job.engine.host_is_busy) && !has_open_file()))
         return false;
     for (int i = 0; i < count; i++)
         if (!mep_handle_is_request(requests[i]) && requests[i] != MPI_REQUEST_NULL)
@@ -185,6 +195,25 @@ static void progress_host_requests(mep_array_t *array, MPI_Status statuses[])
             mep_status_set_error(mep_status_at(statuses, i), MPI_ERR_PENDING);
 }
 
+static bool is_time_to_test_hosts(void)
+{
+    static MEP_THREAD_LOCAL unsigned misses;
+
+    return has_open_file() || ++misses % MISSES_PER_HOST_TEST == 0;
+}
+
+MEP_NOINLINE static int end_test_all(mep_array_t *array, bool ours_done, int *flag,
+                                     MPI_Status statuses[])
+{
+    mep_array_add_hosts(array);
+    *flag = ours_done && test_all_hosts(array, array->host.count);
+    if (*flag || array->host.error != MPI_SUCCESS)
+        collect_all(array, statuses);
+    else if (!ours_done && array->host.count)
+        progress_host_requests(array, statuses);
+    return mep_array_close(array, true);
+}
+
 static int test_all(int count, const MPI_Request requests[], int *flag, MPI_Status statuses[],
                     bool peeking)
 {
@@ -194,21 +223,19 @@ static int test_all(int count, const MPI_Request requests[], int *flag, MPI_Stat
 
     if (!mep_array_has_ours(count, requests))
         return MEP_PASS;
-    mep_array_open(&array, count, requests, peeking);
     if (!flag || !mep_status_is_valid(statuses))
-        return mep_array_refuse(&array);
+        return mep_raise(MPI_COMM_WORLD, MPI_ERR_ARG);
+    mep_array_open_ours(&array, count, requests, peeking);
     do {
         pending = (mep_pending_t){0};
         for (int i = 0; i < count && !pending.elsewhere; i++)
             mep_array_is_ready(&array, i, &pending);
     } while (mep_array_poll_again(&array, pending, &polls));
 
-    *flag = !pending.first && test_all_hosts(&array, array.host.count);
-    if (*flag || array.host.error != MPI_SUCCESS)
-        collect_all(&array, statuses);
-    else if (pending.first && array.host.count)
-        progress_host_requests(&array, statuses);
-    return mep_array_close(&array, true);
+    if (!pending.first || is_time_to_test_hosts())
+        return end_test_all(&array, !pending.first, flag, statuses);
+    *flag = 0;
+    return MPI_SUCCESS;
 }
 
 int mep_test_all(int count, MPI_Request requests[], int *flag, MPI_Status statuses[])

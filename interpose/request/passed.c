@@ -30,4 +30,9 @@ void mep_passed_free(MPI_Request request)
 {
     if (mep_passed_find_send(request))
         replace(request, NULL);
+    /* Any request but a persistent one may be active, and only their number is known. */
+    if (atomic_fetch_sub(&mep_host_objects.persistent_requests, 1) <= 0) {
+        atomic_fetch_add(&mep_host_objects.persistent_requests, 1);
+        mep_host_note_endless_work();
+    }
 }

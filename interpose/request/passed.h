@@ -2,14 +2,14 @@
 #ifndef MEP_INTERPOSE_REQUEST_PASSED_H
 #define MEP_INTERPOSE_REQUEST_PASSED_H
 
-#include "interpose/process/job.h"
+#include "interpose/process/host_work.h"
 
 MEP_INLINE void mep_passed_count_send(void)
 {
     _Atomic uint64_t *sends = &mep_thread_self()->host_sends;
 
     MEP_STORE_RELAXED(sends, MEP_LOAD_RELAXED(sends) + 1);
-    mep_job_note_host_busy();
+    mep_host_note_work();
 }
 
 /* The report fills this in. */

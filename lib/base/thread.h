@@ -10,16 +10,26 @@
 #include "lib/base/compiler.h"
 #include "lib/base/settings.h"
 
+/* What a thread has learnt about the others on its core; see lib/endpoint/yield.h. */
+typedef struct {
+    uint64_t yield_time; /* that recent yields took */
+    uint64_t next_test_yield;
+    unsigned contention, skipped_yields;
+    uint32_t other_waiters;  /* that took a turn since its latest yield began */
+    uint32_t turn;           /* its latest */
+    _Atomic uint32_t *turns; /* the counter of the CPU where that was */
+} mep_core_use_t;
+
 typedef struct mep_thread {
     _Atomic(const void *) biased_lock; /* the lock that it holds by bias, if any */
     void *request_cache;
     size_t cached_requests;
     _Atomic uint64_t host_sends; /* passed to the MPI library */
+    _Atomic int64_t host_requests; /* of the MPI library's that it made, less those that it ended */
     _Atomic unsigned polls;      /* by its waits and tests; paces the progress hooks */
-    unsigned core_contention;    /* rises while other threads want this one's core */
-    unsigned skipped_yields;
     bool is_background; /* it never gets a bias, or counts as an endpoint's user */
     uint64_t endpoints[MEP_MAX_ENDPOINTS / 64]; /* a bit for each that it has used recently */
+    mep_core_use_t core;
     struct mep_thread *next, *next_free;
 } mep_thread_t;
 

@@ -29,4 +29,6 @@ libmep_a_SOURCES += \
 	lib/endpoint/request.c \
 	lib/endpoint/request.h \
 	lib/endpoint/wait.c \
-	lib/endpoint/wait.h
+	lib/endpoint/wait.h \
+	lib/endpoint/yield.c \
+	lib/endpoint/yield.h

@@ -27,7 +27,7 @@
 /* How long to serve one endpoint before looking at the others. */
 #define TIME_SLICE (500 * MEP_US)
 
-/* How often to review held peers, which revokes the bias of their endpoint. */
+/* Between reviews. That of held peers revokes the bias of their endpoint. */
 #define REVIEW_PAUSE (10 * MEP_MS)
 
 /* After a smaller peak of unexpected messages, malloc_trim() is not worth its cost. */
@@ -108,7 +108,8 @@ static void check_endpoint(background_t *background, int index, bool wanted)
     }
 
     /* Taking the lock revokes its bias, so leave alone an endpoint that the program is polling. */
-    bool unattended = MEP_LOAD_RELAXED(&endpoint->polls) == background->endpoint_polls[index];
+    bool unattended = MEP_LOAD_RELAXED(&endpoint->polls) == background->endpoint_polls[index] &&
+                      !MEP_LOAD_RELAXED(&endpoint->yielding);
     /* The last poll may have completed a request of an operation without advancing it. */
     background->moved |= unattended && mep_progress(endpoint);
     if ((wanted || unattended) && has_work(endpoint))
@@ -175,7 +176,15 @@ static void trim_after_peak(background_t *background, uint64_t now)
     background->trim_time = now + background->trim_pause;
 }
 
-static void review_memory(background_t *background)
+static void review_host(mep_engine_t *engine)
+{
+    bool is_busy = engine->host_has_work && engine->host_has_work();
+
+    if (is_busy != MEP_LOAD_RELAXED(&engine->host_is_busy))
+        MEP_STORE_RELAXED(&engine->host_is_busy, is_busy);
+}
+
+static void review(background_t *background)
 {
     uint64_t now = mep_clock_now();
 
@@ -184,6 +193,7 @@ static void review_memory(background_t *background)
     background->review_time = now + REVIEW_PAUSE;
     review_flows(background, now);
     trim_after_peak(background, now);
+    review_host(background->engine);
 }
 
 static void *run(void *argument)
@@ -197,7 +207,7 @@ static void *run(void *argument)
     background.self->is_background = true;
     mep_rank_place_background();
     for (uint64_t sleep_time = MIN_SLEEP;;) {
-        review_memory(&background);
+        review(&background);
         check_endpoints(&background);
         mep_watch_tick();
         if (atomic_load(&engine->stopping))

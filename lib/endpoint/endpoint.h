@@ -106,6 +106,7 @@ typedef struct mep_endpoint {
     unsigned ring_streak;       /* drains since `first_ring` was last made to move on */
     _Atomic(mep_peer_t *) busy; /* those with frames that found no room */
     _Atomic uint32_t polls;     /* by the program's threads; the background one watches it */
+    atomic_bool yielding;       /* a waiter has given its core away, and will be back */
     _Atomic(struct mep_operation *) operations; /* running; see progress.h */
     mep_shm_port_t shm;
     _Atomic(mep_net_port_t *) net; /* NULL until it has a remote peer */

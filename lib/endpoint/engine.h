@@ -16,9 +16,14 @@ typedef struct mep_engine {
     int endpoint_count;
     _Atomic(mep_endpoint_t *) *endpoints;
 
-    /* Makes progress in the MPI library. Only the program's threads call it. May be NULL. */
-    void (*progress_host)(void);
-    atomic_bool host_is_busy; /* the program has passed it operations that need this */
+    /* Makes progress in the MPI library; false if another thread is at it. Only the program's
+     * threads call it. May be NULL. */
+    bool (*progress_host)(void);
+
+    /* Set when the program passes work to the MPI library. The background thread renews it from
+     * `host_has_work`, which may be NULL. */
+    atomic_bool host_is_busy;
+    bool (*host_has_work)(void);
 
     /* Called now and then by a waiter that sees no progress. It and `request` may be NULL. */
     void (*note_idle)(mep_endpoint_t *endpoint, const mep_request_t *request, uint64_t idle_since);
@@ -37,7 +42,7 @@ typedef struct mep_engine {
 } mep_engine_t;
 
 /* Collective, with the same count on all ranks, which it may lower. Set `fabric.net` and
- * `progress_host` after this. */
+ * the callbacks after this. */
 void mep_engine_open(mep_engine_t *engine, const mep_bootstrap_t *boot, int endpoint_count);
 
 /* The job is quiescent when both of these add up to 0 over its ranks. */

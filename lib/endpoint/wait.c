@@ -1,42 +1,35 @@
 #include "lib/endpoint/wait.h"
 
-#include <sched.h>
-
 #include "lib/base/futex.h"
 #include "lib/endpoint/flow_control.h"
 #include "lib/endpoint/poll.h"
 #include "lib/endpoint/progress.h"
+#include "lib/endpoint/yield.h"
 
 enum {
     POLLS_BEFORE_RELAX = 64,
-    POLLS_PER_OTHERS = 32, /* of the thread's other endpoints */
-    POLLS_PER_YIELD = 256,
-    OVERSUBSCRIBED_POLLS_PER_YIELD = 32,
-    YIELDS_SKIPPED = 3,        /* in a row, on an uncontended core: each takes a microsecond */
-    POLLS_PER_HOST_CALL = 1024 /* while traffic keeps the waiter from being idle */
+    POLLS_PER_ROUND = 32,      /* of the thread's other endpoints, and of a busy MPI library */
+    POLLS_PER_HOST_CALL = 1024 /* of an idle one */
 };
 
-/* Core contention rises by a step when a yield ran another thread, and else falls by one. */
-enum { CONTENTION_STEP = 4, MAX_CONTENTION = 16 };
-#define CONTEXT_SWITCH_TIME (3 * MEP_US)
-
 typedef struct {
-    unsigned polls_per_yield;
+    unsigned polls_per_back_off; /* a power of two */
     uint64_t doorbell_after;
-    uint64_t sleep_after;
+    uint64_t spin_before_sleep; /* not counting the time of its yields */
 } wait_policy_t;
 
-/* With a core to itself, a waiter sleeps only when the wake-up is a small part of its wait. */
-static const wait_policy_t dedicated = {POLLS_PER_YIELD, 10 * MEP_US, 10 * MEP_MS};
-static const wait_policy_t oversubscribed = {OVERSUBSCRIBED_POLLS_PER_YIELD, 200 * MEP_US,
-                                             500 * MEP_US};
+/* Any waiter sleeps once the wake-up is a small part of its wait. */
+#define SLEEP_AFTER (10 * MEP_MS)
+
+static const wait_policy_t dedicated = {256, 10 * MEP_US, SLEEP_AFTER};
+static const wait_policy_t crowded = {POLLS_PER_ROUND, 200 * MEP_US, 500 * MEP_US};
 
 #define LONG_SLEEP MEP_MS
 #define SHORT_SLEEP (50 * MEP_US)
 
 static const wait_policy_t *policy_of(const mep_thread_t *self)
 {
-    return self->core_contention > CONTENTION_STEP ? &oversubscribed : &dedicated;
+    return mep_yield_is_crowded(&self->core) ? &crowded : &dedicated;
 }
 
 typedef enum { POLL_IDLE, POLL_MOVED, POLL_CONTENDED } poll_result_t;
@@ -52,20 +45,22 @@ MEP_INLINE poll_result_t try_poll(mep_endpoint_t *endpoint, mep_thread_t *self)
     return mep_progress(endpoint) || moved ? POLL_MOVED : POLL_IDLE;
 }
 
+/* A peer may be waiting for its core, for about as long as this thread does. */
 static void ring_doorbells(mep_endpoint_t *endpoint, mep_thread_t *self, uint64_t now)
 {
+    uint64_t off_core = self->core.other_waiters ? 2 * self->core.yield_time : 0;
+
     if (!mep_lock_try(&endpoint->lock, self))
         return;
-    mep_poll_ring_doorbells(endpoint, now, policy_of(self)->doorbell_after);
+    mep_poll_ring_doorbells(endpoint, now, policy_of(self)->doorbell_after + off_core);
     mep_lock_leave(&endpoint->lock, self);
 }
 
 /* Makes progress on the other endpoints that this thread was the last to use. With `now` set, also
  * rings the doorbells of peers that block them. Other threads' endpoints are left to the background
  * thread, to keep their cache lines where they are. */
-static bool poll_other_endpoints(const mep_endpoint_t *own, mep_thread_t *self, uint64_t now)
+static bool poll_other_endpoints(mep_engine_t *engine, const mep_endpoint_t *own, mep_thread_t *self, uint64_t now)
 {
-    mep_engine_t *engine = own->engine;
     bool moved = false;
 
     for (int word = 0; word * 64 < engine->endpoint_count; word++) {
@@ -87,51 +82,47 @@ static bool poll_other_endpoints(const mep_endpoint_t *own, mep_thread_t *self, 
     return moved;
 }
 
-static void progress_host(const mep_engine_t *engine)
+static bool progress_host(const mep_engine_t *engine)
 {
-    if (engine->progress_host)
-        engine->progress_host();
+    return engine->progress_host && engine->progress_host();
 }
 
-static void yield_core(mep_thread_t *self)
+static bool host_is_busy(const mep_engine_t *engine)
 {
-    if (!self->core_contention && self->skipped_yields++ < YIELDS_SKIPPED)
-        return;
-    self->skipped_yields = 0;
-
-    uint64_t before = mep_clock_now();
-    sched_yield();
-    if (mep_clock_now() - before > CONTEXT_SWITCH_TIME)
-        self->core_contention = MEP_MIN(self->core_contention + CONTENTION_STEP, MAX_CONTENTION);
-    else if (self->core_contention)
-        self->core_contention--;
+    return MEP_LOAD_RELAXED(&engine->host_is_busy);
 }
 
 /* True if another endpoint moved. */
-static bool run_progress_hooks(mep_endpoint_t *endpoint, mep_thread_t *self, uint64_t now)
+static bool look_around(mep_endpoint_t *endpoint, mep_thread_t *self, uint64_t now)
 {
+    mep_yield_take_turn(&self->core, &endpoint->fabric->segment);
     ring_doorbells(endpoint, self, now);
-    progress_host(endpoint->engine);
-    if (poll_other_endpoints(endpoint, self, now))
-        return true;
-    yield_core(self);
-    return false;
+    return poll_other_endpoints(endpoint->engine, endpoint, self, now);
 }
 
-/* The MPI library's operations advance only while we call it, and its messages wake nobody. */
+static uint64_t yield(mep_endpoint_t *endpoint, mep_thread_t *self)
+{
+    MEP_STORE_RELAXED(&endpoint->yielding, true);
+    uint64_t took = mep_yield(&self->core, &endpoint->fabric->segment);
+    MEP_STORE_RELAXED(&endpoint->yielding, false);
+    return took;
+}
+
+/* Neither a network's messages nor the MPI library's wake anybody. */
 static void sleep_on(const mep_waiter_t *waiter, mep_endpoint_t *endpoint)
 {
-    bool needs_polling = waiter->needs_polling || mep_endpoint_port(endpoint) ||
-                         MEP_LOAD_RELAXED(&endpoint->engine->host_is_busy);
+    bool needs_polling =
+        waiter->needs_polling || mep_endpoint_port(endpoint) || host_is_busy(endpoint->engine);
 
     mep_futex_wait(&endpoint->shm.inbox->asleep, 1, needs_polling ? SHORT_SLEEP : LONG_SLEEP);
+    progress_host(endpoint->engine);
 }
 
 static void reset_idle(mep_waiter_t *waiter)
 {
     waiter->idle_polls = 0;
     waiter->idle_since = 0;
-    waiter->ready_to_sleep = false;
+    waiter->ready_to_sleep = waiter->drives_host = false;
 }
 
 /* A waiter sets `asleep` one round of polls before it sleeps. A sender that missed the flag has
@@ -141,19 +132,29 @@ MEP_NOINLINE static void back_off(mep_waiter_t *waiter, mep_endpoint_t *endpoint
 {
     uint64_t now = mep_clock_now();
 
-    if (!waiter->idle_since)
+    if (!waiter->idle_since) {
         waiter->idle_since = now;
+        waiter->yielded = 0;
+    }
     if (waiter->ready_to_sleep)
         sleep_on(waiter, endpoint);
 
-    bool moved_elsewhere = run_progress_hooks(endpoint, self, now);
+    bool moved_elsewhere = look_around(endpoint, self, now);
     if (endpoint->engine->note_idle)
         endpoint->engine->note_idle(endpoint, waiter->request, waiter->idle_since);
     if (moved_elsewhere) {
         reset_idle(waiter);
-    } else if (now - waiter->idle_since > policy_of(self)->sleep_after) {
+        return;
+    }
+
+    uint64_t waited = now - waiter->idle_since, spun = waited - waiter->yielded;
+    uint64_t patience = mep_yield_patience(&self->core);
+    if (!waiter->drives_host &&
+        (waited > SLEEP_AFTER || spun > patience + policy_of(self)->spin_before_sleep)) {
         atomic_store(&endpoint->shm.inbox->asleep, 1);
         waiter->ready_to_sleep = true;
+    } else if (waited + MEP_US >= patience) {
+        waiter->yielded += yield(endpoint, self);
     }
 }
 
@@ -174,30 +175,47 @@ static unsigned count_poll(mep_thread_t *self)
     return polls;
 }
 
+static void drive_host(mep_waiter_t *waiter, const mep_engine_t *engine)
+{
+    waiter->drives_host = host_is_busy(engine) && progress_host(engine);
+    waiter->ready_to_sleep &= !waiter->drives_host;
+}
+
 MEP_INLINE void idle(mep_waiter_t *waiter, mep_endpoint_t *endpoint, mep_thread_t *self)
 {
-    if (waiter->idle_polls % POLLS_PER_OTHERS) {
-        if (waiter->idle_polls > POLLS_BEFORE_RELAX)
+    if (waiter->idle_polls % POLLS_PER_ROUND) {
+        if (waiter->drives_host)
+            drive_host(waiter, endpoint->engine);
+        else if (waiter->idle_polls > POLLS_BEFORE_RELAX)
             mep_cpu_relax();
         return;
     }
+    drive_host(waiter, endpoint->engine);
     if (MEP_UNLIKELY(MEP_LOAD_RELAXED(&endpoint->flow.held_peers)))
         unblock_peers(waiter, endpoint, self);
     if (waiter->ready_to_sleep ||
-        (waiter->idle_polls & (policy_of(self)->polls_per_yield - 1)) == 0) {
+        (waiter->idle_polls & (policy_of(self)->polls_per_back_off - 1)) == 0) {
         back_off(waiter, endpoint, self);
-    } else if (poll_other_endpoints(endpoint, self, 0)) {
+    } else if (poll_other_endpoints(endpoint->engine, endpoint, self, 0)) {
         reset_idle(waiter);
     }
 }
 
-/* An idle waiter runs the progress hooks by itself. One that traffic keeps busy does so here. */
-MEP_INLINE poll_result_t counted_poll(mep_endpoint_t *endpoint, mep_thread_t *self, bool is_idle)
+/* This goes by the thread's polls rather than a wait's, since traffic may keep all waits short. */
+MEP_NOINLINE static void serve_the_rest(mep_endpoint_t *endpoint, mep_thread_t *self)
 {
-    if (MEP_UNLIKELY(count_poll(self) % POLLS_PER_HOST_CALL == 0) && !is_idle) {
-        poll_other_endpoints(endpoint, self, 0);
+    bool is_due = MEP_LOAD_RELAXED(&self->polls) % POLLS_PER_HOST_CALL == 0;
+
+    if (is_due)
+        poll_other_endpoints(endpoint->engine, endpoint, self, 0);
+    if (is_due || host_is_busy(endpoint->engine))
         progress_host(endpoint->engine);
-    }
+}
+
+MEP_INLINE poll_result_t counted_poll(mep_endpoint_t *endpoint, mep_thread_t *self)
+{
+    if (MEP_UNLIKELY(count_poll(self) % POLLS_PER_ROUND == 0))
+        serve_the_rest(endpoint, self);
     return try_poll(endpoint, self);
 }
 
@@ -208,7 +226,7 @@ MEP_INLINE void step(mep_waiter_t *waiter, mep_endpoint_t *endpoint, mep_thread_
     if (waiter->idle_polls)
         idle(waiter, endpoint, self);
 
-    poll_result_t result = counted_poll(endpoint, self, waiter->idle_polls);
+    poll_result_t result = counted_poll(endpoint, self);
     if (result == POLL_MOVED) {
         reset_idle(waiter);
         return;
@@ -240,7 +258,7 @@ void mep_wait_slow(mep_request_t *request)
     mep_thread_t *self = mep_thread_self();
 
     MEP_ASSERT(mep_request_state(request) != MEP_REQUEST_CLAIMED);
-    counted_poll(request->endpoint, self, false);
+    counted_poll(request->endpoint, self);
     if (!mep_request_is_complete(request))
         keep_waiting(request, self);
 }
@@ -250,17 +268,37 @@ bool mep_wait_poll(mep_endpoint_t *endpoint)
     return try_poll(endpoint, mep_thread_self()) == POLL_MOVED;
 }
 
+MEP_NOINLINE static void back_off_in_test(mep_endpoint_t *endpoint, mep_thread_t *self)
+{
+    uint64_t now = mep_clock_now();
+
+    if (!look_around(endpoint, self, now) && now >= self->core.next_test_yield)
+        yield(endpoint, self);
+}
+
 void mep_wait_missed(mep_endpoint_t *endpoint)
 {
     mep_thread_t *self = mep_thread_self();
     unsigned polls = count_poll(self);
 
-    if ((polls & (policy_of(self)->polls_per_yield - 1)) == 0) {
-        run_progress_hooks(endpoint, self, mep_clock_now());
-        return;
-    }
-    if (polls % POLLS_PER_OTHERS == 0)
-        poll_other_endpoints(endpoint, self, 0);
-    if (MEP_LOAD_RELAXED(&endpoint->engine->host_is_busy))
+    if (host_is_busy(endpoint->engine) || polls % POLLS_PER_HOST_CALL == 0)
         progress_host(endpoint->engine);
+    if (polls % POLLS_PER_ROUND)
+        return;
+    if (polls & (policy_of(self)->polls_per_back_off - 1))
+        poll_other_endpoints(endpoint->engine, endpoint, self, 0);
+    else
+        back_off_in_test(endpoint, self);
+}
+
+bool mep_wait_in_host(mep_engine_t *engine)
+{
+    mep_thread_t *self = mep_thread_current;
+
+    /* The MPI library's own threads have no endpoints. */
+    if (self == &mep_thread_unknown)
+        return false;
+
+    bool rings = count_poll(self) % dedicated.polls_per_back_off == 0;
+    return poll_other_endpoints(engine, NULL, self, rings ? mep_clock_now() : 0);
 }

@@ -1,8 +1,9 @@
 /* How the program's threads wait.
  *
- * A waiter polls its endpoint. Now and then it also runs the progress hooks: it polls the other
- * endpoints that it has used, calls the MPI library, rings the doorbells of ranks that block it,
- * and yields. After a long time without progress it sleeps, briefly.
+ * A waiter polls its endpoint. Now and then it also polls the other endpoints that it has used,
+ * calls the MPI library, rings the doorbells of ranks that block it, and yields (yield.h). After a
+ * long time without progress it sleeps, briefly. But while the MPI library has work, one waiter of
+ * the rank calls it between any two polls, and stays awake.
  *
  *     for (mep_waiter_t waiter = {0}; !finished();)
  *         mep_wait_step(&waiter, endpoint);
@@ -14,8 +15,8 @@
 
 typedef struct {
     unsigned idle_polls;
-    uint64_t idle_since;
-    bool ready_to_sleep;
+    uint64_t idle_since, yielded; /* the time that it has given away since then */
+    bool ready_to_sleep, drives_host;
     const mep_request_t *request; /* if it waits for just one */
     bool needs_polling;           /* it also waits for something that will not wake this endpoint */
 } mep_waiter_t;
@@ -36,8 +37,11 @@ enum { MEP_POLLS_PER_TEST = 64 };
 /* Polls once, unless another thread is at it. True if anything moved. */
 bool mep_wait_poll(mep_endpoint_t *endpoint);
 
-/* Call this when a test or probe finds nothing. The program may be spinning on it, so it now and
- * then runs the progress hooks. */
+/* Call this when a test or probe finds nothing. The program may be spinning on it, so this does
+ * what a waiter would, except sleep. */
 void mep_wait_missed(mep_endpoint_t *endpoint);
+
+/* For a thread that waits in the MPI library: polls its endpoints. True if anything moved. */
+bool mep_wait_in_host(mep_engine_t *engine);
 
 #endif

@@ -6,6 +6,9 @@ enum { LARGEST_PAGE = 64 << 10 };
 /* The segment may take this fraction of ulimit -v. */
 enum { SHARE_OF_ADDRESS_LIMIT = 16 };
 
+/* Further CPUs share a counter, which only makes their waiters yield sooner. */
+enum { TURN_COUNTERS = 1024, DOORBELLS = MEP_SHARE_HEADER + TURN_COUNTERS * MEP_CACHE_PAIR };
+
 const mep_ring_class_t mep_ring_classes[MEP_RING_SIZES] = {
     {4 << 10, 1 << 10}, {64 << 10, 16 << 10}, {256 << 10, 32 << 10}};
 
@@ -21,7 +24,7 @@ static size_t lay_out(mep_segment_t *segment, int local_size)
     size_t ranks = (size_t)local_size, endpoints = ranks * (size_t)segment->endpoints;
     size_t rings = (ranks - 1) * mep_ring_footprint(0) + MEP_RING_GROWTH_BUDGET;
 
-    segment->inboxes = MEP_SHARE_HEADER + ranks * sizeof(mep_doorbell_t);
+    segment->inboxes = DOORBELLS + ranks * sizeof(mep_doorbell_t);
     segment->inbox_bytes =
         mep_align_up(offsetof(mep_inbox_t, rings) + ranks * sizeof(uint64_t), MEP_CACHE_PAIR);
     segment->regions =
@@ -64,9 +67,15 @@ static size_t endpoint_number(const mep_segment_t *segment, int rank, int endpoi
     return (size_t)segment->share.local_rank[rank] * (size_t)segment->endpoints + (size_t)endpoint;
 }
 
+_Atomic uint32_t *mep_segment_turns(const mep_segment_t *segment, int cpu)
+{
+    return (void *)(segment->share.base + MEP_SHARE_HEADER +
+                    (size_t)cpu % TURN_COUNTERS * MEP_CACHE_PAIR);
+}
+
 mep_doorbell_t *mep_segment_doorbell(const mep_segment_t *segment, int rank)
 {
-    mep_doorbell_t *first = (void *)(segment->share.base + MEP_SHARE_HEADER);
+    mep_doorbell_t *first = (void *)(segment->share.base + DOORBELLS);
 
     return first + segment->share.local_rank[rank];
 }

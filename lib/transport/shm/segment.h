@@ -1,6 +1,6 @@
 /* The layout of a node's shared memory:
  *
- *   a doorbell for each rank | an inbox for each endpoint | a region for each endpoint
+ *   a counter for each CPU | a doorbell for each rank | an inbox and a region for each endpoint
  *
  * A region holds the rings that the endpoint writes, and ends with its bounce buffer for
  * collectives. The memory is sparse: a page exists once it is used.
@@ -56,6 +56,9 @@ static inline bool mep_segment_reaches(const mep_segment_t *segment, int rank)
 {
     return segment->share.node[rank] == segment->share.node[segment->rank];
 }
+
+/* Counts how often the CPU has passed from one waiter to another. */
+_Atomic uint32_t *mep_segment_turns(const mep_segment_t *segment, int cpu);
 
 mep_doorbell_t *mep_segment_doorbell(const mep_segment_t *segment, int rank);
 mep_inbox_t *mep_segment_inbox(const mep_segment_t *segment, int rank, int endpoint);
