@@ -171,17 +171,20 @@ static mep_comm_path_t first_path(const mep_comm_t *comm, const mep_comm_t *pare
     return comm->is_inter ? MEP_COMM_INTER : MEP_COMM_NOT_CARRYING;
 }
 
-/* Collective. The shadows are duplicates of `shadow_source`. */
-static int finish(mep_comm_t *comm, MPI_Info info, MPI_Comm shadow_source,
-                  const mep_subgroup_t *subgroup, MPI_Comm parent, MPI_Comm *made)
+/* Collective. `original` is what it duplicates, or MPI_COMM_NULL. */
+static void give_binding(mep_comm_t *comm, MPI_Info info, MPI_Comm original)
 {
-    if (!is_tracked(comm))
-        return publish(comm);
     if (comm->members && (mep_comm_is_carried(comm) || mep_job.shadow_count))
-        mep_hints_agree(comm, info);
-    else
+        mep_hints_agree(comm, info, original);
+    else if (is_tracked(comm))
         mep_hints_assign(comm, 0, 0, NULL);
-    if (!mep_job.shadow_count || mep_shadows_create(comm, shadow_source, subgroup))
+}
+
+/* Collective. The shadows are duplicates of `shadow_source`. */
+static int finish(mep_comm_t *comm, MPI_Comm shadow_source, const mep_subgroup_t *subgroup,
+                  MPI_Comm parent, MPI_Comm *made)
+{
+    if (!is_tracked(comm) || !mep_job.shadow_count || mep_shadows_create(comm, shadow_source, subgroup))
         return publish(comm);
     destroy(comm);
     HOST(Comm_free)(made);
@@ -197,7 +200,8 @@ static int adopt(MPI_Comm parent, MPI_Comm *made, MPI_Info info, const mep_subgr
     comm->path = first_path(comm, mep_comm_find(parent));
     if (is_tracked(comm) && !comm->is_inter)
         add_members(comm);
-    return finish(comm, info, *made, subgroup, parent, made);
+    give_binding(comm, info, MPI_COMM_NULL);
+    return finish(comm, *made, subgroup, parent, made);
 }
 
 int mep_comm_adopt(MPI_Comm parent, MPI_Comm *made, MPI_Info info)
@@ -259,7 +263,8 @@ int mep_intercomm_create(MPI_Comm handle, int leader, MPI_Comm bridge, int remot
     if (is_tracked(comm) &&
         mep_exchange_on_either_side(local && local->path == MEP_COMM_INTERNAL, *made))
         comm->path = MEP_COMM_INTERNAL;
-    return finish(comm, MPI_INFO_NULL, *made, NULL, handle, made);
+    give_binding(comm, MPI_INFO_NULL, MPI_COMM_NULL);
+    return finish(comm, *made, NULL, handle, made);
 }
 
 /* Only the program's own handle has its attributes, and only one thread at a time may use it. */
@@ -272,8 +277,10 @@ static int adopt_duplicate(mep_comm_t *parent, MPI_Comm *made, MPI_Info info)
 {
     if (!parent)
         return mep_comm_adopt_foreign(MPI_COMM_NULL, made, info);
-    return finish(describe_duplicate(parent, *made), info, mep_shadow_current(parent)->comm, NULL,
-                  parent->handle, made);
+
+    mep_comm_t *comm = describe_duplicate(parent, *made);
+    give_binding(comm, info, parent->handle);
+    return finish(comm, mep_shadow_current(parent)->comm, NULL, parent->handle, made);
 }
 
 int mep_comm_dup(MPI_Comm handle, MPI_Comm *made)

@@ -11,7 +11,7 @@ mep_table_t mep_type_table;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 /* An attribute tells us when the MPI library has really freed a type, since its handle may have
- * several owners. It costs more than the type does, so it is set only once an owner lets go. */
+ * owners in several threads. It costs more than the type does, so it is set only once one lets go. */
 static int attribute_key;
 
 static void destroy(mep_type_t *type)
@@ -20,13 +20,22 @@ static void destroy(mep_type_t *type)
     free(type);
 }
 
-static int forget(MPI_Datatype handle, int key, void *type, void *extra)
+static void forget(MPI_Datatype handle)
 {
-    (void)key, (void)extra;
+    mep_type_t *type = mep_table_get(&mep_type_table, mep_handle_key(handle));
+
+    if (!type)
+        return;
     pthread_mutex_lock(&mutex);
     mep_table_set(&mep_type_table, mep_handle_key(handle), NULL);
     pthread_mutex_unlock(&mutex);
     destroy(type);
+}
+
+static int on_delete(MPI_Datatype handle, int key, void *value, void *extra)
+{
+    (void)key, (void)value, (void)extra;
+    forget(handle);
     return MPI_SUCCESS;
 }
 
@@ -74,10 +83,23 @@ static const mep_type_t *learn(MPI_Datatype handle)
     return type;
 }
 
+/* Another owner would have the type decoded again. So may a callback of the program's. */
+static int free_without_threads(MPI_Datatype *handle)
+{
+    MPI_Datatype freed = *handle;
+
+    forget(freed);
+    int error = HOST(Type_free)(handle);
+    forget(freed);
+    return error;
+}
+
 int mep_type_free(MPI_Datatype *handle)
 {
     mep_type_t *type = handle ? mep_table_get(&mep_type_table, mep_handle_key(*handle)) : NULL;
 
+    if (type && !mep_job.threaded)
+        return free_without_threads(handle);
     if (type && attribute_key != MPI_KEYVAL_INVALID && !atomic_exchange(&type->watched, true))
         HOST(Type_set_attr)(*handle, attribute_key, type);
     return MEP_PASS;
@@ -85,7 +107,7 @@ int mep_type_free(MPI_Datatype *handle)
 
 void mep_types_open(void)
 {
-    HOST(Type_create_keyval)(copy_nothing, forget, &attribute_key, NULL);
+    HOST(Type_create_keyval)(copy_nothing, on_delete, &attribute_key, NULL);
     /* An empty message teaches us no type, and these are the usual ones for it. */
     learn(MPI_BYTE);
     learn(MPI_INT);

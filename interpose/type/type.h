@@ -17,7 +17,6 @@ extern MEP_HIDDEN mep_table_t mep_type_table;
 void mep_types_open(void);
 void mep_types_close(void);
 
-/* Takes note, and returns MEP_PASS. */
 int mep_type_free(MPI_Datatype *handle);
 
 /* NULL unless the type has been used before. */
