@@ -34,11 +34,32 @@ test_ibarrier_can_be_left_to_the_mpi_library() {
     expect_lines summary 'passed to the host: 5 of MPI_Ibarrier$'
 }
 
-test_only_the_main_thread_calls_a_host_without_threads() {
+# spied_job PROGRAM ARGUMENT...
+spied_job() {
     needs_multiep
-    carried_job --plain env LD_PRELOAD="$(program mpi/mock_one_thread.so):$LIBMULTIEP" \
-        "$(program mpi/progress)" computing host_advances
-    expect_out 'the host was probed' 2
+    carried_job --plain env LD_PRELOAD="$(program mpi/mock_spy.so):$LIBMULTIEP" \
+        "$(program "$1")" "${@:2}"
+}
+
+test_only_the_main_thread_calls_a_host_without_threads() {
+    spied_job mpi/progress computing host_advances
+}
+
+test_the_mpi_library_is_called_as_much_as_it_needs() {
+    spied_job mpi/cliffs
+}
+
+test_the_mpi_library_polls_our_endpoints_while_it_blocks() {
+    needs_multiep
+    [[ $HOST != mpich && $HOST != impi ]] || skip "$HOST takes no progress hook"
+    carried_job mpi/cliffs host_polls_our_endpoints
+}
+
+test_waiters_keep_their_share_of_a_busy_core() {
+    needs_multiep
+    (($(nproc) > 1)) || skip "needs two CPUs"
+    MPIRUN_FLAGS=(--bind-to hwthread)
+    carried_job OMPI_MCA_mpi_yield_when_idle=0 mpi/cliffs busy_neighbour_gets_only_its_share
 }
 
 test_waiters_give_way_on_one_cpu() {

@@ -10,6 +10,7 @@ declare -gA PASSED_BY=(
     [coll/compare]='I(bcast|(all)?gatherv?|scatterv?|alltoallv?)|(Iallr|Allr|Ir|R)educe(_scatter(_block)?)?'
     [coll/situations]='intercommunicator'
     [mpi/arrays]='intercommunicator'
+    [mpi/cliffs]='intercommunicator|session'
     [mpi/comms]='Iallreduce|Neighbor_allgather'
     [mpi/completion]='intercommunicator|Iallreduce'
     [mpi/constructors]='intercommunicator|Iallreduce'

@@ -8,4 +8,4 @@ CROWDED = arrays p2p completion modes datatypes endings errors comms threads thr
 CROWDED += arithmetic floods passed limits mpi4
 $(addprefix $(OUT)/mpi/,$(CROWDED)): EXTRA_FLAGS = -rdynamic $(SRCDIR)/tests/random/give_way.c
 
-$(OUT)/mpi/mock_one_thread.so: EXTRA_LIBS = $(BUILDDIR)/libmep.a
+$(OUT)/mpi/mock_spy.so: EXTRA_LIBS = $(BUILDDIR)/libmep.a
