@@ -14,6 +14,7 @@ interpose_sources += \
 	interpose/calls/descriptions.h \
 	interpose/calls/entries.h \
 	interpose/calls/exports.c \
+	interpose/calls/passing.h \
 	interpose/calls/redirect.c \
 	interpose/calls/tools.c \
 	interpose/calls/tools.h \

@@ -7,6 +7,7 @@
 
 /* Every row has one of these: how the call relates to time. */
 #define BLOCKS .effect = MEP_BLOCKS
+#define LOCAL BLOCKS, .is_local = true /* it never waits for another rank */
 #define TESTS .effect = MEP_TESTS
 #define STARTS .effect = MEP_STARTS
 #define MAKES_REQUEST(request) .effect = MEP_MAKES_REQUEST, .made_request = (request)

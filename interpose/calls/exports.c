@@ -1,5 +1,6 @@
 /* Turns each row of calls.def into the three functions of entries.h. */
 #include "interpose/calls/descriptions.h"
+#include "interpose/calls/passing.h"
 #include "interpose/calls/tools.h"
 #include "interpose/coll/fast_path.h"
 #include "interpose/coll/handlers.h"
@@ -12,7 +13,6 @@
 #include "interpose/p2p/fast_path.h"
 #include "interpose/p2p/handlers.h"
 #include "interpose/profile/observe.h"
-#include "interpose/request/passed.h"
 #include "interpose/request/request.h"
 #include "interpose/watchdog/watchdog.h"
 #include "lib/base/log.h"
@@ -21,55 +21,6 @@ MEP_NOINLINE static int missing(const char *name)
 {
     mep_log_error("the program calls MPI_%s, which this MPI library lacks; use a newer one", name);
     return mep_raise(MPI_COMM_WORLD, MPI_ERR_UNSUPPORTED_OPERATION);
-}
-
-MEP_INLINE int count_live_requests(const mep_call_t *call)
-{
-    int live = 0;
-
-    for (int i = 0; call->effect != MEP_STARTS && call->requests && i < call->request_count; i++)
-        live += call->requests[i] != MPI_REQUEST_NULL;
-    return live;
-}
-
-typedef struct {
-    uint64_t *counter; /* found beforehand, as another thread may free the communicator */
-    int live_requests;
-} passing_t;
-
-MEP_INLINE passing_t before_passing(const mep_call_t *call)
-{
-    if (mep_call_sends(call) && !call->is_persistent)
-        mep_passed_count_send();
-    if (call->comm_argument)
-        *call->comm_argument = mep_shadow_of(call->peers.comm);
-    return (passing_t){mep_activity_pass_counter(mep_activity_current, call),
-                       count_live_requests(call)};
-}
-
-MEP_INLINE void count_host_work(const mep_call_t *call)
-{
-    if (call->effect == MEP_MAKES_REQUEST)
-        mep_host_count_requests(1);
-    if (call->is_persistent)
-        mep_host_count_objects(&mep_host_objects.persistent_requests, 1);
-    if (call->is_buffered)
-        mep_host_note_endless_work();
-    if (call->windows)
-        mep_host_count_objects(&mep_host_objects.windows, call->windows);
-    if (call->files)
-        mep_host_count_objects(&mep_host_objects.files, call->files);
-}
-
-MEP_INLINE void after_passing(const mep_call_t *call, passing_t passing, int error)
-{
-    if (passing.live_requests)
-        mep_host_count_requests(count_live_requests(call) - passing.live_requests);
-    if (error == MPI_SUCCESS)
-        count_host_work(call);
-    if (mep_call_sends(call) && call->is_persistent && error == MPI_SUCCESS)
-        mep_passed_send_init(*call->made_request);
-    mep_activity_note_passed(mep_activity_current, call, passing.counter, error);
 }
 
 /* clang-format off */
@@ -82,9 +33,9 @@ MEP_INLINE void after_passing(const mep_call_t *call, passing_t passing, int err
     error = handler arguments;
 
 #define PASS(name, handler, arguments)                                                    \
-    passing_t passing = before_passing(&call);                                            \
+    mep_passing_t passing = mep_passing_begin(&call);                                     \
     error = CALL_HOST(name, arguments);                                                   \
-    after_passing(&call, passing, error);
+    mep_passing_end(&call, passing, error);
 
 #define TRY(name, handler, arguments)                                                     \
     if ((error = handler arguments) == MEP_PASS) {                                        \

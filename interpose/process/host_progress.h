@@ -1,8 +1,8 @@
 /* Keeps both libraries moving while a thread waits in one of them.
  *
  * Our waiters call the MPI library's progress. In turn that polls the calling thread's endpoints,
- * if it takes a hook: Open MPI does, and MPICH from 4.3 on. Elsewhere this is left to the
- * background thread.
+ * if it takes a hook: Open MPI does, and MPICH from 4.3 on. For the others see
+ * lib/endpoint/linger.h.
  */
 #ifndef MEP_INTERPOSE_PROCESS_HOST_PROGRESS_H
 #define MEP_INTERPOSE_PROCESS_HOST_PROGRESS_H

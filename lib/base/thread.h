@@ -27,6 +27,7 @@ typedef struct mep_thread {
     _Atomic uint64_t host_sends; /* passed to the MPI library */
     _Atomic int64_t host_requests; /* of the MPI library's that it made, less those that it ended */
     _Atomic unsigned polls;      /* by its waits and tests; paces the progress hooks */
+    bool lingers; /* see lib/endpoint/linger.h */
     bool is_background; /* it never gets a bias, or counts as an endpoint's user */
     uint64_t endpoints[MEP_MAX_ENDPOINTS / 64]; /* a bit for each that it has used recently */
     mep_core_use_t core;

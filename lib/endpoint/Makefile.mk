@@ -10,6 +10,8 @@ libmep_a_SOURCES += \
 	lib/endpoint/inbound.h \
 	lib/endpoint/index.c \
 	lib/endpoint/index.h \
+	lib/endpoint/linger.c \
+	lib/endpoint/linger.h \
 	lib/endpoint/match.c \
 	lib/endpoint/match.h \
 	lib/endpoint/message.c \

@@ -55,6 +55,8 @@ static poll_result_t try_poll(background_t *background, mep_endpoint_t *endpoint
     poll_result_t result = mep_poll(endpoint)                ? POLL_MOVED
                            : mep_poll_is_quiescent(endpoint) ? POLL_FINISHED
                                                              : POLL_WAITING;
+    if (result == POLL_MOVED)
+        atomic_fetch_add_explicit(&background->engine->background_moves, 1, memory_order_relaxed);
     if (result == POLL_WAITING)
         mep_poll_ring_doorbells(endpoint, now, IDLE_TIMEOUT / 2);
     /* A poll may advance a socket without reporting it, so a busy port counts as movement. */

@@ -24,6 +24,7 @@ typedef struct mep_engine {
      * `host_has_work`, which may be NULL. */
     atomic_bool host_is_busy;
     bool (*host_has_work)(void);
+    bool host_polls_us; /* its progress calls mep_wait_in_host() */
 
     /* Called now and then by a waiter that sees no progress. It and `request` may be NULL. */
     void (*note_idle)(mep_endpoint_t *endpoint, const mep_request_t *request, uint64_t idle_since);
@@ -38,6 +39,7 @@ typedef struct mep_engine {
     mep_doorbell_t *doorbell; /* where it sleeps */
     atomic_bool stopping;
     atomic_bool sleeps_briefly; /* the background thread needs no doorbell to poll soon */
+    _Alignas(MEP_CACHE_PAIR) _Atomic unsigned background_moves; /* its polls that moved anything */
     mep_footprint_t footprint;
 } mep_engine_t;
 

@@ -229,3 +229,13 @@ bool mep_poll_is_quiescent(const mep_endpoint_t *endpoint)
             return false;
     return !mep_remote_is_busy(endpoint);
 }
+
+bool mep_poll_awaits_peers(const mep_endpoint_t *endpoint)
+{
+    if (!mep_posted_is_empty(&endpoint->posted))
+        return true;
+    for (const mep_peer_t *peer = endpoint->peer_list; peer; peer = peer->next)
+        if (peer->pending_rts)
+            return true;
+    return !mep_poll_is_quiescent(endpoint);
+}

@@ -13,4 +13,7 @@ void mep_poll_ring_doorbells(mep_endpoint_t *endpoint, uint64_t now, uint64_t de
 /* True unless frames wait for room, or a matched message is still on its way. */
 bool mep_poll_is_quiescent(const mep_endpoint_t *endpoint);
 
+/* Whether any operation here, even a receive without a match, waits for another rank. */
+bool mep_poll_awaits_peers(const mep_endpoint_t *endpoint);
+
 #endif
