@@ -30,6 +30,7 @@ typedef struct mep_thread {
     bool lingers; /* see lib/endpoint/linger.h */
     bool is_background; /* it never gets a bias, or counts as an endpoint's user */
     uint64_t endpoints[MEP_MAX_ENDPOINTS / 64]; /* a bit for each that it has used recently */
+    uint64_t doorbells_checked; /* when it last looked for ranks that block it */
     mep_core_use_t core;
     struct mep_thread *next, *next_free;
 } mep_thread_t;

@@ -46,13 +46,17 @@ MEP_INLINE poll_result_t try_poll(mep_endpoint_t *endpoint, mep_thread_t *self)
 }
 
 /* A peer may be waiting for its core, for about as long as this thread does. */
+static uint64_t doorbell_delay(const mep_thread_t *self)
+{
+    return policy_of(self)->doorbell_after +
+           (self->core.other_waiters ? 2 * self->core.yield_time : 0);
+}
+
 static void ring_doorbells(mep_endpoint_t *endpoint, mep_thread_t *self, uint64_t now)
 {
-    uint64_t off_core = self->core.other_waiters ? 2 * self->core.yield_time : 0;
-
     if (!mep_lock_try(&endpoint->lock, self))
         return;
-    mep_poll_ring_doorbells(endpoint, now, policy_of(self)->doorbell_after + off_core);
+    mep_poll_ring_doorbells(endpoint, now, doorbell_delay(self));
     mep_lock_leave(&endpoint->lock, self);
 }
 
@@ -96,6 +100,10 @@ static bool host_is_busy(const mep_engine_t *engine)
 static bool look_around(mep_endpoint_t *endpoint, mep_thread_t *self, uint64_t now)
 {
     mep_yield_take_turn(&self->core, &endpoint->fabric->segment);
+    /* Looking for stuck peers costs a cache miss for each. */
+    if (now - self->doorbells_checked < doorbell_delay(self) / 2)
+        return poll_other_endpoints(endpoint->engine, endpoint, self, 0);
+    self->doorbells_checked = now;
     ring_doorbells(endpoint, self, now);
     return poll_other_endpoints(endpoint->engine, endpoint, self, now);
 }
@@ -153,7 +161,8 @@ MEP_NOINLINE static void back_off(mep_waiter_t *waiter, mep_endpoint_t *endpoint
         (waited > SLEEP_AFTER || spun > patience + policy_of(self)->spin_before_sleep)) {
         atomic_store(&endpoint->shm.inbox->asleep, 1);
         waiter->ready_to_sleep = true;
-    } else if (waited + MEP_US >= patience) {
+    } else if (waited + MEP_US >= patience &&
+               (!waiter->drives_host || now >= self->core.next_test_yield)) {
         waiter->yielded += yield(endpoint, self);
     }
 }
@@ -299,6 +308,7 @@ bool mep_wait_in_host(mep_engine_t *engine)
     if (self == &mep_thread_unknown)
         return false;
 
+    mep_yield_take_turn(&self->core, &engine->fabric.segment);
     bool rings = count_poll(self) % dedicated.polls_per_back_off == 0;
     return poll_other_endpoints(engine, NULL, self, rings ? mep_clock_now() : 0);
 }

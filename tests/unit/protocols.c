@@ -7,7 +7,7 @@ enum { MOST_RANKS = 72, FLOOD = 12000 };
 
 static const size_t edges[] = {
     0,     1,     8,     9,     128,      129,          1000,         1001,
-    16360, 16361, 32744, 32745, 64 * KIB, 64 * KIB + 1, 700 * KIB + 3};
+    20456, 20457, 32744, 32745, 64 * KIB, 64 * KIB + 1, 700 * KIB + 3};
 
 static unit_rank_t ranks[MOST_RANKS];
 static mep_endpoint_t *at[MOST_RANKS];
@@ -99,10 +99,10 @@ static void every_size_mode_and_order(void)
     play(2, transfer_each_way);
 }
 
-/* With no growth left, 64 KiB needs many turns of the smallest ring. */
+/* Without the largest ring, 64 KiB needs several turns. */
 static void receive_half_arrived_message(void)
 {
-    at[0]->shm.growth_spent = MEP_RING_GROWTH_BUDGET;
+    at[0]->shm.largest_rings = MEP_LARGEST_RINGS;
     for (int claims = 0; claims < 2; claims++) {
         transfer_t send = send_start(at[0], 1, 3, 64 * KIB, MEP_SEND_STANDARD);
         transfer_t receive = {0};

@@ -42,7 +42,7 @@ static uint64_t make_ring(mep_shm_port_t *port, int size_class)
 static void open_first_ring(mep_shm_port_t *port, mep_shm_link_t *link)
 {
     mep_inbox_t *inbox = link->remote_inbox;
-    uint64_t offset = make_ring(port, 0);
+    uint64_t offset = make_ring(port, MEP_RING_SMALL);
     uint32_t slot = atomic_fetch_add_explicit(&inbox->count, 1, memory_order_relaxed);
 
     MEP_ASSERT(slot < (uint32_t)port->segment->share.local_size);
@@ -51,18 +51,11 @@ static void open_first_ring(mep_shm_port_t *port, mep_shm_link_t *link)
     MEP_RELEASE(&inbox->rings[slot], offset);
 }
 
-/* The largest rings may use only half the budget, so that many more peers can get a medium one. */
-static bool can_afford(const mep_shm_port_t *port, int size_class)
-{
-    size_t budget = (size_t)MEP_RING_GROWTH_BUDGET >> (size_class == MEP_RING_SIZES - 1);
-
-    return size_class < MEP_RING_SIZES &&
-           port->growth_spent + mep_ring_footprint(size_class) <= budget;
-}
-
 static bool grow(mep_shm_port_t *port, mep_shm_link_t *link, int size_class)
 {
-    if (!can_afford(port, size_class))
+    bool is_largest = size_class == MEP_RING_LARGEST;
+
+    if (size_class == MEP_RING_SIZES || (is_largest && port->largest_rings == MEP_LARGEST_RINGS))
         return false;
 
     uint64_t offset = make_ring(port, size_class);
@@ -71,7 +64,7 @@ static bool grow(mep_shm_port_t *port, mep_shm_link_t *link, int size_class)
     frame->kind_and_bytes = mep_frame_kind_and_bytes(MEP_FRAME_PRIVATE, sizeof offset);
     memcpy(frame->payload, &offset, sizeof offset);
     mep_shm_commit(link, frame, sizeof offset);
-    port->growth_spent += mep_ring_footprint(size_class);
+    port->largest_rings += is_largest;
     link->out = cursor_at(port, offset);
     link->size_class = size_class;
     link->stalled = false;
@@ -82,7 +75,7 @@ void mep_shm_prepare(mep_shm_port_t *port, mep_shm_link_t *link, size_t bytes)
 {
     if (!link->out.ring)
         open_first_ring(port, link);
-    for (int larger = MEP_RING_SIZES - 1; larger > link->size_class; larger--)
+    for (int larger = MEP_RING_LARGEST; larger > link->size_class; larger--)
         if (bytes + sizeof(mep_frame_t) > mep_ring_classes[larger - 1].max_span)
             grow(port, link, larger);
 }

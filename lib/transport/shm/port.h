@@ -11,7 +11,7 @@ typedef struct {
     uint32_t attached; /* rings of the inbox that have a link */
     int index;
     size_t free_offset;  /* of the next ring in the endpoint's region */
-    size_t growth_spent; /* of MEP_RING_GROWTH_BUDGET */
+    int largest_rings;
 } mep_shm_port_t;
 
 /* Each direction gets its ring on first use. */
@@ -35,7 +35,7 @@ static inline size_t mep_shm_max_payload(const mep_shm_link_t *link)
     return mep_ring_classes[link->size_class].max_span - sizeof(mep_frame_t);
 }
 
-/* Moves to a ring that suits a message of `bytes`, as far as the budget allows. */
+/* Moves to a ring that suits a message of `bytes`, if there is one to be had. */
 void mep_shm_prepare(mep_shm_port_t *port, mep_shm_link_t *link, size_t bytes);
 
 /* Room for a frame with `bytes` of payload, or NULL if the ring is full. */

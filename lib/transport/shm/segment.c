@@ -9,8 +9,9 @@ enum { SHARE_OF_ADDRESS_LIMIT = 16 };
 /* Further CPUs share a counter, which only makes their waiters yield sooner. */
 enum { TURN_COUNTERS = 1024, DOORBELLS = MEP_SHARE_HEADER + TURN_COUNTERS * MEP_CACHE_PAIR };
 
+/* The small and the medium ring hold three of their longest frames. */
 const mep_ring_class_t mep_ring_classes[MEP_RING_SIZES] = {
-    {4 << 10, 1 << 10}, {64 << 10, 16 << 10}, {256 << 10, 32 << 10}};
+    {4 << 10, 1 << 10}, {64 << 10, 20 << 10}, {256 << 10, 32 << 10}};
 
 size_t mep_ring_footprint(int size_class)
 {
@@ -22,7 +23,7 @@ size_t mep_ring_footprint(int size_class)
 static size_t lay_out(mep_segment_t *segment, int local_size)
 {
     size_t ranks = (size_t)local_size, endpoints = ranks * (size_t)segment->endpoints;
-    size_t rings = (ranks - 1) * mep_ring_footprint(0) + MEP_RING_GROWTH_BUDGET;
+    size_t rings = (ranks - 1) * (mep_ring_footprint(MEP_RING_SMALL) + mep_ring_footprint(MEP_RING_MEDIUM)) + MEP_MIN(ranks - 1, MEP_LARGEST_RINGS) * mep_ring_footprint(MEP_RING_LARGEST);
 
     segment->inboxes = DOORBELLS + ranks * sizeof(mep_doorbell_t);
     segment->inbox_bytes =

@@ -34,8 +34,10 @@ typedef struct {
     size_t regions, region_bytes;
 } mep_segment_t;
 
-/* Every pair that talks gets the first size; busy pairs move up while their budget lasts. */
-enum { MEP_RING_SIZES = 3, MEP_RING_GROWTH_BUDGET = 4 << 20 };
+/* Every pair that talks gets the first size, and moves up if it is busy. Only a few peers of each
+ * endpoint get the last. */
+enum { MEP_RING_SMALL, MEP_RING_MEDIUM, MEP_RING_LARGEST, MEP_RING_SIZES };
+enum { MEP_LARGEST_RINGS = 7 };
 
 enum { MEP_SEGMENT_BOUNCE_BYTES = 576 << 10 };
 
