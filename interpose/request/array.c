@@ -5,7 +5,7 @@
 #include "interpose/process/host_work.h"
 #include "lib/base/memory.h"
 
-static bool is_hosts(MPI_Request handle)
+MEP_INLINE bool is_hosts(MPI_Request handle)
 {
     return !mep_handle_is_ours(handle) && handle != MPI_REQUEST_NULL;
 }
@@ -134,6 +134,6 @@ bool mep_array_poll_again(const mep_array_t *array, mep_pending_t pending, int *
     bool moved = pending.elsewhere ? mep_array_poll(array, NULL) : mep_wait_poll(pending.first);
     if (moved && ++*polls <= MEP_POLLS_PER_TEST)
         return true;
-    mep_wait_missed(pending.first);
+    (array->host.count ? mep_wait_missed_in_both : mep_wait_missed)(pending.first);
     return false;
 }

@@ -46,6 +46,7 @@ static inline void mep_array_open_ours(mep_array_t *array, int count, const MPI_
     array->count = count;
     array->handles = (MPI_Request *)requests;
     array->peeking = peeking;
+    array->host.count = 0;
 }
 
 void mep_array_add_hosts(mep_array_t *array);

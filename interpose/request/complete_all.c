@@ -95,7 +95,7 @@ static void wait_on_both_sides(mep_array_t *array)
                                    HOST(Waitall)(host->count, host->requests, host->statuses));
     else if (!hosts_done)
         while (!end_next_hosts(array, &turn))
-            mep_wait_missed(latest);
+            mep_wait_missed_in_both(latest);
 }
 
 MEP_NOINLINE static int wait_all_mixed(int count, MPI_Request requests[], MPI_Status statuses[])

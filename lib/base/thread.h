@@ -13,11 +13,11 @@
 /* What a thread has learnt about the others on its core; see lib/endpoint/yield.h. */
 typedef struct {
     uint64_t yield_time; /* that recent yields took */
-    uint64_t next_test_yield;
-    unsigned contention, skipped_yields;
-    uint32_t other_waiters;  /* that took a turn since its latest yield began */
+    uint64_t busy_until; /* a thread that computes is taken to share the core */
+    unsigned contention, skipped_yields, busy_yields;
+    uint32_t other_waiters;  /* that take turns with it */
     uint32_t turn;           /* its latest */
-    _Atomic uint32_t *turns; /* the counter of the CPU where that was */
+    struct mep_cpu_log *log; /* of the CPU where that was */
 } mep_core_use_t;
 
 typedef struct mep_thread {

@@ -99,7 +99,7 @@ static bool host_is_busy(const mep_engine_t *engine)
 /* True if another endpoint moved. */
 static bool look_around(mep_endpoint_t *endpoint, mep_thread_t *self, uint64_t now)
 {
-    mep_yield_take_turn(&self->core, &endpoint->fabric->segment);
+    mep_yield_take_turn(&self->core, &endpoint->fabric->segment, now);
     /* Looking for stuck peers costs a cache miss for each. */
     if (now - self->doorbells_checked < doorbell_delay(self) / 2)
         return poll_other_endpoints(endpoint->engine, endpoint, self, 0);
@@ -162,7 +162,7 @@ MEP_NOINLINE static void back_off(mep_waiter_t *waiter, mep_endpoint_t *endpoint
         atomic_store(&endpoint->shm.inbox->asleep, 1);
         waiter->ready_to_sleep = true;
     } else if (waited + MEP_US >= patience &&
-               (!waiter->drives_host || now >= self->core.next_test_yield)) {
+               (!waiter->drives_host || mep_yield_is_affordable(&self->core, now))) {
         waiter->yielded += yield(endpoint, self);
     }
 }
@@ -281,16 +281,16 @@ MEP_NOINLINE static void back_off_in_test(mep_endpoint_t *endpoint, mep_thread_t
 {
     uint64_t now = mep_clock_now();
 
-    if (!look_around(endpoint, self, now) && now >= self->core.next_test_yield)
+    if (!look_around(endpoint, self, now) && mep_yield_is_affordable(&self->core, now))
         yield(endpoint, self);
 }
 
-void mep_wait_missed(mep_endpoint_t *endpoint)
+MEP_INLINE void missed(mep_endpoint_t *endpoint, bool calls_host)
 {
     mep_thread_t *self = mep_thread_self();
     unsigned polls = count_poll(self);
 
-    if (host_is_busy(endpoint->engine) || polls % POLLS_PER_HOST_CALL == 0)
+    if (calls_host && (host_is_busy(endpoint->engine) || polls % POLLS_PER_HOST_CALL == 0))
         progress_host(endpoint->engine);
     if (polls % POLLS_PER_ROUND)
         return;
@@ -298,6 +298,16 @@ void mep_wait_missed(mep_endpoint_t *endpoint)
         poll_other_endpoints(endpoint->engine, endpoint, self, 0);
     else
         back_off_in_test(endpoint, self);
+}
+
+void mep_wait_missed(mep_endpoint_t *endpoint)
+{
+    missed(endpoint, true);
+}
+
+void mep_wait_missed_in_both(mep_endpoint_t *endpoint)
+{
+    missed(endpoint, false);
 }
 
 bool mep_wait_in_host(mep_engine_t *engine)
@@ -308,7 +318,7 @@ bool mep_wait_in_host(mep_engine_t *engine)
     if (self == &mep_thread_unknown)
         return false;
 
-    mep_yield_take_turn(&self->core, &engine->fabric.segment);
-    bool rings = count_poll(self) % dedicated.polls_per_back_off == 0;
-    return poll_other_endpoints(engine, NULL, self, rings ? mep_clock_now() : 0);
+    uint64_t now = count_poll(self) % dedicated.polls_per_back_off ? 0 : mep_clock_now();
+    mep_yield_take_turn(&self->core, &engine->fabric.segment, now);
+    return poll_other_endpoints(engine, NULL, self, now);
 }

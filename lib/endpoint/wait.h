@@ -41,6 +41,9 @@ bool mep_wait_poll(mep_endpoint_t *endpoint);
  * what a waiter would, except sleep. */
 void mep_wait_missed(mep_endpoint_t *endpoint);
 
+/* The same, for a caller that tests in the MPI library too. */
+void mep_wait_missed_in_both(mep_endpoint_t *endpoint);
+
 /* For a thread that waits in the MPI library: polls its endpoints. True if anything moved. */
 bool mep_wait_in_host(mep_engine_t *engine);
 

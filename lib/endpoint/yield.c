@@ -16,27 +16,31 @@ enum { SHARE_OF_TURN = 32 };
 
 #define MAX_PATIENCE (8 * MEP_MS)
 
-/* A longer turn is that of a thread that computes. Tests then yield for only a small share of the
- * time, since their caller may have work too. */
-#define LONG_TURN (500 * MEP_US)
-enum { TEST_PAUSE_IN_YIELDS = 16 };
-#define MAX_TEST_PAUSE (100 * MEP_MS)
+/* A yield in which no waiter ran for this long went to a thread that computes. That is assumed to
+ * go on for a multiple of the yield's time, which grows if it does. */
+#define LONG_GAP (500 * MEP_US)
+enum { MAX_BUSY_YIELDS = 16 };
+#define MAX_BUSY_TIME (100 * MEP_MS)
 
-/* Only the threads on one CPU write its counter, so it needs no atomic increment. */
-void mep_yield_take_turn(mep_core_use_t *core, const mep_segment_t *segment)
+/* Only the threads on one CPU write its log, and a lost update does no harm. */
+void mep_yield_take_turn(mep_core_use_t *core, const mep_segment_t *segment, uint64_t now)
 {
-    _Atomic uint32_t *turns = mep_segment_turns(segment, sched_getcpu());
-    uint32_t latest = MEP_LOAD_RELAXED(turns);
+    mep_cpu_log_t *log = mep_segment_cpu_log(segment, sched_getcpu());
+    uint32_t turns = MEP_LOAD_RELAXED(&log->turns);
 
-    if (turns == core->turns && latest == core->turn)
+    if (now > MEP_LOAD_RELAXED(&log->latest) + LONG_GAP)
+        MEP_STORE_RELAXED(&log->long_gaps, MEP_LOAD_RELAXED(&log->long_gaps) + 1);
+    if (now)
+        MEP_STORE_RELAXED(&log->latest, now);
+    if (log == core->log && turns == core->turn)
         return;
-    if (turns == core->turns)
-        core->other_waiters = MEP_MAX(core->other_waiters, latest - core->turn);
+    if (log == core->log)
+        core->other_waiters = MEP_MAX(core->other_waiters, turns - core->turn);
     else /* What it knew was of another CPU. */
         core->yield_time = 0;
-    core->turns = turns;
-    core->turn = latest + 1;
-    MEP_STORE_RELAXED(turns, core->turn);
+    core->log = log;
+    core->turn = turns + 1;
+    MEP_STORE_RELAXED(&log->turns, core->turn);
 }
 
 uint64_t mep_yield_patience(const mep_core_use_t *core)
@@ -54,20 +58,29 @@ uint64_t mep_yield(mep_core_use_t *core, const mep_segment_t *segment)
 {
     if (!core->contention && core->skipped_yields++ < YIELDS_SKIPPED)
         return 0;
-    core->skipped_yields = core->other_waiters = 0;
 
+    const mep_cpu_log_t *log = core->log;
+    uint32_t long_gaps = MEP_LOAD_RELAXED(&log->long_gaps), known_waiters = core->other_waiters;
     uint64_t before = mep_clock_now();
-    sched_yield();
-    uint64_t after = mep_clock_now(), took = after - before;
 
-    /* The scheduler may ignore one yield, and honour the next. */
+    core->skipped_yields = core->other_waiters = 0;
+    sched_yield();
+
+    uint64_t after = mep_clock_now(), took = after - before;
+    mep_yield_take_turn(core, segment, after);
+    /* The scheduler may ignore one yield and honour the next, so a quick one proves little. */
     core->yield_time = MEP_MAX(took, core->yield_time / 2);
-    mep_yield_take_turn(core, segment);
+    if (MEP_LOAD_RELAXED(&log->long_gaps) != long_gaps) {
+        core->busy_yields = MEP_MIN(2 * core->busy_yields + 1, MAX_BUSY_YIELDS);
+        core->busy_until = after + MEP_MIN(core->busy_yields * took, MAX_BUSY_TIME);
+    } else if (core->other_waiters) {
+        core->busy_yields /= 2;
+    } else {
+        core->other_waiters = known_waiters;
+    }
     if (took > CONTEXT_SWITCH_TIME)
         core->contention = MEP_MIN(core->contention + CONTENTION_STEP, MAX_CONTENTION);
     else if (core->contention)
         core->contention--;
-    if (took / (core->other_waiters + UINT64_C(1)) > LONG_TURN)
-        core->next_test_yield = after + MEP_MIN(TEST_PAUSE_IN_YIELDS * took, MAX_TEST_PAUSE);
     return took;
 }

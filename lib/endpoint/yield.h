@@ -11,8 +11,9 @@
 #include "lib/base/thread.h"
 #include "lib/transport/shm/segment.h"
 
-/* Call this now and then while waiting, so that the waiters of one core learn of each other. */
-void mep_yield_take_turn(mep_core_use_t *core, const mep_segment_t *segment);
+/* Call this now and then while waiting, so that the waiters of one core learn of each other. `now`
+ * may be 0, except for once in a hundred microseconds or so. */
+void mep_yield_take_turn(mep_core_use_t *core, const mep_segment_t *segment, uint64_t now);
 
 /* How long a wait should spin before its first yield. */
 uint64_t mep_yield_patience(const mep_core_use_t *core);
@@ -20,7 +21,14 @@ uint64_t mep_yield_patience(const mep_core_use_t *core);
 /* Whether recent yields have run other threads. */
 bool mep_yield_is_crowded(const mep_core_use_t *core);
 
-/* Returns the time that it took. On a core that seems free, most calls do nothing. */
+/* For a thread that may have work of its own, as one that tests does. Beside a thread that computes
+ * it should yield for only a small share of the time. */
+static inline bool mep_yield_is_affordable(const mep_core_use_t *core, uint64_t now)
+{
+    return now >= core->busy_until;
+}
+
+/* Follows mep_yield_take_turn(). Returns the time that it took. On a core that seems free, most calls do nothing. */
 uint64_t mep_yield(mep_core_use_t *core, const mep_segment_t *segment);
 
 #endif

@@ -6,8 +6,8 @@ enum { LARGEST_PAGE = 64 << 10 };
 /* The segment may take this fraction of ulimit -v. */
 enum { SHARE_OF_ADDRESS_LIMIT = 16 };
 
-/* Further CPUs share a counter, which only makes their waiters yield sooner. */
-enum { TURN_COUNTERS = 1024, DOORBELLS = MEP_SHARE_HEADER + TURN_COUNTERS * MEP_CACHE_PAIR };
+/* Further CPUs share a log, which only makes their waiters yield sooner. */
+enum { CPU_LOGS = 1024, DOORBELLS = MEP_SHARE_HEADER + CPU_LOGS * sizeof(mep_cpu_log_t) };
 
 /* The small and the medium ring hold three of their longest frames. */
 const mep_ring_class_t mep_ring_classes[MEP_RING_SIZES] = {
@@ -68,10 +68,11 @@ static size_t endpoint_number(const mep_segment_t *segment, int rank, int endpoi
     return (size_t)segment->share.local_rank[rank] * (size_t)segment->endpoints + (size_t)endpoint;
 }
 
-_Atomic uint32_t *mep_segment_turns(const mep_segment_t *segment, int cpu)
+mep_cpu_log_t *mep_segment_cpu_log(const mep_segment_t *segment, int cpu)
 {
-    return (void *)(segment->share.base + MEP_SHARE_HEADER +
-                    (size_t)cpu % TURN_COUNTERS * MEP_CACHE_PAIR);
+    mep_cpu_log_t *first = (void *)(segment->share.base + MEP_SHARE_HEADER);
+
+    return first + (unsigned)cpu % CPU_LOGS;
 }
 
 mep_doorbell_t *mep_segment_doorbell(const mep_segment_t *segment, int rank)

@@ -1,6 +1,6 @@
 /* The layout of a node's shared memory:
  *
- *   a counter for each CPU | a doorbell for each rank | an inbox and a region for each endpoint
+ *   a log for each CPU | a doorbell for each rank | an inbox and a region for each endpoint
  *
  * A region holds the rings that the endpoint writes, and ends with its bounce buffer for
  * collectives. The memory is sparse: a page exists once it is used.
@@ -11,6 +11,13 @@
 #include "lib/base/settings.h"
 #include "lib/transport/shm/ring.h"
 #include "lib/transport/shm/share.h"
+
+/* What the threads that wait on one CPU tell each other; see lib/endpoint/yield.h. */
+typedef struct mep_cpu_log {
+    _Alignas(MEP_CACHE_PAIR) _Atomic uint32_t turns; /* from one waiter to another */
+    _Atomic uint32_t long_gaps;                      /* in which none of them ran */
+    _Atomic uint64_t latest;                         /* when one did */
+} mep_cpu_log_t;
 
 /* Where a rank's background thread sleeps. */
 typedef struct {
@@ -59,9 +66,7 @@ static inline bool mep_segment_reaches(const mep_segment_t *segment, int rank)
     return segment->share.node[rank] == segment->share.node[segment->rank];
 }
 
-/* Counts how often the CPU has passed from one waiter to another. */
-_Atomic uint32_t *mep_segment_turns(const mep_segment_t *segment, int cpu);
-
+mep_cpu_log_t *mep_segment_cpu_log(const mep_segment_t *segment, int cpu);
 mep_doorbell_t *mep_segment_doorbell(const mep_segment_t *segment, int rank);
 mep_inbox_t *mep_segment_inbox(const mep_segment_t *segment, int rank, int endpoint);
 
