@@ -18,10 +18,10 @@
 
 static int rank, ranks, left, right, partner, bytes;
 static bool leads;
-static char *out, *in;      /* `bytes` for each rank */
-static double uncounted;    /* seconds */
-static MPI_Comm inter;      /* between the even ranks and the odd, which multiep passes */
-static MPI_Win window;      /* over `counter` */
+static char *out, *in;   /* `bytes` for each rank */
+static double uncounted; /* seconds */
+static MPI_Comm inter;   /* between the even ranks and the odd, which multiep passes */
+static MPI_Win window;   /* over `counter` */
 static long counter;
 
 static void compute(double seconds)
@@ -272,7 +272,8 @@ static void new_type(long steps)
 
         MPI_Type_vector(bytes / 8, 1, 2, MPI_DOUBLE, &column);
         MPI_Type_commit(&column);
-        MPI_Sendrecv(out, 1, column, right, 0, in, bytes / 8, MPI_DOUBLE, left, 0, WORLD, NO_STATUS);
+        MPI_Sendrecv(out, 1, column, right, 0, in, bytes / 8, MPI_DOUBLE, left, 0, WORLD,
+                     NO_STATUS);
         MPI_Type_free(&column);
     }
 }
@@ -303,31 +304,33 @@ typedef struct {
     needs_t needs;
 } pattern_t;
 
-#define PATTERN(function, needs) {#function, function, needs}
+#define PATTERN(function, needs)   \
+    {                              \
+#function, function, needs \
+    }
 
-static const pattern_t patterns[] = {
-    PATTERN(ping_pong, NOTHING),
-    PATTERN(request, NOTHING),
-    PATTERN(slow_request, NOTHING),
-    PATTERN(probe_between_work, NOTHING),
-    PATTERN(test_loop, NOTHING),
-    PATTERN(fetch_and_add, WINDOW),
-    PATTERN(host_send_to_waiter, INTERCOMM),
-    PATTERN(beside_maxloc, NOTHING),
-    PATTERN(beside_rare_maxloc, NOTHING),
-    PATTERN(beside_fence, WINDOW),
-    PATTERN(beside_host_test, INTERCOMM),
-    PATTERN(only_maxloc, NOTHING),
-    PATTERN(exchange_with_all, NOTHING),
-    PATTERN(barrier, NOTHING),
-    PATTERN(uneven_work, NOTHING),
-    PATTERN(mixed_testall, INTERCOMM),
-    PATTERN(mixed_testany, INTERCOMM),
-    PATTERN(mixed_testsome, INTERCOMM),
-    PATTERN(new_type, NOTHING),
-    PATTERN(new_comm, NOTHING),
-    PATTERN(new_split, NOTHING),
-    {0}};
+static const pattern_t patterns[] = {PATTERN(ping_pong, NOTHING),
+                                     PATTERN(request, NOTHING),
+                                     PATTERN(slow_request, NOTHING),
+                                     PATTERN(probe_between_work, NOTHING),
+                                     PATTERN(test_loop, NOTHING),
+                                     PATTERN(fetch_and_add, WINDOW),
+                                     PATTERN(host_send_to_waiter, INTERCOMM),
+                                     PATTERN(beside_maxloc, NOTHING),
+                                     PATTERN(beside_rare_maxloc, NOTHING),
+                                     PATTERN(beside_fence, WINDOW),
+                                     PATTERN(beside_host_test, INTERCOMM),
+                                     PATTERN(only_maxloc, NOTHING),
+                                     PATTERN(exchange_with_all, NOTHING),
+                                     PATTERN(barrier, NOTHING),
+                                     PATTERN(uneven_work, NOTHING),
+                                     PATTERN(mixed_testall, INTERCOMM),
+                                     PATTERN(mixed_testany, INTERCOMM),
+                                     PATTERN(mixed_testsome, INTERCOMM),
+                                     PATTERN(new_type, NOTHING),
+                                     PATTERN(new_comm, NOTHING),
+                                     PATTERN(new_split, NOTHING),
+                                     {0}};
 
 static void prepare(needs_t needs)
 {

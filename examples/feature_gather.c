@@ -3,7 +3,7 @@
  * of their owner, and answers the requests that it gets. Plain MPI and OpenMP.
  *
  *     mpicc -O2 -fopenmp feature_gather.c -o feature_gather
- *     mpirun -n 2 multiep ./feature_gather [BATCHES [ROWS_PER_BATCH [FEATURES]]]
+ *     OMP_NUM_THREADS=2 mpirun -n 2 multiep ./feature_gather [BATCHES [ROWS_PER_BATCH [FEATURES]]]
  */
 #include <mpi.h>
 #include <omp.h>

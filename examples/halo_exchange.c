@@ -4,7 +4,7 @@
  *
  *     mpicc -O2 -fopenmp halo_exchange.c -o halo_exchange \
  *         $(pkg-config --cflags --libs multiep-mpich)
- *     mpirun -n 2 multiep ./halo_exchange [POINTS_PER_SIDE [STEPS]]
+ *     OMP_NUM_THREADS=2 mpirun -n 2 multiep ./halo_exchange [POINTS_PER_SIDE [STEPS]]
  */
 #include <mpi.h>
 #include <multiep.h>

@@ -3,7 +3,8 @@
  * own communicator. Plain MPI and OpenMP; it includes boosting_data.h and csv.h.
  *
  *     mpicc -O2 -fopenmp histogram_boosting.c -o histogram_boosting -lm
- *     mpirun -n 2 multiep ./histogram_boosting [--trees N] [--rows N | [--label COLUMN] FILE.csv]
+ *     OMP_NUM_THREADS=2 mpirun -n 2 multiep ./histogram_boosting \
+ *         [--trees N] [--rows N | [--label COLUMN] FILE.csv]
  */
 #include <getopt.h>
 #include <mpi.h>

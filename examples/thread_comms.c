@@ -1,7 +1,7 @@
 /* Each thread communicates on a communicator of its own, and so gets an endpoint of its own.
  *
  *     mpicc -fopenmp thread_comms.c -o thread_comms
- *     mpirun -n 2 multiep ./thread_comms
+ *     OMP_NUM_THREADS=2 mpirun -n 2 multiep ./thread_comms
  */
 #include <mpi.h>
 #include <omp.h>

@@ -2,7 +2,7 @@
  * MPI alone forbids this: the program is right only under MULTIEP_MAP=thread.
  *
  *     mpicc -fopenmp thread_world.c -o thread_world
- *     mpirun -n 2 multiep --map thread ./thread_world
+ *     OMP_NUM_THREADS=2 mpirun -n 2 multiep --map thread ./thread_world
  */
 #include <mpi.h>
 #include <omp.h>

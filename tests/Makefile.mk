@@ -4,7 +4,7 @@ EXTRA_DIST += tests/run tests/programs.mk tests/lib tests/cases tests/mpi tests/
 EXTRA_DIST += tests/api tests/growth
 EXTRA_DIST += tests/model tests/pin tests/coll
 EXTRA_DIST += tests/released tests/report
-EXTRA_DIST += tests/standin tests/two-hosts tests/fake-nic
+EXTRA_DIST += tests/standin tests/two-hosts tests/one-node-slurm tests/fake-nic
 
 noinst_DATA = tests/config.sh
 CLEANFILES += tests/config.sh

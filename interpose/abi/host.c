@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "lib/base/log.h"
+#include "lib/base/settings.h"
 #include "lib/hostmpi/identify.h"
 
 mep_host_t mep_host;
@@ -149,6 +150,7 @@ static void find_once(void)
         mep_fatal("the program calls MPI, but has loaded no MPI library; link it with mpicc, and "
                   "put -Wl,--no-as-needed before the libraries");
     check_abi();
+    mep_host.off = mep_settings_say_off();
 #define MEP_GLOBAL(name) mep_host.name = mep_host_variable(#name);
     MEP_ABI_GLOBALS(MEP_GLOBAL)
 #define FIND(name, ...) \

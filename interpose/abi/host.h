@@ -18,6 +18,7 @@ typedef enum {
 
 typedef struct {
     atomic_bool found;
+    bool off; /* MULTIEP_OFF: it gets every call as it is, MPI_Init too */
     mep_redirection_t redirection;
 #define MEP_GLOBAL(name) void *name;
     MEP_ABI_GLOBALS(MEP_GLOBAL)

@@ -6,6 +6,7 @@
 #include "config.h"
 #include "interpose/comm/route.h"
 #include "interpose/comm/shadow.h"
+#include "interpose/init/init.h"
 #include "interpose/init/network.h"
 #include "interpose/process/exchange.h"
 #include "interpose/process/thread_id.h"
@@ -29,6 +30,8 @@ void mep_api_require_job(const char *call)
     HOST(Finalized)(&finalized);
     if (!initialized || finalized)
         mep_fatal("%s must be called between MPI_Init and MPI_Finalize", call);
+    if (mep_host.off)
+        mep_init_while_off();
     if (!mep_job.size)
         mep_fatal("%s: multiep did not see MPI_Init. Link %s before the MPI library, as "
                   "pkg-config does, or use the multiep launcher",

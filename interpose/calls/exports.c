@@ -71,6 +71,8 @@ MEP_NOINLINE static int missing(const char *name)
     {                                                                                     \
         const mep_call_t call = DESCRIBE(name, __VA_ARGS__);                              \
         mep_call_record_t record;                                                         \
+        if (MEP_UNLIKELY(mep_host.off))                                                   \
+            return CALL_HOST(name, arguments);                                            \
         mep_observe_begin(&record, &call);                                                \
         int error = fast_path;                                                            \
         error = error != MEP_PASS ? error : general_##name arguments;                     \
@@ -191,8 +193,10 @@ MEP_NOINLINE static int missing(const char *name)
 #define DEFINE_AFTER(...) DEFINE_ALWAYS(AFTER, __VA_ARGS__)
 #define DEFINE_CONSTRUCT(...) DEFINE_ALWAYS(CONSTRUCT, __VA_ARGS__)
 #define DEFINE_OWN(...) DEFINE_ALWAYS(OWN, __VA_ARGS__)
-#define DEFINE_UNSEEN(name, handler, parameters, arguments, ...) DEFINE_PLAIN(name, int, handler, parameters, arguments)
-#define DEFINE_CONVERSION(name, handler, from, to) DEFINE_PLAIN(name, to, handler, (from handle), (handle))
+#define DEFINE_UNSEEN(name, handler, parameters, arguments, ...) \
+    DEFINE_PLAIN(name, int, handler, parameters, arguments)
+#define DEFINE_CONVERSION(name, handler, from, to) \
+    DEFINE_PLAIN(name, to, handler, (from handle), (handle))
 
 #define MEP_USE(name)
 #define MEP_USE_NEW(name, parameters)

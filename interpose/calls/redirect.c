@@ -6,6 +6,7 @@
 
 #include "interpose/abi/host.h"
 #include "interpose/calls/entries.h"
+#include "lib/base/settings.h"
 #include "lib/hostmpi/identify.h"
 
 /* Returns true on failure, which ends the visit. */
@@ -67,7 +68,7 @@ static void redirect(mep_loaded_t *library)
 {
     int programs_errno = errno;
 
-    if (MEP_LOAD_RELAXED(&mep_host.found) || is_redirected(library))
+    if (MEP_LOAD_RELAXED(&mep_host.found) || mep_settings_say_off() || is_redirected(library))
         return;
     if (mep_abi_of_loaded(library) != MEP_ABI) {
         mep_host.redirection = MEP_REDIRECTION_OTHER_ABI;

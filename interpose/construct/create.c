@@ -184,7 +184,8 @@ static void give_binding(mep_comm_t *comm, MPI_Info info, MPI_Comm original)
 static int finish(mep_comm_t *comm, MPI_Comm shadow_source, const mep_subgroup_t *subgroup,
                   MPI_Comm parent, MPI_Comm *made)
 {
-    if (!is_tracked(comm) || !mep_job.shadow_count || mep_shadows_create(comm, shadow_source, subgroup))
+    if (!is_tracked(comm) || !mep_job.shadow_count ||
+        mep_shadows_create(comm, shadow_source, subgroup))
         return publish(comm);
     destroy(comm);
     HOST(Comm_free)(made);

@@ -88,18 +88,11 @@ static int shared_value(mep_setting_id_t id)
     return id == MEP_SET_MAP && number == MEP_MAP_AUTO ? MEP_MAP_COMM : number;
 }
 
-/* As far as mpirun tells. Too low a number only makes for more unused endpoints. */
-static int local_ranks(void)
-{
-    mep_launch_t job = mep_launch_find();
-    bool by_mpirun = job.launcher == MEP_LAUNCHER_OPENMPI || job.launcher == MEP_LAUNCHER_HYDRA;
-
-    return by_mpirun ? MEP_MAX(job.local_ranks, 1) : 1;
-}
-
 static votes_t cast_votes(bool bad_setting, bool failed_check)
 {
     const mep_setting_t *of = mep_job.settings.of;
+    /* If the launcher does not tell, there are only more unused endpoints. */
+    int local_ranks = MEP_MAX(mep_launch_find().local_ranks, 1);
     int level;
 
     HOST(Query_thread)(&level);
@@ -115,7 +108,7 @@ static votes_t cast_votes(bool bad_setting, bool failed_check)
                      .reporting = mep_job.rank == 0 && *of[MEP_SET_REPORT].text && !mep_job.spawned,
                      .endpoints = of[MEP_SET_ENDPOINTS].number,
                      .threads = mep_thread_id_limit(),
-                     .cpus = (int)sysconf(_SC_NPROCESSORS_ONLN) / local_ranks()};
+                     .cpus = (int)sysconf(_SC_NPROCESSORS_ONLN) / local_ranks};
 
     for (mep_setting_id_t id = 0; id < MEP_SETTING_COUNT; id++) {
         votes.highest[id] = shared_value(id);

@@ -116,6 +116,7 @@ static void learn_about_world(void)
     HOST(Comm_get_parent)(&parent);
     mep_job.tag_limit = found ? *tag_limit : INT_MAX;
     mep_job.spawned = parent != MPI_COMM_NULL;
+    mep_log_init(mep_job.rank, mep_job.settings.of[MEP_SET_VERBOSE].number, abort_job);
 }
 
 static void open_endpoints(int count)
@@ -157,7 +158,6 @@ static void start(void)
 {
     phase = STARTED;
     learn_about_world();
-    mep_log_init(mep_job.rank, mep_job.settings.of[MEP_SET_VERBOSE].number, abort_job);
     if (mep_job.rank == 0 && !mep_job.spawned)
         mep_settings_warn_unknown();
     mep_thread_id_init();
@@ -231,13 +231,27 @@ int mep_finalize(void)
     return HOST(Finalize)();
 }
 
+static void learn_while_off(void)
+{
+    mep_settings_load(&mep_job.settings, &bad_setting);
+    learn_about_world();
+}
+
+void mep_init_while_off(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, learn_while_off);
+}
+
 __attribute__((destructor)) static void tell_if_unused(void)
 {
-    if (phase != UNSEEN || mep_launch_find().rank != 0)
+    if (phase != UNSEEN || mep_launch_find().rank != 0 || mep_settings_say_off())
         return;
     if (MEP_LOAD_RELAXED(&mep_host.found)) {
-        mep_log_note("nothing was carried: the program never called MPI_Init, and the "
-                     "communicators of an MPI_Session are left to the host");
+        if (mep_activity_any_communicated())
+            mep_log_note("nothing was carried: the program never called MPI_Init, and the "
+                         "communicators of an MPI_Session are left to the host");
         return;
     }
 

@@ -96,7 +96,8 @@ typedef struct {
 
 static usage_t own_usage(traffic_t *traffic)
 {
-    usage_t own = {0};
+    /* In a job that carries, the collectives have notes of their own. */
+    usage_t own = {.passed = !mep_job.carrying && mep_activity_any_communicated()};
 
     for (const mep_thread_t *thread = mep_thread_first(); thread; thread = thread->next)
         own.passed |= MEP_LOAD_RELAXED(&thread->host_sends) > 0;
@@ -114,16 +115,14 @@ static usage_t own_usage(traffic_t *traffic)
     return own;
 }
 
-static const char *why_nothing_was_carried(const usage_t *total)
+static const char *why_nothing_was_carried(void)
 {
     if (!mep_job.carrying)
         return mep_job.why_not_carrying;
-    if (total->passed && !mep_job_reaches_all_ranks())
+    if (!mep_job_reaches_all_ranks())
         return "the program's communicators span nodes; MULTIEP_VERBOSE=1 shows the layout";
-    if (total->passed)
-        return "the program sent only on communicators that are left to the host, such as "
-               "intercommunicators; MULTIEP_MAP=off silences this";
-    return "the program sent no point-to-point message; MULTIEP_MAP=off silences this";
+    return "the program sent only on communicators that are left to the host, such as "
+           "intercommunicators; MULTIEP_MAP=off silences this";
 }
 
 static const char *cure_for_sharing(const usage_t *total)
@@ -145,8 +144,8 @@ static void advise(const usage_t *total)
 {
     bool asked_for_nothing = mep_job.settings.of[MEP_SET_MAP].number == MEP_MAP_OFF;
 
-    if (!total->carried && !asked_for_nothing && !mep_job.has_stepped_aside)
-        mep_log_note("nothing was carried: %s", why_nothing_was_carried(total));
+    if (total->passed && !total->carried && !asked_for_nothing && !mep_job.has_stepped_aside)
+        mep_log_note("nothing was carried: %s", why_nothing_was_carried());
     else if (total->endpoints_shared && mep_job.threaded && !mep_job_network_has_noted())
         mep_log_note("several threads shared one endpoint: %s", cure_for_sharing(total));
 }

@@ -73,7 +73,8 @@ void mep_host_progress_add_hook(void)
         extensions.opal_progress_register(poll_endpoints);
     else if (FIND(MPIX_Async_start))
         extensions.MPIX_Async_start(poll_endpoints_for_mpich, NULL, NULL_STREAM);
-    mep_job.engine.host_polls_us = extensions.opal_progress_unregister || extensions.MPIX_Async_start;
+    mep_job.engine.host_polls_us =
+        extensions.opal_progress_unregister || extensions.MPIX_Async_start;
 }
 
 void mep_host_progress_remove_hook(void)

@@ -23,7 +23,8 @@ MEP_INLINE void mep_host_note_work(void)
         MEP_STORE_RELAXED(&mep_job.engine.host_is_busy, true);
 }
 
-/* The calling thread has made that many of the MPI library's requests, or ended them if negative. */
+/* The calling thread has made that many of the MPI library's requests, or ended them if negative.
+ */
 MEP_INLINE void mep_host_count_requests(int change)
 {
     _Atomic int64_t *requests = &mep_thread_self()->host_requests;

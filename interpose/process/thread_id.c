@@ -4,8 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/base/compiler.h"
-#include "lib/base/settings.h"
+#include "interpose/process/job.h"
 
 /* omp_get_thread_num would give 0 to every thread inside a serialized nested region. */
 static int (*ancestor_thread_num)(int level);
@@ -51,7 +50,9 @@ int mep_thread_id(void)
 int mep_thread_id_limit(void)
 {
     const char *text = getenv("OMP_NUM_THREADS");
-    long threads = max_threads ? max_threads() : text ? strtol(text, NULL, 10) : 1;
+    /* The question makes LLVM's runtime bind the main thread, and one mapping alone needs it. */
+    bool asks = max_threads && (!text || mep_job.settings.of[MEP_SET_MAP].number == MEP_MAP_THREAD);
+    long threads = asks ? max_threads() : text ? strtol(text, NULL, 10) : 1;
 
     return (int)MEP_MIN(MEP_MAX(threads, 1), MEP_MAX_ENDPOINTS);
 }

@@ -22,6 +22,15 @@ mep_activity_t *mep_activity_first(void)
     return atomic_load(&first);
 }
 
+bool mep_activity_any_communicated(void)
+{
+    const mep_activity_t *thread = mep_activity_first();
+
+    while (thread && !thread->communicated)
+        thread = thread->next;
+    return thread;
+}
+
 bool mep_activity_waits_in_host(void)
 {
     static unsigned tests;

@@ -29,6 +29,7 @@ typedef struct {
 typedef struct mep_activity {
     _Atomic unsigned call; /* a blocking one. The fast path of MPI_Recv leaves this empty */
     bool passed;           /* the latest call went to the MPI library */
+    bool communicated;     /* some call has, through the MPI library */
     mep_call_peers_t peers;
     const MPI_Request *requests;
     int request_count;
@@ -69,6 +70,8 @@ MEP_INLINE mep_activity_t *mep_activity_self(void)
 /* The first of all records, which `next` links. Like those of threads, they are never freed. */
 mep_activity_t *mep_activity_first(void);
 
+bool mep_activity_any_communicated(void);
+
 /* For the engine's `waits_in_host`. */
 bool mep_activity_waits_in_host(void);
 
@@ -94,6 +97,8 @@ MEP_INLINE void mep_activity_leave(mep_activity_t *self, const mep_call_t *call)
  * go. */
 MEP_INLINE MPI_Request *mep_activity_pass(mep_activity_t *self, const mep_call_t *call)
 {
+    if (call->is_collective || call->peers.sends)
+        self->communicated = true;
     if (call->effect != MEP_MAKES_REQUEST)
         return NULL;
 

@@ -30,7 +30,8 @@ typedef enum { MEP_BLOCKS, MEP_TESTS, MEP_STARTS, MEP_MAKES_REQUEST } mep_call_e
 typedef struct {
     mep_call_id_t id;
     mep_call_effect_t effect;
-    bool is_local, has_data, is_collective, is_persistent, receives_matched, is_buffered, synchronises;
+    bool is_local, has_data, is_collective, is_persistent, receives_matched, is_buffered,
+        synchronises;
     int windows, files; /* that it opens, or closes if negative */
     mep_coll_pattern_t pattern;
     int root;

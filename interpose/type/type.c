@@ -11,7 +11,8 @@ mep_table_t mep_type_table;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 /* An attribute tells us when the MPI library has really freed a type, since its handle may have
- * owners in several threads. It costs more than the type does, so it is set only once one lets go. */
+ * owners in several threads. It costs more than the type does, so it is set only once one lets go.
+ */
 static int attribute_key;
 
 static void destroy(mep_type_t *type)

@@ -225,7 +225,7 @@ static bool load_alias(mep_setting_id_t id, const mep_setting_alias_t *alias,
                        mep_setting_t *setting)
 {
     const char *raw = get_unless_blank(alias->name);
-    char text[PATH_MAX];
+    char text[PATH_MAX] = "";
     mep_setting_message_t ignored;
 
     setting->source = alias->name;
@@ -257,6 +257,14 @@ bool mep_settings_load(mep_settings_t *settings, mep_setting_message_t *error)
     for (int id = MEP_SETTING_COUNT - 1; id >= 0; id--)
         good &= load_setting((mep_setting_id_t)id, &settings->of[id], error);
     return good;
+}
+
+bool mep_settings_say_off(void)
+{
+    mep_setting_t off;
+    mep_setting_message_t ignored;
+
+    return load_setting(MEP_SET_OFF, &off, &ignored) && off.number;
 }
 
 static size_t edit_distance(const char *typed, const char *known)

@@ -76,6 +76,9 @@ extern const mep_setting_info_t mep_setting_info[MEP_SETTING_COUNT];
 /* False if a value is bad: `error` describes the first, and those settings stay initial. */
 bool mep_settings_load(mep_settings_t *settings, mep_setting_message_t *error);
 
+/* Whether MULTIEP_OFF is on. It overrides all else, so it can be asked before any is loaded. */
+bool mep_settings_say_off(void);
+
 bool mep_setting_parse(mep_setting_id_t id, const char *text, mep_setting_t *setting,
                        mep_setting_message_t *error);
 

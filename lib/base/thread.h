@@ -24,13 +24,13 @@ typedef struct mep_thread {
     _Atomic(const void *) biased_lock; /* the lock that it holds by bias, if any */
     void *request_cache;
     size_t cached_requests;
-    _Atomic uint64_t host_sends; /* passed to the MPI library */
+    _Atomic uint64_t host_sends;   /* passed to the MPI library */
     _Atomic int64_t host_requests; /* of the MPI library's that it made, less those that it ended */
-    _Atomic unsigned polls;      /* by its waits and tests; paces the progress hooks */
-    bool lingers; /* see lib/endpoint/linger.h */
-    bool is_background; /* it never gets a bias, or counts as an endpoint's user */
+    _Atomic unsigned polls;        /* by its waits and tests; paces the progress hooks */
+    bool lingers;                  /* see lib/endpoint/linger.h */
+    bool is_background;            /* it never gets a bias, or counts as an endpoint's user */
     uint64_t endpoints[MEP_MAX_ENDPOINTS / 64]; /* a bit for each that it has used recently */
-    uint64_t doorbells_checked; /* when it last looked for ranks that block it */
+    uint64_t doorbells_checked;                 /* when it last looked for ranks that block it */
     mep_core_use_t core;
     struct mep_thread *next, *next_free;
 } mep_thread_t;

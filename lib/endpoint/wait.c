@@ -63,7 +63,8 @@ static void ring_doorbells(mep_endpoint_t *endpoint, mep_thread_t *self, uint64_
 /* Makes progress on the other endpoints that this thread was the last to use. With `now` set, also
  * rings the doorbells of peers that block them. Other threads' endpoints are left to the background
  * thread, to keep their cache lines where they are. */
-static bool poll_other_endpoints(mep_engine_t *engine, const mep_endpoint_t *own, mep_thread_t *self, uint64_t now)
+static bool poll_other_endpoints(mep_engine_t *engine, const mep_endpoint_t *own,
+                                 mep_thread_t *self, uint64_t now)
 {
     bool moved = false;
 
@@ -133,6 +134,12 @@ static void reset_idle(mep_waiter_t *waiter)
     waiter->ready_to_sleep = waiter->drives_host = false;
 }
 
+/* The MPI library's traffic does not show, so the waiter that drives it may be far from idle. */
+static bool host_can_wait(const mep_thread_t *self, uint64_t now)
+{
+    return self->core.other_waiters && mep_yield_is_affordable(&self->core, now);
+}
+
 /* A waiter sets `asleep` one round of polls before it sleeps. A sender that missed the flag has
  * published its frame by then, and a later one wakes it. */
 MEP_NOINLINE static void back_off(mep_waiter_t *waiter, mep_endpoint_t *endpoint,
@@ -161,8 +168,7 @@ MEP_NOINLINE static void back_off(mep_waiter_t *waiter, mep_endpoint_t *endpoint
         (waited > SLEEP_AFTER || spun > patience + policy_of(self)->spin_before_sleep)) {
         atomic_store(&endpoint->shm.inbox->asleep, 1);
         waiter->ready_to_sleep = true;
-    } else if (waited + MEP_US >= patience &&
-               (!waiter->drives_host || mep_yield_is_affordable(&self->core, now))) {
+    } else if (waited + MEP_US >= patience && (!waiter->drives_host || host_can_wait(self, now))) {
         waiter->yielded += yield(endpoint, self);
     }
 }

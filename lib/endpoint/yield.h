@@ -28,7 +28,8 @@ static inline bool mep_yield_is_affordable(const mep_core_use_t *core, uint64_t 
     return now >= core->busy_until;
 }
 
-/* Follows mep_yield_take_turn(). Returns the time that it took. On a core that seems free, most calls do nothing. */
+/* Follows mep_yield_take_turn(). Returns the time that it took. On a core that seems free, most
+ * calls do nothing. */
 uint64_t mep_yield(mep_core_use_t *core, const mep_segment_t *segment);
 
 #endif

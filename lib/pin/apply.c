@@ -34,35 +34,43 @@ static bool fall_back(const mep_decision_t *decision, const mep_settings_t *sett
     return true;
 }
 
+/* Some versions of srun ignore the count that sbatch was given. `threads` may be 0. */
+static bool warn_if_srun_gave_too_few(const mep_launch_t *job, int cpus, int threads)
+{
+    int wanted = MEP_MAX(threads, mep_launch_number("SLURM_CPUS_PER_TASK", 0));
+
+    if (job->launcher != MEP_LAUNCHER_SLURM || wanted <= cpus)
+        return false;
+    setenv(MEP_PIN_WARNED, "1", 1);
+    if (job->rank == 0)
+        mep_log_warning("oversubscribed: srun gave %d CPU(s) to %d thread(s); give it the count "
+                        "with srun -c %d, which it may not inherit from sbatch",
+                        cpus, wanted, wanted);
+    return true;
+}
+
 static void warn_if_oversubscribed(const mep_decision_t *decision)
 {
     const mep_placement_t *placement = decision->placement;
     const mep_launch_t *job = &decision->job;
-    int threads = placement->threads * placement->zone_ranks, cpus = placement->zone_cpus;
-    int allocated =
-        job->launcher == MEP_LAUNCHER_SLURM ? mep_launch_number("SLURM_CPUS_PER_TASK", 0) : 0;
+    int cpus = placement->zone_cpus;
     bool unclear = decision->daemon.binding == MEP_CPU_BINDING_UNCLEAR;
-    bool oversubscribed = mep_placement_is_oversubscribed(placement);
     /* The binding is never unclear on mpirun's node, which has rank 0. So the first rank of the
      * next node reports that case. */
     bool reports = unclear ? job->local_rank == 0 && job->rank <= job->local_ranks : job->rank == 0;
+    /* The rank would get one thread, where those on mpirun's node get more. */
+    bool falls_short = unclear && cpus == 1 && !mep_decision_asked_threads();
 
-    if (!oversubscribed && allocated <= cpus && !(unclear && cpus == 1))
+    if (warn_if_srun_gave_too_few(job, cpus, placement->threads) ||
+        !(mep_placement_is_oversubscribed(placement) || falls_short))
         return;
     setenv(MEP_PIN_WARNED, "1", 1);
-    if (!reports)
-        return;
-    if (unclear)
+    if (reports && unclear)
         mep_log_warning("on this node Open MPI's binding to %d CPU(s) is kept, because nothing "
                         "shows whether it is the default; give mpirun --map-by slot:PE=THREADS, "
                         "or --bind-to none with MULTIEP_PIN=compact",
                         cpus);
-    else if (job->launcher == MEP_LAUNCHER_SLURM)
-        mep_log_warning(
-            "oversubscribed: srun gave %d CPU(s) to %d thread(s); give it the count with "
-            "srun -c %d, which it may not inherit from sbatch",
-            cpus, MEP_MAX(threads, allocated), MEP_MAX(placement->threads, allocated));
-    else
+    else if (reports)
         mep_log_warning(
             "oversubscribed: %d rank(s) of %d thread(s) share %d CPU(s); use fewer ranks or a "
             "lower OMP_NUM_THREADS, or give the job more CPUs",
@@ -97,29 +105,41 @@ static bool choose_gpu(const mep_decision_t *decision, const mep_settings_t *set
     return true;
 }
 
+/* OpenBLAS may count its CPUs before OpenMP narrows the main thread. A wider mask would then turn
+ * on its threads on top of OpenMP's, and the two would spin on each other's cores. */
+static void keep_blas_as_it_was(const mep_decision_t *decision)
+{
+    int given = mep_cpus_count(&decision->own);
+
+    if (decision->widens && given < decision->placement->threads && !getenv("GOTO_NUM_THREADS"))
+        setenv("OPENBLAS_NUM_THREADS", mep_words("%d", given).text, 0);
+}
+
 static bool pin_next_program(const mep_decision_t *decision, mep_setting_message_t *error)
 {
     const mep_placement_t *placement = decision->placement;
     mep_cpus_text_t share = mep_cpus_format(&placement->share);
-    char number[16];
 
     if (!mep_cpus_bind_thread(0, &placement->share)) {
         snprintf(error->text, sizeof error->text, "the kernel refuses CPUs %.300s: %s", share.text,
                  strerror(errno));
         return false;
     }
-    snprintf(number, sizeof number, "%d", placement->threads);
-    if (!mep_decision_asked_threads())
-        setenv("OMP_NUM_THREADS", number, 1);
+    if (!decision->pins_threads) {
+        summary = mep_words("the rank is on CPU(s) %s", share.text);
+        return true;
+    }
+    warn_if_oversubscribed(decision);
+    if (mep_decision_asked_threads())
+        keep_blas_as_it_was(decision);
+    else
+        setenv("OMP_NUM_THREADS", mep_words("%d", placement->threads).text, 1);
     if (!placement->floats)
         mep_places_export(decision);
     setenv(MEP_PIN_BACKGROUND, mep_cpus_format(&placement->background).text, 1);
     summary = mep_words("%d thread(s) %s CPU(s) %s%s", placement->threads,
                         placement->floats ? "floating on" : "pinned to", share.text,
-                        decision->daemon.binding == MEP_CPU_BINDING_DEFAULT
-                            ? ", in place of Open MPI's default binding"
-                            : "");
-    warn_if_oversubscribed(decision);
+                        decision->widens ? ", in place of Open MPI's default binding" : "");
     return true;
 }
 
@@ -127,12 +147,11 @@ static bool pin_next_program(const mep_decision_t *decision, mep_setting_message
 static bool pin_running_program(const mep_decision_t *decision, mep_setting_message_t *error)
 {
     const mep_placement_t *placement = decision->placement;
-    bool widens = decision->daemon.binding == MEP_CPU_BINDING_DEFAULT,
-         openmp = mep_rank_has_openmp();
+    bool openmp = mep_rank_has_openmp();
     /* With fewer CPUs than it counted at its start, an OpenMP runtime's threads would spin on the
      * CPUs that the others need. */
     bool moves = !(openmp && mep_decision_openmp_binds()) &&
-                 (widens || !openmp || !mep_placement_is_oversubscribed(placement));
+                 (decision->widens || !openmp || !mep_placement_is_oversubscribed(placement));
     bool complete = !openmp || (moves && (placement->floats || placement->place_count == 1));
 
     (void)error;
@@ -160,6 +179,8 @@ static bool place(mep_decision_t *decision, const mep_settings_t *settings,
         done = pin(decision, error);
     else if (done)
         summary = mep_words(decision->skip_reason ? "left to %s" : "off", decision->skip_reason);
+    if (!decision->pins_threads)
+        warn_if_srun_gave_too_few(&decision->job, mep_cpus_count(&decision->own), 0);
     if (!done)
         done = fall_back(decision, settings, error);
     else if (decision->placement)
@@ -191,6 +212,13 @@ bool mep_pin_in_process(const mep_settings_t *settings, mep_setting_message_t *e
     mep_rank_enable_widening(mep_plan_policy(settings->of[MEP_SET_PIN].text) != MEP_PIN_OFF);
     if (getenv(MEP_PIN_SUMMARY)) {
         summary = mep_words("%s", getenv(MEP_PIN_SUMMARY));
+        /* A singleton starts the daemon that spawns its workers, and so hands them its variables.
+         */
+        if (decision.job.launcher == MEP_LAUNCHER_NONE) {
+            mep_places_withdraw();
+            unsetenv(MEP_PIN_BACKGROUND);
+            setenv(MEP_PIN_SUMMARY, "left to the parent job", 1);
+        }
         return true;
     }
     if (mep_rank_has_openmp())

@@ -9,6 +9,7 @@
 #define MEP_PIN_SUMMARY "MULTIEP_INTERNAL_PIN"
 #define MEP_PIN_WARNED "MULTIEP_INTERNAL_PIN_WARNED"
 #define MEP_PIN_BACKGROUND "MULTIEP_INTERNAL_PIN_BACKGROUND"
+#define MEP_PIN_MAIN_THREAD "MULTIEP_INTERNAL_PIN_MAIN_THREAD"
 #define MEP_PIN_NIC "MULTIEP_INTERNAL_PIN_NIC"
 
 /* For the launcher: sets the mask and OpenMP's variables, which the runtimes read as they load.

@@ -61,7 +61,7 @@ mep_pin_t mep_decision_policy(const mep_settings_t *settings)
     return pin == MEP_PIN_AUTO && mep_decision_openmp_binds() ? MEP_PIN_COMPACT : pin;
 }
 
-static const char *find_skip_reason(const mep_decision_t *decision)
+static const char *find_skip_reason(const mep_decision_t *decision, mep_gpu_choice_t gpu)
 {
     if (decision->skip_reason)
         return decision->skip_reason;
@@ -69,7 +69,13 @@ static const char *find_skip_reason(const mep_decision_t *decision)
         return mep_decision_openmp_places();
     if (unless_blank("OMP_PROC_BIND") && !mep_decision_openmp_binds())
         return "OMP_PROC_BIND=false";
-    return decision->daemon.binding == MEP_CPU_BINDING_NONE ? "--bind-to none" : NULL;
+    if (decision->daemon.binding == MEP_CPU_BINDING_NONE)
+        return "--bind-to none";
+    /* OpenMP and other pools then size themselves by the mask, so any change would be felt. But
+     * under OMP_PROC_BIND, ranks that share a mask would all start on its first core. */
+    if (!decision->pins_threads && !mep_decision_openmp_binds() && gpu == MEP_GPU_OFF)
+        return "the job's launcher, since OMP_NUM_THREADS is unset";
+    return NULL;
 }
 
 /* Fills in what each local rank was given. False if that is not known for all of them. */
@@ -78,8 +84,7 @@ static bool find_masks(const mep_decision_t *decision, const mep_plan_request_t 
 {
     const mep_daemon_t *daemon = &decision->daemon;
     const mep_topology_t *topology = &decision->topology;
-    bool widened = daemon->binding == MEP_CPU_BINDING_DEFAULT && decision->pins;
-    mep_cpus_t own = widened ? daemon->cpus : decision->own;
+    mep_cpus_t own = decision->widens ? daemon->cpus : decision->own;
     bool unbound = mep_cpus_equal(&own, &daemon->cpus) || mep_cpus_within(&topology->all, &own);
 
     mep_cpus_intersect(&own, &topology->allowed);
@@ -127,6 +132,10 @@ static bool make_plan(mep_decision_t *decision, mep_plan_request_t request,
 
     mep_placement_t *placement = decision->placement =
         &decision->plan.ranks[decision->job.local_rank];
+    /* Pools size themselves by the main thread's mask. They must see no fewer cores than they could
+     * have used without us, and no more: their threads would come on top of OpenMP's. */
+    decision->defers_main_thread =
+        request.pin == MEP_PIN_AUTO && mep_cores_count(&decision->topology, &decision->own) > 1;
     /* Ranks that missed the exchange may have the same mask, and would choose the same cores. */
     if (!all_known && request.pin == MEP_PIN_AUTO && placement->threads < placement->place_count) {
         placement->floats = true;
@@ -156,8 +165,12 @@ bool mep_decision_make(mep_decision_t *decision, const mep_settings_t *settings,
     };
 
     decision->daemon = mep_daemon_find(&decision->job, &decision->own);
-    decision->skip_reason = request.pin == MEP_PIN_AUTO ? find_skip_reason(decision) : NULL;
+    decision->pins_threads = request.pin != MEP_PIN_AUTO || request.threads;
+    decision->skip_reason =
+        request.pin == MEP_PIN_AUTO ? find_skip_reason(decision, request.gpu) : NULL;
     decision->pins = request.pin != MEP_PIN_OFF && !decision->skip_reason;
+    decision->widens = decision->pins && decision->daemon.binding == MEP_CPU_BINDING_DEFAULT &&
+                       (decision->pins_threads || request.gpu != MEP_GPU_OFF);
     decision->nested = threads && strchr(threads, ',');
     if (!decision->pins && request.gpu != MEP_GPU_NEAREST)
         return true;

@@ -19,6 +19,9 @@ typedef struct {
     mep_plan_t plan;
     mep_placement_t *placement; /* this rank's; NULL if there is nothing to do */
     bool pins;                  /* false if the placement only says which GPU to take */
+    bool pins_threads;          /* false if only the rank as a whole is placed */
+    bool defers_main_thread;    /* it keeps the whole share until OpenMP starts a team */
+    bool widens;                /* the placement replaces Open MPI's default binding */
     bool nested;                /* OMP_NUM_THREADS has several levels */
 } mep_decision_t;
 

@@ -1,5 +1,6 @@
 #include "lib/pin/places.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,11 +10,18 @@
 #include "lib/base/log.h"
 #include "lib/pin/apply.h"
 #include "lib/pin/cores.h"
+#include "lib/sys/words.h"
 
 #define PLACES "OMP_PLACES"
+#define PROC_BIND "OMP_PROC_BIND"
+#define EXACT_PLACES "MULTIEP_INTERNAL_PIN_PLACES"
+#define EXPORTED "MULTIEP_INTERNAL_PIN_EXPORTED" /* the names of OpenMP's variables that are ours \
+                                                  */
 
-/* The spare cores come last, for a program that raises its thread count later. */
-static void list_places(const mep_decision_t *decision)
+/* `first` stands in for the first place. The spare cores come last, for a program that raises its
+ * thread count later. */
+static void list_places(const char *variable, const mep_decision_t *decision,
+                        const mep_cpus_t *first)
 {
     const mep_placement_t *placement = decision->placement;
     int count = decision->nested ? placement->threads : placement->place_count;
@@ -26,15 +34,26 @@ static void list_places(const mep_decision_t *decision)
     for (int i = 0; i < count; i++) {
         const char *before = i ? ",{" : "{";
 
-        MEP_FOR_EACH_CPU (cpu, &placement->places[i]) {
+        MEP_FOR_EACH_CPU (cpu, i ? &placement->places[i] : first) {
             fprintf(places, "%s%d", before, cpu);
             before = ",";
         }
         fputc('}', places);
     }
     fclose(places);
-    setenv(PLACES, text, 1);
+    setenv(variable, text, 1);
     free(text);
+}
+
+/* GNU's runtime binds the main thread to the first place as it loads, before any pool has counted
+ * its CPUs. So that place is the whole share, and mep_rank_note_new_thread narrows it. */
+static void defer_main_thread(const mep_decision_t *decision)
+{
+    const mep_placement_t *placement = decision->placement;
+
+    list_places(PLACES, decision, &placement->share);
+    list_places(EXACT_PLACES, decision, placement->places);
+    setenv(MEP_PIN_MAIN_THREAD, mep_cpus_format(placement->places).text, 1);
 }
 
 void mep_places_export(const mep_decision_t *decision)
@@ -44,19 +63,40 @@ void mep_places_export(const mep_decision_t *decision)
     const mep_cpus_t *share = &decision->placement->share;
 
     /* A list is exact, but needs the library to keep LLVM's runtime from crashing at a fork. */
-    if (has_library)
-        list_places(decision);
+    if (has_library && decision->defers_main_thread)
+        defer_main_thread(decision);
+    else if (has_library)
+        list_places(PLACES, decision, decision->placement->places);
     else
         setenv(PLACES,
                decision->placement->threads > mep_cores_count(&decision->topology, share)
                    ? "threads"
                    : "cores",
                1);
+    setenv(EXPORTED, mep_decision_openmp_binds() ? PLACES : PLACES "," PROC_BIND, 1);
     /* Spreading the outer team leaves each inner one places of its own. */
     if (!mep_decision_openmp_binds())
-        setenv("OMP_PROC_BIND", decision->nested ? "spread,close" : "close", 1);
+        setenv(PROC_BIND, decision->nested ? "spread,close" : "close", 1);
     unsetenv("KMP_AFFINITY");
     unsetenv("GOMP_CPU_AFFINITY");
+}
+
+void mep_places_withdraw(void)
+{
+    const char *exported = getenv(EXPORTED);
+    int (*start_runtime)(void) = dlsym(RTLD_DEFAULT, "omp_get_level");
+    char variable[32];
+
+    if (!exported)
+        return;
+    /* LLVM's runtime reads its variables only at the first call. */
+    if (start_runtime)
+        start_runtime();
+    while (mep_words_next(&exported, variable, sizeof variable))
+        unsetenv(variable);
+    unsetenv(EXPORTED);
+    unsetenv(EXACT_PLACES);
+    unsetenv(MEP_PIN_MAIN_THREAD);
 }
 
 /* The launcher's list in the environment. LLVM's runtime (14, at least) reads it again in the child
@@ -106,12 +146,15 @@ static void after_fork_in_child(void)
     pthread_mutex_unlock(&fork_lock);
 }
 
-__attribute__((constructor)) static void guard_list(void)
+__attribute__((constructor)) static void adopt_list(void)
 {
-    char *list = getenv(PLACES);
+    const char *exact = getenv(EXACT_PLACES);
 
-    if (!list || !getenv(MEP_PIN_BACKGROUND))
+    if (!getenv(PLACES) || !getenv(EXPORTED))
         return;
-    entry = list - strlen(PLACES "=");
+    /* LLVM's runtime binds the main thread only at its first call, and would undo our narrowing. */
+    if (exact && may_have_llvm_runtime())
+        setenv(PLACES, exact, 1);
+    entry = getenv(PLACES) - strlen(PLACES "=");
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }

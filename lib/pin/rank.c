@@ -13,7 +13,8 @@
 #include "lib/sys/file.h"
 
 static mep_cpus_t rank_cpus;
-static mep_cpus_t background_cpus; /* read at load: a new thread's getenv would race with setenv */
+/* Read at load, since a thread's getenv would race with setenv. */
+static mep_cpus_t background_cpus, main_thread_cpus;
 static bool openmp_binds;
 static atomic_bool widening_enabled;
 
@@ -41,21 +42,42 @@ const mep_cpus_t *mep_rank_cpus(void)
     return &rank_cpus;
 }
 
-static int names_openmp(struct dl_phdr_info *library, size_t size, void *context)
+static bool has_address(const struct dl_phdr_info *library, uintptr_t address)
+{
+    for (const ElfW(Phdr) *segment = library->dlpi_phdr;
+         segment < library->dlpi_phdr + library->dlpi_phnum; segment++)
+        if (address - library->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+            return true;
+    return false;
+}
+
+/* `address`, unless NULL, points at one that must lie in the runtime. */
+static int is_openmp(struct dl_phdr_info *library, size_t size, void *address)
 {
     static const char *const runtimes[] = {"/libgomp", "/libomp", "/libiomp", "/libnvomp",
                                            "/libcraymp"};
 
-    (void)size, (void)context;
+    (void)size;
     for (size_t i = 0; i < MEP_COUNT_OF(runtimes); i++)
         if (strstr(library->dlpi_name, runtimes[i]))
-            return true;
+            return !address || has_address(library, *(uintptr_t *)address);
     return false;
 }
 
 bool mep_rank_has_openmp(void)
 {
-    return dl_iterate_phdr(names_openmp, NULL);
+    return dl_iterate_phdr(is_openmp, NULL);
+}
+
+void mep_rank_note_new_thread(uintptr_t routine)
+{
+    if (!mep_cpus_count(&main_thread_cpus) || syscall(SYS_gettid) != getpid())
+        return;
+
+    mep_cpus_t mask = mep_cpus_of_thread(0);
+    if (mep_cpus_equal(&mask, &rank_cpus) && mep_cpus_within(&main_thread_cpus, &mask) &&
+        dl_iterate_phdr(is_openmp, &routine))
+        mep_cpus_bind_thread(0, &main_thread_cpus);
 }
 
 void mep_rank_enable_widening(bool enabled)
@@ -100,6 +122,7 @@ static void after_fork_in_child(void)
     if (forks_narrowed)
         mep_cpus_bind_thread(0, &rank_cpus);
     MEP_STORE_RELAXED(&widening_enabled, false);
+    main_thread_cpus = (mep_cpus_t){{0}};
     pthread_mutex_unlock(&fork_lock);
 }
 
@@ -109,6 +132,7 @@ __attribute__((constructor)) static void start(void)
 
     learn_first_mask();
     background_cpus = mep_cpus_parse(getenv(MEP_PIN_BACKGROUND));
+    main_thread_cpus = mep_cpus_parse(getenv(MEP_PIN_MAIN_THREAD));
     openmp_binds = mep_decision_openmp_places() || mep_decision_openmp_binds();
     mep_rank_enable_widening(summary && strncmp(summary, "off", strlen("off")) != 0);
     if (openmp_binds)

@@ -15,6 +15,10 @@ static const char *const binding_tools[] = {"taskset", "numactl", "hwloc-bind", 
 
 static const char *const mpiruns[] = {"mpirun", "mpiexec", "orterun", "prterun", "prun", NULL};
 
+/* How the names begin of the processes that start all ranks of a node. */
+static const char *const daemons[] = {"mpirun", "mpiexec",   "orte",       "prte",     "hydra_",
+                                      "pals",   "pmi_proxy", "slurmstepd", "mpispawn", NULL};
+
 /* Parts of the options that choose Open MPI's binding, or name a file that may do so. */
 static const char *const binding_options[] = {
     "bind-to",        "map-by",         "cpu-set",  "cpu-list", "cpus-per", "rankfile",
@@ -66,6 +70,18 @@ static bool has_variable(pid_t pid, const char *variable, char *text)
         if (strncmp(entry, variable, strlen(variable)) == 0 && entry[strlen(variable)] == '=')
             return true;
     return false;
+}
+
+/* Wrapper scripts and container runtimes stand between a rank and its daemon, and have the rank's
+ * mask. A runtime's process may lack the rank's variables, so only its name gives it away. */
+static bool is_daemon(pid_t pid, const mep_launch_t *job, char *text)
+{
+    mep_line_t name = mep_file_line("/proc/%d/comm", pid);
+    const char *const *known = daemons;
+
+    while (*known && strncmp(name.text, *known, strlen(*known)) != 0)
+        known++;
+    return *known && !has_variable(pid, job->rank_variable, text);
 }
 
 static bool runs_binding_tool(const char *word)
@@ -163,8 +179,7 @@ mep_daemon_t mep_daemon_find(const mep_launch_t *job, const mep_cpus_t *own)
         return daemon;
 
     char *text = mep_malloc(TEXT_BYTES);
-    /* Wrapper scripts stand in between, and have the rank's variables and its mask. */
-    for (daemon.pid = getppid(); daemon.pid && has_variable(daemon.pid, job->rank_variable, text);)
+    for (daemon.pid = getppid(); daemon.pid && !is_daemon(daemon.pid, job, text);)
         daemon.pid = mep_file_parent_of(daemon.pid);
     if (daemon.pid)
         daemon.cpus = mep_cpus_of_thread(daemon.pid);

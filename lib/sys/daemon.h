@@ -14,7 +14,7 @@ typedef enum {
 } mep_cpu_binding_t;
 
 typedef struct {
-    pid_t pid;       /* 0 if there is none, or it is outside this rank's container */
+    pid_t pid;       /* 0 if none is known, or it is outside this rank's container */
     mep_cpus_t cpus; /* empty then */
     mep_cpu_binding_t binding;
 } mep_daemon_t;

@@ -91,7 +91,7 @@ test_collectives_alone_count_as_carried() {
     expect_no_err 'nothing was carried'
     job MULTIEP_VERBOSE=1 MULTIEP_COLL=host coll/situations sums
     expect_err "collectives: the host's, since MULTIEP_COLL is host" 1
-    expect_err 'note: nothing was carried' 1
+    expect_no_err 'nothing was carried'
 }
 
 test_fast_nic_leaves_those_across_nodes_to_the_host() {

@@ -1,44 +1,10 @@
 # shellcheck shell=bash disable=SC2034,SC2016
-# Pinning, as the kernel sees it. Jobs get two CPUs on different cores, $A and $B, on any machine.
+# Pinning, as the kernel sees it.
 
 # shellcheck source=../pin/topology.sh
 source "$SRCDIR/tests/pin/topology.sh"
-
-on_two_cores() {
-    on_loopback "$1"
-    launch=(taskset -c "${CPUS:-$A,$B}" env "${launch[@]}")
-}
-
-prepare() {
-    needs_multiep
-    needs_command taskset
-    grep -q 'define HAVE_HWLOC' "$BUILDDIR/config.h" || skip "built without hwloc"
-    read -r A B _ < <("$BUILDDIR/multiep-info" pin --json | jq -r '[.ranks[0].threads[][0]] | @tsv')
-    [[ $B ]] || skip "needs two cores"
-    BOTH=$(printf '%s\n' "$A" "$B" | sort -n | paste -sd,)
-    JOB_LAUNCH=on_two_cores
-    MASKS=$(program pin/masks)
-}
-
-# Runs a function with $MASKS built for GNU's OpenMP runtime, and then for LLVM's.
-on_both_runtimes() {
-    local llvm=$BUILDDIR/tests/bin/$ABI/pin/masks-llvm source=$SRCDIR/tests/pin/masks.c
-
-    prepare
-    "$1"
-    [[ $llvm -nt $source ]] ||
-        OMPI_CC=clang MPICH_CC=clang "$MPICC" -D_GNU_SOURCE -fopenmp=libomp "$source" -o "$llvm" ||
-        skip "passed with libgomp, but clang or libomp is not installed"
-    MASKS=$llvm "$1"
-}
-
-# expect_masks MASK...: those of all threads, in the order of rank and thread.
-expect_masks() {
-    local masks
-
-    masks=$(grep ' thread ' out | sort | sed 's/.*: //' | xargs)
-    [[ $masks == "$*" ]] || fail "the threads have CPUs \"$masks\", not \"$*\""
-}
+# shellcheck source=../pin/masks.sh
+source "$SRCDIR/tests/pin/masks.sh"
 
 # in_slurm_step TASKS LOCAL_ID [VARIABLE=VALUE...] COMMAND...
 in_slurm_step() {
@@ -51,8 +17,8 @@ threads_get_a_core_each() {
     carried_job -n 1 OMP_NUM_THREADS=2 "$MASKS"
     expect_masks "$A" "$B"
     expect_report "[.ranks[0].placement[].cpus] | index(\"$A\") and index(\"$B\")"
-    # The share, too, is the thread count that nobody has set.
-    carried_job -n 1 MULTIEP_VERBOSE=1 "$MASKS"
+    # A named policy makes the share the thread count that nobody has set.
+    carried_job -n 1 MULTIEP_VERBOSE=1 MULTIEP_PIN=compact "$MASKS"
     expect_masks "$A" "$B"
     expect_err 'pinning: 2 thread\(s\) pinned' 1
 }
@@ -78,7 +44,7 @@ stays_inside_the_mask() {
     expect_err 'warning: oversubscribed' 1
     # To multiep, the two CPUs are now one core, of which the job has one hardware thread.
     CPUS=$B carried_job -n 1 --plain env HWLOC_THISSYSTEM=1 "HWLOC_SYNTHETIC=core:1 pu:$((A + B + 1))" \
-        "$MULTIEP" "$MASKS"
+        "$MULTIEP" --pin=compact "$MASKS"
     expect_masks "$B"
 }
 test_part_of_a_node_is_never_left() {
@@ -99,29 +65,18 @@ test_srun_without_cpus_per_task_is_named() {
     expect_err 'srun -c 4' 1
 }
 
-once_slurm_steps_and_batch_scripts() {
-    local show=("$MULTIEP" "--mpi=$ABI" printenv OMP_PLACES)
-
-    prepare
-    run SLURM_STEP_ID=0 SLURM_STEP_TASKS_PER_NODE=2 taskset -c "$BOTH" \
-        sh -c 'SLURM_LOCALID=1 "$@"; true' - "${show[@]}"
-    expect_out "^\{$B\}$"
-    run SLURM_LOCALID=0 SLURM_TASKS_PER_NODE=2 taskset -c "$BOTH" "${show[@]}"
-    expect_out "^\{$A\},\{$B\}$"
-}
-
 others_get_the_whole_mask() {
-    local runtime
+    local runtime wish
 
-    carried_job -n 1 "$MASKS" others
+    carried_job -n 1 OMP_NUM_THREADS=2 "$MASKS" others
     expect_masks "$A" "$B"
     expect_out "^rank 0 (pthread|thrd|fork|spawn|system|popen): $BOTH$" 6
 
     runtime=$(ldd "$MASKS" | awk '/libg?omp/ { print $3 }')
     needs_command python3
-    for places in '' "{$A},{$B}"; do
-        job -n 1 ${places:+"OMP_PLACES=$places" OMPI_MCA_hwloc_base_binding_policy=none} \
-            python3 "$SRCDIR/tests/pin/others.py" "$runtime"
+    for wish in MULTIEP_PIN=compact "OMP_PLACES={$A},{$B} OMPI_MCA_hwloc_base_binding_policy=none"; do
+        # shellcheck disable=SC2086
+        job -n 1 $wish python3 "$SRCDIR/tests/pin/others.py" "$runtime"
         expect_masks "$A"
         expect_out "^rank 0 (threading|subprocess): $BOTH$" 2
     done
@@ -133,6 +88,7 @@ test_other_threads_and_children_get_the_whole_mask() {
 # LLVM's runtime crashes in the child if OMP_PLACES is a list, also when it starts before multiep.
 test_openmp_programs_can_fork() {
     prepare
+    export OMP_NUM_THREADS=2
     clang -fopenmp=libomp -shared -fPIC -xc - -o libearly.so <<END || skip "clang or libomp is not installed"
 int omp_get_max_threads(void);
 __attribute__((constructor)) static void start(void) { omp_get_max_threads(); }
@@ -178,16 +134,6 @@ test_wrappers_that_fork_keep_the_places() {
     on_both_runtimes places_pass_through_wrappers
 }
 
-# same_as_plain ARGUMENT...: multiep leaves the job's masks as they are without it.
-same_as_plain() {
-    local plain
-
-    job --plain "$@" "$MASKS"
-    plain=$(grep ' thread ' out | sort | sed 's/.*: //' | xargs)
-    counted_job "$@" "$MASKS"
-    expect_masks "$plain"
-}
-
 test_steps_aside_for_the_users_binding() {
     local wish
 
@@ -196,8 +142,8 @@ test_steps_aside_for_the_users_binding() {
         same_as_plain -n 1 OMP_NUM_THREADS=2 "$wish"
     done
     for wish in OMP_PLACES=cores KMP_AFFINITY=compact "GOMP_CPU_AFFINITY=$A" I_MPI_PIN=off; do
-        job -n 1 "$wish" printenv
-        expect_lines out '^OMP_(NUM_THREADS|PROC_BIND)=' 0
+        job -n 1 OMP_NUM_THREADS=2 "$wish" printenv
+        expect_out '^OMP_PROC_BIND=' 0
     done
     MPIRUN_FLAGS=(--bind-to none)
     same_as_plain -n 2 OMP_NUM_THREADS=2
@@ -222,18 +168,29 @@ test_explicit_binding_is_kept() {
     expect_masks "$B" "$B"
 }
 
-# Each rank was bound, unlike their starter, so they have to meet to learn that they share a mask.
-once_a_mask_is_divided_among_those_who_share_it() {
+# Each rank has a parent with its own mask, which must not be taken for the mask of the whole step.
+once_a_mask_is_divided_only_among_those_who_share_it() {
     prepare
     cat >step <<END
-export SLURM_STEP_ID=0 SLURM_STEP_TASKS_PER_NODE=2 HWLOC_THISSYSTEM=1 HWLOC_SYNTHETIC='core:$((A + B + 2)) pu:1'
-for rank in 0 1; do
-    SLURM_LOCALID=\$rank taskset -c $BOTH "$MULTIEP" --mpi=$ABI sh -c 'echo "\$SLURM_LOCALID \$OMP_PLACES"' &
+export SLURM_STEP_ID=0 SLURM_JOB_ID=$$ SLURM_STEP_TASKS_PER_NODE=2 OMP_NUM_THREADS=1 MULTIEP_PIN=compact
+export HWLOC_THISSYSTEM=1 HWLOC_SYNTHETIC='core:$((A + B + 3)) pu:1'
+for rank; do
+    SLURM_LOCALID=\$rank taskset -c $BOTH "$(program pin/container)" "$MULTIEP" --mpi=$ABI \\
+        sh -c 'echo "\$SLURM_LOCALID \$OMP_PLACES"' &
 done
 wait
 END
-    run taskset -c "$A" sh step
+    run taskset -c "$A" sh step 0 1
     expect_out "^(0 \{${BOTH%,*}\}|1 \{${BOTH#*,}\})$" 2
+    # The other rank would have other CPUs, which this machine may lack.
+    run taskset -c "$A" sh step 1
+    expect_out "^1 \{${BOTH%,*}\},\{${BOTH#*,}\}$"
+}
+
+test_mpirun_is_found_behind_a_container() {
+    prepare
+    carried_job -n 1 --plain OMP_NUM_THREADS=2 "$(program pin/container)" "$MULTIEP" "$MASKS"
+    expect_masks "$A" "$B"
 }
 
 test_lists_and_small_jobs() {
@@ -257,18 +214,18 @@ test_lists_and_small_jobs() {
 }
 
 test_each_rank_sees_its_nearest_gpu() {
-    local show=(sh -c 'echo "$OMP_PLACES $CUDA_VISIBLE_DEVICES $CUDA_DEVICE_ORDER $ROCR_VISIBLE_DEVICES"')
+    local show=(sh -c 'echo "$OMP_PLACES$(sed -n "s/Cpus_allowed_list:.//p" /proc/$$/status) $CUDA_VISIBLE_DEVICES $CUDA_DEVICE_ORDER $ROCR_VISIBLE_DEVICES"')
 
     prepare
     [[ $BOTH == 0,1 ]] || skip "needs CPUs 0 and 1"
     machine 1 "$(nvidia 30 && nvidia 40)" "$(nvidia 10 && nvidia 20)" >nvidia.xml
     machine 1 "$(amd 10 1)" "$(amd 20 0)" >amd.xml
     job --plain env HWLOC_XMLFILE=nvidia.xml "$MULTIEP" --gpu=nearest "${show[@]}"
-    expect_out '^(\{0\} 2|\{1\} 0) PCI_BUS_ID $' 2
+    expect_out '^(0 2|1 0) PCI_BUS_ID $' 2
     job --plain CUDA_VISIBLE_DEVICES=1,3 env HWLOC_XMLFILE=nvidia.xml "$MULTIEP" --gpu=nearest "${show[@]}"
-    expect_out '^(\{0\} 3|\{1\} 1)  $' 2
+    expect_out '^(0 3|1 1)  $' 2
     job --plain env HWLOC_XMLFILE=amd.xml "$MULTIEP" --gpu=nearest "${show[@]}"
-    expect_out '^(\{0\}   1|\{1\}   0)$' 2
+    expect_out '^(0   1|1   0)$' 2
     job --plain CUDA_VISIBLE_DEVICES= env HWLOC_XMLFILE=nvidia.xml "$MULTIEP" --gpu=nearest true
     expect_err 'warning: .*no NVIDIA or AMD GPU' 1
 }

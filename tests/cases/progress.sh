@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # Traffic advances whatever its thread is doing.
 
 at_each_thread_level() {
@@ -49,10 +49,9 @@ test_the_mpi_library_is_called_as_much_as_it_needs() {
     spied_job mpi/cliffs
 }
 
-test_the_mpi_library_polls_our_endpoints_while_it_blocks() {
+test_blocking_in_the_mpi_library_needs_no_doorbell() {
     needs_multiep
-    [[ $HOST != mpich && $HOST != impi ]] || skip "$HOST takes no progress hook"
-    carried_job mpi/cliffs host_polls_our_endpoints
+    carried_job mpi/cliffs blocking_in_host_needs_no_doorbell
 }
 
 test_waiters_keep_their_share_of_a_busy_core() {

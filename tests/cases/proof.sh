@@ -52,8 +52,18 @@ test_silent_when_all_is_well() {
 }
 
 test_note_when_nothing_was_carried() {
-    job MULTIEP_COLL=host mpi/p2p silent
-    expect_err '^multiep\[0\]: note: .*carried' 1
+    job MULTIEP_TRANSPORT=host mpi/p2p counted
+    expect_err '^multiep\[0\]: note: nothing was carried' 1
+}
+
+test_a_program_that_sends_nothing_hears_nothing() {
+    local wish
+
+    needs_multiep
+    for wish in MULTIEP_MAP=auto MULTIEP_TRANSPORT=host; do
+        job "$wish" mpi/idle
+        expect_no_err multiep
+    done
 }
 
 test_note_when_threads_share_an_endpoint() {

@@ -35,6 +35,8 @@ test_linked_tool() {
     expect_tool_above_multiep
     job MULTIEP_MAP=off ./linked counted
     expect_out '^the tool saw 1 start and 110 calls$' 2
+    job --preload MULTIEP_OFF=1 ./linked counted
+    expect_out '^the tool saw 1 start and 110 calls$' 2
     use_report
     carried_job --preload ./linked counted
     expect_tool_above_multiep

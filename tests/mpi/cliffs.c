@@ -80,7 +80,8 @@ static void probe_in_vain(void)
         MPI_Iprobe(peer, 1, WORLD, &found, NO_STATUS);
 }
 
-/* Each rank must have one CPU of its own. A yield that runs another thread counts as involuntary. */
+/* Each rank must have one CPU of its own. A yield that runs another thread counts as involuntary.
+ */
 static void busy_neighbour_gets_only_its_share(void)
 {
     static void (*const steps[])(void) = {ask_and_answer, probe_in_vain};
@@ -215,7 +216,7 @@ static void exchange_beside_host_barrier(void)
     MPI_Wait(&request, NO_STATUS);
 }
 
-static void host_polls_our_endpoints(void)
+static void blocking_in_host_needs_no_doorbell(void)
 {
     passed = between_halves();
     check_few_doorbells(exchange_beside_host_barrier, STEPS);
@@ -264,6 +265,7 @@ static void short_lived_objects_need_no_host(void)
     CHECK_EQ(spied("spied_attributes"), attributes);
 }
 
-CHECK_MAIN(MPI_THREAD_FUNNELED, NAMED(vain_testall_is_cheap), NAMED(short_lived_objects_need_no_host),
-           NAMED(waiters_stay_awake_only_for_host_work), ONLY_BY_NAME(host_polls_our_endpoints),
+CHECK_MAIN(MPI_THREAD_FUNNELED, NAMED(vain_testall_is_cheap),
+           NAMED(short_lived_objects_need_no_host), NAMED(waiters_stay_awake_only_for_host_work),
+           ONLY_BY_NAME(blocking_in_host_needs_no_doorbell),
            ONLY_BY_NAME(busy_neighbour_gets_only_its_share))

@@ -25,24 +25,25 @@ static void count(long *calls, const void *return_address)
     ++*calls;
 }
 
-#define SPIES(X)                                                                                  \
-    X(opal_progress, progress, (void), ())                                                        \
-    X(PMPI_Iprobe, progress, (int from, int tag, MPI_Comm comm, int *flag, MPI_Status *status),   \
-      (from, tag, comm, flag, status))                                                            \
-    X(PMPI_Cancel, cancels, (MPI_Request * request), (request))                                   \
-    X(PMPI_Type_set_attr, attributes, (MPI_Datatype type, int key, void *value), (type, key, value)) \
-    X(PMPI_Allreduce, reductions, (REDUCED), (in, out, length, type, op, comm))                   \
-    X(PMPI_Iallreduce, reductions, (REDUCED, MPI_Request * request),                              \
+#define SPIES(X)                                                                                \
+    X(opal_progress, progress, (void), ())                                                      \
+    X(PMPI_Iprobe, progress, (int from, int tag, MPI_Comm comm, int *flag, MPI_Status *status), \
+      (from, tag, comm, flag, status))                                                          \
+    X(PMPI_Cancel, cancels, (MPI_Request * request), (request))                                 \
+    X(PMPI_Type_set_attr, attributes, (MPI_Datatype type, int key, void *value),                \
+      (type, key, value))                                                                       \
+    X(PMPI_Allreduce, reductions, (REDUCED), (in, out, length, type, op, comm))                 \
+    X(PMPI_Iallreduce, reductions, (REDUCED, MPI_Request * request),                            \
       (in, out, length, type, op, comm, request))
 
 #define REDUCED const void *in, void *out, int length, MPI_Datatype type, MPI_Op op, MPI_Comm comm
 
-#define DEFINE(name, counter, parameters, arguments)                  \
-    static void *original_##name;                                     \
-    static int spy_##name parameters                                  \
-    {                                                                 \
-        count(&spied_##counter, __builtin_return_address(0));         \
-        return ((__typeof__(&spy_##name))original_##name)arguments;   \
+#define DEFINE(name, counter, parameters, arguments)                \
+    static void *original_##name;                                   \
+    static int spy_##name parameters                                \
+    {                                                               \
+        count(&spied_##counter, __builtin_return_address(0));       \
+        return ((__typeof__(&spy_##name))original_##name)arguments; \
     }
 SPIES(DEFINE)
 

@@ -3,6 +3,8 @@
  *   masks            that, after one message to itself
  *   masks others     also the masks of what thread 0 starts, in every way
  *   masks busy       keeps two threads busy first
+ *   masks pool       also the mask by which a thread pool would size itself
+ *   masks spawn      spawns two workers, which print theirs as ranks 1 and 2
  */
 #include <mpi.h>
 #include <omp.h>
@@ -65,6 +67,19 @@ static void start_others(void)
         exit(EXIT_FAILURE);
 }
 
+static void spawn_or_work(char **argv)
+{
+    MPI_Comm others;
+
+    MPI_Comm_get_parent(&others);
+    if (others == MPI_COMM_NULL)
+        MPI_Comm_spawn(argv[0], argv + 1, 2, MPI_INFO_NULL, 0, MPI_COMM_SELF, &others,
+                       MPI_ERRCODES_IGNORE);
+    else
+        rank++;
+    MPI_Comm_disconnect(&others);
+}
+
 int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "";
@@ -81,11 +96,13 @@ int main(int argc, char **argv)
         while (omp_get_wtime() < end)
             continue;
     }
-    /* A team of another size first, after which pins that were made by hand would be lost. */
+    if (strcmp(mode, "pool") == 0)
+        print_mask("pool");
+    if (strcmp(mode, "spawn") == 0)
+        spawn_or_work(argv);
+        /* A team of another size first, after which pins that were made by hand would be lost. */
 #pragma omp parallel num_threads(1)
     sched_yield();
-    if (strcmp(mode, "others") == 0)
-        start_others();
 #pragma omp parallel
     {
         char who[32];
@@ -93,5 +110,7 @@ int main(int argc, char **argv)
         snprintf(who, sizeof who, "thread %d", omp_get_thread_num());
         print_mask(who);
     }
+    if (strcmp(mode, "others") == 0)
+        start_others();
     return MPI_Finalize();
 }

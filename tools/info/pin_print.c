@@ -84,6 +84,9 @@ void mep_info_draw_plan(const mep_plan_t *plan, const mep_topology_t *topology,
         draw_rank(rank, &plan->ranks[rank], cores);
     puts("\n# a thread   2 two threads   ~ floating threads   b background   - spare   | NUMA "
          "boundary");
+    if (request->pin == MEP_PIN_AUTO && !request->threads)
+        printf("This takes OMP_NUM_THREADS=%d; without a thread count, no thread is pinned.\n",
+               plan->ranks[0].threads);
     if (request->pin == MEP_PIN_AUTO && plan->ranks[0].floats)
         puts("The job leaves cores free, so its threads float; MULTIEP_PIN=compact pins them.");
     if (request->gpu == MEP_GPU_OFF && request->gpus.count)

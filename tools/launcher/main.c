@@ -127,23 +127,29 @@ static void place_rank(const char *program, char *const command[])
         fail(EXIT_FAILURE, error.text);
 }
 
+static void prepare_rank(const mep_options_t *options, const char *program)
+{
+    mep_setting_message_t error;
+
+    if (!mep_settings_load(&settings, &error))
+        fail(EXIT_FAILURE, error.text);
+    mep_log_init(job.launcher ? job.rank : -1, settings.of[MEP_SET_VERBOSE].number, end_job);
+    choose_library(options, program);
+    place_rank(program, options->command);
+}
+
 int main(int argc, char **argv)
 {
     mep_options_t options;
-    mep_setting_message_t error;
     char program[PATH_MAX];
 
     (void)argc;
     job = mep_launch_find();
     mep_log_init(-1, 0, end_job);
     fail_on_error(MEP_EXIT_USAGE, mep_options_parse(argv, &options));
-    if (!mep_settings_load(&settings, &error))
-        fail(EXIT_FAILURE, error.text);
-    mep_log_init(job.launcher ? job.rank : -1, settings.of[MEP_SET_VERBOSE].number, end_job);
-
     find_program(options.command[0], program);
-    choose_library(&options, program);
-    place_rank(program, options.command);
+    if (!mep_settings_say_off())
+        prepare_rank(&options, program);
     execvp(program, options.command);
     fail_to_run(program, errno);
 }

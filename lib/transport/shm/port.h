@@ -10,7 +10,7 @@ typedef struct {
     mep_inbox_t *inbox;
     uint32_t attached; /* rings of the inbox that have a link */
     int index;
-    size_t free_offset;  /* of the next ring in the endpoint's region */
+    size_t free_offset; /* of the next ring in the endpoint's region */
     int largest_rings;
 } mep_shm_port_t;
 

@@ -23,7 +23,9 @@ size_t mep_ring_footprint(int size_class)
 static size_t lay_out(mep_segment_t *segment, int local_size)
 {
     size_t ranks = (size_t)local_size, endpoints = ranks * (size_t)segment->endpoints;
-    size_t rings = (ranks - 1) * (mep_ring_footprint(MEP_RING_SMALL) + mep_ring_footprint(MEP_RING_MEDIUM)) + MEP_MIN(ranks - 1, MEP_LARGEST_RINGS) * mep_ring_footprint(MEP_RING_LARGEST);
+    size_t rings =
+        (ranks - 1) * (mep_ring_footprint(MEP_RING_SMALL) + mep_ring_footprint(MEP_RING_MEDIUM)) +
+        MEP_MIN(ranks - 1, MEP_LARGEST_RINGS) * mep_ring_footprint(MEP_RING_LARGEST);
 
     segment->inboxes = DOORBELLS + ranks * sizeof(mep_doorbell_t);
     segment->inbox_bytes =
