@@ -63,7 +63,7 @@ typedef enum { MEP_COMM_UNUSED, MEP_COMM_REBINDING, MEP_COMM_USED } mep_comm_use
  * the calls gives each one a number that the members agree on. */
 typedef struct {
     MPI_Comm comm;
-    uint64_t idups, nonblocking_collectives;
+    uint64_t duplicates, nonblocking_collectives;
 } mep_shadow_t;
 
 typedef struct mep_comm {

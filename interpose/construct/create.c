@@ -171,21 +171,17 @@ static mep_comm_path_t first_path(const mep_comm_t *comm, const mep_comm_t *pare
     return comm->is_inter ? MEP_COMM_INTER : MEP_COMM_NOT_CARRYING;
 }
 
-/* Collective. `original` is what it duplicates, or MPI_COMM_NULL. */
-static void give_binding(mep_comm_t *comm, MPI_Info info, MPI_Comm original)
-{
-    if (comm->members && (mep_comm_is_carried(comm) || mep_job.shadow_count))
-        mep_hints_agree(comm, info, original);
-    else if (is_tracked(comm))
-        mep_hints_assign(comm, 0, 0, NULL);
-}
-
 /* Collective. The shadows are duplicates of `shadow_source`. */
-static int finish(mep_comm_t *comm, MPI_Comm shadow_source, const mep_subgroup_t *subgroup,
-                  MPI_Comm parent, MPI_Comm *made)
+static int finish(mep_comm_t *comm, MPI_Info info, MPI_Comm shadow_source,
+                  const mep_subgroup_t *subgroup, MPI_Comm parent, MPI_Comm *made)
 {
-    if (!is_tracked(comm) || !mep_job.shadow_count ||
-        mep_shadows_create(comm, shadow_source, subgroup))
+    if (!is_tracked(comm))
+        return publish(comm);
+    if (comm->members && (mep_comm_is_carried(comm) || mep_job.shadow_count))
+        mep_hints_agree(comm, info);
+    else
+        mep_hints_assign(comm, 0, 0, NULL);
+    if (!mep_job.shadow_count || mep_shadows_create(comm, shadow_source, subgroup))
         return publish(comm);
     destroy(comm);
     HOST(Comm_free)(made);
@@ -201,8 +197,7 @@ static int adopt(MPI_Comm parent, MPI_Comm *made, MPI_Info info, const mep_subgr
     comm->path = first_path(comm, mep_comm_find(parent));
     if (is_tracked(comm) && !comm->is_inter)
         add_members(comm);
-    give_binding(comm, info, MPI_COMM_NULL);
-    return finish(comm, *made, subgroup, parent, made);
+    return finish(comm, info, *made, subgroup, parent, made);
 }
 
 int mep_comm_adopt(MPI_Comm parent, MPI_Comm *made, MPI_Info info)
@@ -264,8 +259,7 @@ int mep_intercomm_create(MPI_Comm handle, int leader, MPI_Comm bridge, int remot
     if (is_tracked(comm) &&
         mep_exchange_on_either_side(local && local->path == MEP_COMM_INTERNAL, *made))
         comm->path = MEP_COMM_INTERNAL;
-    give_binding(comm, MPI_INFO_NULL, MPI_COMM_NULL);
-    return finish(comm, *made, NULL, handle, made);
+    return finish(comm, MPI_INFO_NULL, *made, NULL, handle, made);
 }
 
 /* Only the program's own handle has its attributes, and only one thread at a time may use it. */
@@ -278,33 +272,15 @@ static int adopt_duplicate(mep_comm_t *parent, MPI_Comm *made, MPI_Info info)
 {
     if (!parent)
         return mep_comm_adopt_foreign(MPI_COMM_NULL, made, info);
-
-    mep_comm_t *comm = describe_duplicate(parent, *made);
-    give_binding(comm, info, parent->handle);
-    return finish(comm, mep_shadow_current(parent)->comm, NULL, parent->handle, made);
+    return finish(describe_duplicate(parent, *made), info, mep_shadow_current(parent)->comm, NULL,
+                  parent->handle, made);
 }
 
-int mep_comm_dup(MPI_Comm handle, MPI_Comm *made)
-{
-    mep_comm_t *parent = mep_comm_find(handle);
-    int error = HOST(Comm_dup)(handle_to_duplicate(parent, handle), made);
-
-    return error != MPI_SUCCESS ? error : adopt_duplicate(parent, made, MPI_INFO_NULL);
-}
-
-int mep_comm_dup_with_info(MPI_Comm handle, MPI_Info info, MPI_Comm *made)
-{
-    mep_comm_t *parent = mep_comm_find(handle);
-    int error = HOST(Comm_dup_with_info)(handle_to_duplicate(parent, handle), info, made);
-
-    return error != MPI_SUCCESS ? error : adopt_duplicate(parent, made, info);
-}
-
-/* Members may not communicate here, but they count the parent's idups alike. Agreed contexts have
+/* Needs no communication, as the members count the parent's duplicates alike. Agreed contexts have
  * the top bits clear; two of these collide with a chance of about 2^-60 for each shadow in use. */
 static void derive_binding(mep_comm_t *comm, mep_comm_t *parent)
 {
-    uint64_t serial = ++mep_shadow_current(parent)->idups;
+    uint64_t serial = ++mep_shadow_current(parent)->duplicates;
     uint64_t context =
         mep_hash_mix(mep_hash_mix(parent->context, (uint64_t)mep_shadow_index(parent)), serial);
     uint64_t home = (uint64_t)MEP_ACQUIRE(&parent->binding).home + serial;
@@ -313,6 +289,36 @@ static void derive_binding(mep_comm_t *comm, mep_comm_t *parent)
     mep_hints_assign(comm, context - context % MEP_CONTEXTS_PER_SHADOW,
                      (int)(home % (uint64_t)mep_job.engine.endpoint_count),
                      "MPI_Comm_idup takes the endpoints after its parent's in turn");
+}
+
+static mep_comm_t *derive_duplicate(mep_comm_t *parent, MPI_Comm made)
+{
+    mep_comm_t *comm = describe_duplicate(parent, made);
+
+    if (is_tracked(comm))
+        derive_binding(comm, parent);
+    return comm;
+}
+
+int mep_comm_dup(MPI_Comm handle, MPI_Comm *made)
+{
+    mep_comm_t *parent = mep_comm_find(handle);
+    int error = HOST(Comm_dup)(handle_to_duplicate(parent, handle), made);
+
+    if (error != MPI_SUCCESS)
+        return error;
+    /* With one endpoint and no hints there is nothing to agree on. */
+    if (parent && mep_job.engine.endpoint_count == 1 && !mep_job.shadow_count)
+        return publish(derive_duplicate(parent, *made));
+    return adopt_duplicate(parent, made, MPI_INFO_NULL);
+}
+
+int mep_comm_dup_with_info(MPI_Comm handle, MPI_Info info, MPI_Comm *made)
+{
+    mep_comm_t *parent = mep_comm_find(handle);
+    int error = HOST(Comm_dup_with_info)(handle_to_duplicate(parent, handle), info, made);
+
+    return error != MPI_SUCCESS ? error : adopt_duplicate(parent, made, info);
 }
 
 static int adopt_pending(mep_comm_t *parent, MPI_Comm made, MPI_Request *request)
@@ -325,9 +331,7 @@ static int adopt_pending(mep_comm_t *parent, MPI_Comm made, MPI_Request *request
         return MPI_SUCCESS;
     }
 
-    mep_comm_t *comm = describe_duplicate(parent, made);
-    if (is_tracked(comm))
-        derive_binding(comm, parent);
+    mep_comm_t *comm = derive_duplicate(parent, made);
     if (is_tracked(comm) && parent->shadows)
         error = mep_idup_make_shadows(comm, handle_to_duplicate(parent, parent->handle),
                                       mep_shadow_current(parent)->comm, request);

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "interpose/coll/handlers.h"
 #include "interpose/comm/explain.h"
 #include "interpose/comm/route.h"
 #include "interpose/comm/shadow.h"
@@ -84,17 +83,13 @@ typedef struct {
     int64_t context, home; /* from rank 0 */
 } agreement_t;
 
-/* A hint counts only if all members give it alike. Our own collective is faster than the MPI
- * library's, but needs a `twin`: a communicator of the same members that has its context. */
-static mep_hints_t agree(agreement_t *agreement, mep_hints_t mine, MPI_Comm over, MPI_Comm twin)
+/* A hint counts only if all members give it alike. */
+static mep_hints_t agree(agreement_t *agreement, mep_hints_t mine, MPI_Comm over)
 {
-    int count = sizeof *agreement / sizeof(int64_t);
-
     agreement->highest_id = mine.thread_id;
     agreement->lowest_id_negated = -mine.thread_id;
     agreement->may_use_any_tag = !mine.no_any_tag;
-    if (mep_allreduce(MPI_IN_PLACE, agreement, count, MPI_INT64_T, MPI_MAX, twin) == MEP_PASS)
-        mep_exchange_reduce(agreement, count, MPI_INT64_T, MPI_MAX, over);
+    mep_exchange_reduce(agreement, sizeof *agreement / sizeof(int64_t), MPI_INT64_T, MPI_MAX, over);
     return (mep_hints_t){agreement->highest_id == -agreement->lowest_id_negated ? mine.thread_id
                                                                                 : -1,
                          !agreement->may_use_any_tag};
@@ -138,7 +133,7 @@ void mep_hints_assign(mep_comm_t *comm, uint64_t context, int home, const char *
     set_binding(comm, choose(comm, no_hints, why), -1);
 }
 
-void mep_hints_agree(mep_comm_t *comm, MPI_Info info, MPI_Comm original)
+void mep_hints_agree(mep_comm_t *comm, MPI_Info info)
 {
     /* Loads differ between ranks, so one of them decides. */
     int taken = comm->rank == 0 ? take_least_used() : -1;
@@ -147,7 +142,7 @@ void mep_hints_agree(mep_comm_t *comm, MPI_Info info, MPI_Comm original)
 
     comm->hints = no_hints;
     read_hints(&comm->hints, info);
-    mep_hints_t agreed = agree(&agreement, comm->hints, comm->handle, original);
+    mep_hints_t agreed = agree(&agreement, comm->hints, comm->handle);
     comm->context = (uint64_t)agreement.context;
     comm->own_home = (int)agreement.home;
     set_binding(comm, choose(comm, agreed, "that had the fewest communicators"), taken);
@@ -207,7 +202,7 @@ int mep_hints_set(MPI_Comm handle, MPI_Info info)
     MPI_Comm over = mep_shadow_current(comm)->comm;
     read_hints(&comm->hints, info);
 
-    mep_hints_t agreed = agree(&(agreement_t){0}, comm->hints, over, MPI_COMM_NULL);
+    mep_hints_t agreed = agree(&(agreement_t){0}, comm->hints, over);
     mep_binding_t from = MEP_ACQUIRE(&comm->binding);
     choice_t to = choose(comm, agreed, "it has no hint");
     if (from.kind == to.binding.kind && from.home == to.binding.home)

@@ -4,9 +4,8 @@
 
 #include "interpose/comm/comm.h"
 
-/* Collective over a new intracommunicator: gives it its context and binding. `original` is what it
- * duplicates, or MPI_COMM_NULL. */
-void mep_hints_agree(mep_comm_t *comm, MPI_Info info, MPI_Comm original);
+/* Collective over a new intracommunicator: gives it its context and binding. */
+void mep_hints_agree(mep_comm_t *comm, MPI_Info info);
 
 /* The same without communication, and so without hints. `why` explains `home` to the user. */
 void mep_hints_assign(mep_comm_t *comm, uint64_t context, int home, const char *why);
