@@ -23,7 +23,7 @@ once_slow_consumer() {
 
 once_slow_consumer_of_threads() {
     in_each_shape producer_threads
-    carried_job -n 1 CHECK_COMMS=2 mpi/floods producer_in_the_same_rank
+    carried_job -n 1 CHECK_COMMS=2 OMP_NUM_THREADS=2 mpi/floods producer_in_the_same_rank
 }
 
 once_slow_consumer_over_the_network() {

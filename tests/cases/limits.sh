@@ -58,11 +58,11 @@ test_limit_on_address_space() {
     needs_multiep
     limited carried_job 2 --as=$((2 << 30)) many_requests
     limited carried_job 12 --as=$((4 << 30)) most_addresses_are_the_programs
-    JOB_ENV=(OMP_NUM_THREADS=6)
+    JOB_ENV=(OMP_NUM_THREADS=8)
     limited carried_job 12 --as=$((4 << 30)) most_addresses_are_the_programs
-    expect_err 'note: threads share 4 endpoints per rank, not 16, .*ulimit -v' 1
+    expect_err 'note: threads share 6 endpoints per rank, not 16, .*ulimit -v' 1
     JOB_ENV=()
-    limited job 12 --as=$((768 << 20)) team_and_all_peers
+    limited job 14 --as=$((768 << 20)) team_and_all_peers
     expect_stepped_aside -v
 }
 

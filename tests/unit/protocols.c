@@ -99,7 +99,7 @@ static void every_size_mode_and_order(void)
     play(2, transfer_each_way);
 }
 
-/* Without the largest ring, 64 KiB needs several turns. */
+/* Without the largest ring, 64 KiB needs two turns. */
 static void receive_half_arrived_message(void)
 {
     at[0]->shm.largest_rings = MEP_LARGEST_RINGS;
@@ -108,11 +108,10 @@ static void receive_half_arrived_message(void)
         transfer_t receive = {0};
         mep_probe_t found;
 
-        mep_wait_poll(at[1]);
+        while (mep_wait_poll(at[1]))
+            continue;
         CHECK(mep_post_probe(at[1], envelope_of(0, 3), &found, claims ? &receive.request : NULL));
         CHECK(found.bytes == 64 * KIB && !is_done(send));
-        mep_wait_poll(at[0]);
-        mep_wait_poll(at[1]);
         if (claims) {
             CHECK(!mep_post_probe(at[1], envelope_of(0, 3), &found, NULL));
             receive.data = mep_malloc(64 * KIB);
@@ -139,7 +138,7 @@ static void flood(void)
 
     for (int tag = 0; tag < FLOOD; tag++)
         sends[tag] = send_start(at[0], 1, tag, (size_t)tag % 90, MEP_SEND_STANDARD);
-    CHECK_EQ(at[0]->peers[1]->shm.size_class, MEP_RING_SIZES - 1);
+    CHECK_EQ(at[0]->peers[1]->shm.size_class, MEP_RING_LARGEST);
     CHECK(is_done(sends[FLOOD / 10]) && !is_done(sends[FLOOD - 1]));
 
     transfer_t last = receive_start(at[1], 0, FLOOD - 1, 90);
@@ -163,8 +162,8 @@ static void send_to_all(void)
 
     for (int rank = 1; rank < size; rank++)
         sends[rank] = send_start(at[0], rank, rank, 60 * KIB, MEP_SEND_STANDARD);
-    CHECK_EQ(at[0]->peers[1]->shm.size_class, MEP_RING_SIZES - 1);
-    CHECK_EQ(at[0]->peers[size - 1]->shm.size_class, 0);
+    CHECK_EQ(at[0]->peers[1]->shm.size_class, MEP_RING_LARGEST);
+    CHECK_EQ(at[0]->peers[size - 1]->shm.size_class, MEP_RING_MEDIUM);
     CHECK(at[0]->shm.free_offset <= mep_segment_region(segment, 0) + segment->region_bytes);
     poll_until_quiet();
     for (int rank = 1; rank < size; rank++) {
