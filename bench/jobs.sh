@@ -60,6 +60,11 @@ prove_carried() {
     done
 }
 
+# quantile FRACTION: of the numbers on standard input.
+quantile() {
+    sort -g | awk -v at="$1" '{ v[NR] = $1 } END { print NR ? v[int((NR - 1) * at) + 1] : "-" }'
+}
+
 median() {
-    sort -g | awk '{ v[NR] = $1 } END { print NR ? v[int((NR + 1) / 2)] : "-" }'
+    quantile 0.5
 }
