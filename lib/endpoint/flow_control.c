@@ -27,7 +27,7 @@ static size_t rank_footprint(const mep_endpoint_t *endpoint)
     return (size_t)MEP_MAX(bytes, 0);
 }
 
-static void report_footprint(mep_endpoint_t *endpoint)
+MEP_INLINE void report_footprint(mep_endpoint_t *endpoint)
 {
     mep_footprint_t *rank = &endpoint->engine->footprint;
 

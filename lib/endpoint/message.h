@@ -2,7 +2,10 @@
 #ifndef MEP_ENDPOINT_MESSAGE_H
 #define MEP_ENDPOINT_MESSAGE_H
 
+#include <stdlib.h>
+
 #include "lib/base/list.h"
+#include "lib/base/memory.h"
 #include "lib/transport/frame.h"
 
 /* A receive names its source or not, and its tag or not. */
@@ -26,6 +29,16 @@ typedef struct mep_message {
 
 enum { MEP_MESSAGE_SIZE_CLASSES = 12, MEP_MESSAGE_SMALLEST_SHIFT = 5 };
 
+_Static_assert(MEP_EAGER_BYTES == 1 << (MEP_MESSAGE_SMALLEST_SHIFT + MEP_MESSAGE_SIZE_CLASSES - 1),
+               "the largest class holds the largest eager message");
+
+MEP_INLINE unsigned mep_message_size_class(size_t payload)
+{
+    if (payload <= 1 << MEP_MESSAGE_SMALLEST_SHIFT)
+        return 0;
+    return (unsigned)(64 - __builtin_clzll(payload - 1) - MEP_MESSAGE_SMALLEST_SHIFT);
+}
+
 MEP_INLINE size_t mep_message_size(unsigned size_class)
 {
     return sizeof(mep_message_t) + ((size_t)1 << (MEP_MESSAGE_SMALLEST_SHIFT + size_class));
@@ -43,9 +56,43 @@ typedef struct {
     size_t cached_bytes;
 } mep_message_pool_t;
 
+enum { MEP_MESSAGE_POOL_BYTES = 2 << 20 };
+
 /* With room for `bytes` of payload, up to MEP_EAGER_BYTES, unless it is a `rendezvous`. */
-mep_message_t *mep_message_new(mep_message_pool_t *pool, size_t bytes, bool rendezvous);
-void mep_message_free(mep_message_pool_t *pool, mep_message_t *message);
+MEP_INLINE mep_message_t *mep_message_new(mep_message_pool_t *pool, size_t bytes, bool rendezvous)
+{
+    MEP_ASSERT(rendezvous || bytes <= MEP_EAGER_BYTES);
+
+    unsigned size_class = mep_message_size_class(rendezvous ? 0 : bytes);
+    mep_list_t *cached = pool->free_lists[size_class];
+    mep_message_t *message;
+
+    if (cached) {
+        pool->free_lists[size_class] = cached->next;
+        pool->cached_bytes -= mep_message_size(size_class);
+        message = MEP_CONTAINER_OF(cached, mep_message_t, arrival);
+    } else {
+        message = mep_malloc(mep_message_size(size_class));
+    }
+    message->bytes = bytes;
+    message->size_class = (uint8_t)size_class;
+    message->rendezvous = rendezvous;
+    return message;
+}
+
+MEP_INLINE void mep_message_free(mep_message_pool_t *pool, mep_message_t *message)
+{
+    unsigned size_class = message->size_class;
+
+    if (pool->cached_bytes >= MEP_MESSAGE_POOL_BYTES) {
+        free(message);
+        return;
+    }
+    message->arrival.next = pool->free_lists[size_class];
+    pool->free_lists[size_class] = &message->arrival;
+    pool->cached_bytes += mep_message_size(size_class);
+}
+
 void mep_message_pool_destroy(mep_message_pool_t *pool);
 
 #endif
