@@ -15,8 +15,9 @@
 #define PLACES "OMP_PLACES"
 #define PROC_BIND "OMP_PROC_BIND"
 #define EXACT_PLACES "MULTIEP_INTERNAL_PIN_PLACES"
-#define EXPORTED "MULTIEP_INTERNAL_PIN_EXPORTED" /* the names of OpenMP's variables that are ours \
-                                                  */
+
+/* Lists those of OpenMP's variables that we have set. */
+#define EXPORTED "MULTIEP_INTERNAL_PIN_EXPORTED"
 
 /* `first` stands in for the first place. The spare cores come last, for a program that raises its
  * thread count later. */
