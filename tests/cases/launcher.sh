@@ -135,6 +135,13 @@ once_tells_the_abi_by_symbols_and_not_by_name() {
     expect_err 'warning: .*libmpi.so.12 has the ABI of neither' 1
 }
 
+# conda's libraries are executable files, as programs are.
+test_an_argument_may_be_the_mpi_library() {
+    install -m 755 "$(host_library)" libmpi.so
+    chooses "$ABI" "$MULTIEP" env true ./libmpi.so
+    expect_no_err warning
+}
+
 once_warns_of_static_mpi() {
     cc -xc - -o static <<<'void PMPI_Init(void) {} int main(void) { return 0; }'
     cc -s -xc - -o stripped <<<'const char names[] = "a\0MPIR_Err_create_code"; int main(void) { return 0; }'

@@ -67,6 +67,9 @@ mep_linkage_t mep_linkage_of(const char *path, bool will_run)
             search_dependencies(linker, linkage.evidence, &linkage);
         mep_elf_close(&self);
     }
+    /* An argument may name the MPI library itself, for the program to open. */
+    if (!linkage.kind && !mep_elf_linker(&elf))
+        inspect_library(path, &linkage);
     /* This launcher holds the very strings that it looks for. */
     if (!linkage.kind && strcmp(basename(path), "multiep") != 0 && contains_mpi(&elf))
         linkage.kind = MEP_LINKAGE_STATIC;
