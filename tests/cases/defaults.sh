@@ -73,13 +73,16 @@ long_gromacs_takes_its_own_thread_count() {
 test_spawned_workers_are_not_held_on_the_parents_cores() {
     local settings=(MULTIEP_VERBOSE=1 OMPI_MCA_rmaps_base_oversubscribe=1
         OMPI_MCA_{btl_tcp,oob_tcp}_if_include=lo OMPI_MCA_pml=ob1 OMPI_MCA_mpi_yield_when_idle=1
-        PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe UCX_NET_DEVICES=lo)
+        PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe UCX_NET_DEVICES=lo
+        PRTE_ALLOW_RUN_AS_ROOT{,_CONFIRM}=1)
 
     prepare
     [[ $HOST != mpich && $HOST != impi ]] || skip "$HOST cannot spawn from a singleton"
     run "${settings[@]}" taskset -c "$BOTH" "$MULTIEP" "$MASKS" spawn
+    mv printed out
     expect_out "^rank [012] thread .: $BOTH$" 6
     run "${settings[@]}" OMP_NUM_THREADS=2 taskset -c "$BOTH" "$MULTIEP" "$MASKS" spawn
+    mv printed out
     expect_masks "$A" "$B" "$BOTH" "$BOTH" "$BOTH" "$BOTH"
     expect_err 'messages carried: 1 by shm' 1
     expect_no_err warning

@@ -71,6 +71,7 @@ test_linked_tool_under_fortran() {
     local -A kind=([openmpi]=-DBY_DLSYM [mpich]=-UBY_DLSYM)
 
     [[ $MPIFC ]] || skip "this MPI has no Fortran compiler"
+    [[ $HOST != ompi5 ]] || skip "this program, built for Open MPI 4, crashes $HOST without multiep"
     needs_command gfortran
     build_tool "${kind[$ABI]}"
     run "$MPIFC" -I"$SRCDIR/tests/mpi" -o linked "$SRCDIR/tests/mpi/fortran_mpi.F90" "${LINK_TOOL[@]}"

@@ -4,7 +4,7 @@
  *   masks others     also the masks of what thread 0 starts, in every way
  *   masks busy       keeps two threads busy first
  *   masks pool       also the mask by which a thread pool would size itself
- *   masks spawn      spawns two workers, which print theirs as ranks 1 and 2
+ *   masks spawn      spawns two workers, which print theirs as ranks 1 and 2; all to ./printed
  */
 #include <mpi.h>
 #include <omp.h>
@@ -67,17 +67,20 @@ static void start_others(void)
         exit(EXIT_FAILURE);
 }
 
-static void spawn_or_work(char **argv)
+/* MPICH drops what the workers have printed once their parent has ended, so all use a file. */
+static MPI_Comm spawn_or_work(char **argv)
 {
     MPI_Comm others;
 
+    if (!freopen("printed", "a", stdout))
+        exit(EXIT_FAILURE);
     MPI_Comm_get_parent(&others);
     if (others == MPI_COMM_NULL)
         MPI_Comm_spawn(argv[0], argv + 1, 2, MPI_INFO_NULL, 0, MPI_COMM_SELF, &others,
                        MPI_ERRCODES_IGNORE);
     else
         rank++;
-    MPI_Comm_disconnect(&others);
+    return others;
 }
 
 int main(int argc, char **argv)
@@ -98,9 +101,9 @@ int main(int argc, char **argv)
     }
     if (strcmp(mode, "pool") == 0)
         print_mask("pool");
-    if (strcmp(mode, "spawn") == 0)
-        spawn_or_work(argv);
-        /* A team of another size first, after which pins that were made by hand would be lost. */
+
+    MPI_Comm others = strcmp(mode, "spawn") == 0 ? spawn_or_work(argv) : MPI_COMM_NULL;
+    /* A team of another size first, after which pins that were made by hand would be lost. */
 #pragma omp parallel num_threads(1)
     sched_yield();
 #pragma omp parallel
@@ -112,5 +115,9 @@ int main(int argc, char **argv)
     }
     if (strcmp(mode, "others") == 0)
         start_others();
+    if (others != MPI_COMM_NULL) {
+        MPI_Barrier(others);
+        MPI_Comm_disconnect(&others);
+    }
     return MPI_Finalize();
 }
