@@ -74,7 +74,7 @@ test_spawned_workers_are_not_held_on_the_parents_cores() {
     local settings=(MULTIEP_VERBOSE=1 OMPI_MCA_rmaps_base_oversubscribe=1
         OMPI_MCA_{btl_tcp,oob_tcp}_if_include=lo OMPI_MCA_pml=ob1 OMPI_MCA_mpi_yield_when_idle=1
         PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe UCX_NET_DEVICES=lo
-        PRTE_ALLOW_RUN_AS_ROOT{,_CONFIRM}=1)
+        PRTE_ALLOW_RUN_AS_ROOT=1 PRTE_ALLOW_RUN_AS_ROOT_CONFIRM=1)
 
     prepare
     [[ $HOST != mpich && $HOST != impi ]] || skip "$HOST cannot spawn from a singleton"
