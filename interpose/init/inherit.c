@@ -16,7 +16,7 @@
 #define STARTING_CALLS(X)                                                                       \
     X(int, pthread_create,                                                                      \
       (pthread_t * thread, const pthread_attr_t *attributes, void *(*run)(void *), void *data), \
-      (thread, attributes, run, data), mep_rank_note_new_thread((uintptr_t)run))                \
+      (thread, attributes, run, data), mep_rank_note_new_thread((void *)run))                   \
     X(int, thrd_create, (thrd_t * thread, thrd_start_t run, void *data), (thread, run, data), ) \
     X(int, posix_spawn, SPAWN_PARAMETERS, (pid, path, actions, attributes, argv, envp), )       \
     X(int, posix_spawnp, SPAWN_PARAMETERS, (pid, path, actions, attributes, argv, envp), )      \

@@ -1,7 +1,6 @@
 #include "lib/pin/rank.h"
 
 #include <dirent.h>
-#include <link.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +10,7 @@
 #include "lib/pin/apply.h"
 #include "lib/pin/decide.h"
 #include "lib/sys/file.h"
+#include "lib/sys/loaded.h"
 
 static mep_cpus_t rank_cpus;
 /* Read at load, since a thread's getenv would race with setenv. */
@@ -42,41 +42,32 @@ const mep_cpus_t *mep_rank_cpus(void)
     return &rank_cpus;
 }
 
-static bool has_address(const struct dl_phdr_info *library, uintptr_t address)
-{
-    for (const ElfW(Phdr) *segment = library->dlpi_phdr;
-         segment < library->dlpi_phdr + library->dlpi_phnum; segment++)
-        if (address - library->dlpi_addr - segment->p_vaddr < segment->p_memsz)
-            return true;
-    return false;
-}
-
-/* `address`, unless NULL, points at one that must lie in the runtime. */
-static int is_openmp(struct dl_phdr_info *library, size_t size, void *address)
+static bool is_openmp(const mep_loaded_t *library, void *unused)
 {
     static const char *const runtimes[] = {"/libgomp", "/libomp", "/libiomp", "/libnvomp",
                                            "/libcraymp"};
 
-    (void)size;
+    (void)unused;
     for (size_t i = 0; i < MEP_COUNT_OF(runtimes); i++)
-        if (strstr(library->dlpi_name, runtimes[i]))
-            return !address || has_address(library, *(uintptr_t *)address);
+        if (strstr(library->path, runtimes[i]))
+            return true;
     return false;
 }
 
 bool mep_rank_has_openmp(void)
 {
-    return dl_iterate_phdr(is_openmp, NULL);
+    return mep_loaded_visit(is_openmp, NULL);
 }
 
-void mep_rank_note_new_thread(uintptr_t routine)
+void mep_rank_note_new_thread(const void *routine)
 {
     if (!mep_cpus_count(&main_thread_cpus) || syscall(SYS_gettid) != getpid())
         return;
 
     mep_cpus_t mask = mep_cpus_of_thread(0);
+    mep_loaded_t library;
     if (mep_cpus_equal(&mask, &rank_cpus) && mep_cpus_within(&main_thread_cpus, &mask) &&
-        dl_iterate_phdr(is_openmp, &routine))
+        mep_loaded_at(&library, routine) && is_openmp(&library, NULL))
         mep_cpus_bind_thread(0, &main_thread_cpus);
 }
 

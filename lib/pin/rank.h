@@ -16,7 +16,7 @@ bool mep_rank_has_openmp(void);
 
 /* Before the caller starts a thread that runs `routine`. If that is OpenMP's first team, pins the
  * main thread, which the launcher may have left on the whole mask. */
-void mep_rank_note_new_thread(uintptr_t routine);
+void mep_rank_note_new_thread(const void *routine);
 
 /* Until this is called, mep_rank_widen acts only under the launcher. */
 void mep_rank_enable_widening(bool enabled);
