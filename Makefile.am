@@ -59,6 +59,7 @@ include lib/transport/Makefile.mk
 include lib/transport/ofi/Makefile.mk
 include lib/datatype/Makefile.mk
 include lib/endpoint/Makefile.mk
+include lib/spread/Makefile.mk
 include lib/coll/Makefile.mk
 include lib/hostmpi/Makefile.mk
 include interpose/Makefile.mk

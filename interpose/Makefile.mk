@@ -31,6 +31,8 @@ interpose_sources += \
 	interpose/coll/policy.c \
 	interpose/coll/policy.h \
 	interpose/coll/reduce.c \
+	interpose/comm/busy.c \
+	interpose/comm/busy.h \
 	interpose/comm/comm.c \
 	interpose/comm/comm.h \
 	interpose/comm/explain.c \

@@ -147,7 +147,7 @@ int multiep_comm_route(MPI_Comm comm, int rank, int tag, int *endpoint, const ch
     bool remote = carried && mep_fabric_path(&mep_job.engine.fabric, carried->world_ranks[rank]) ==
                                  MEP_PATH_NET;
     if (endpoint)
-        *endpoint = carried ? mep_route_peek(carried, tag) : -1;
+        *endpoint = carried ? mep_route_peek(carried, rank, tag, true) : -1;
     if (transport)
         *transport = remote ? "ofi" : carried ? "shm" : "host";
     if (provider)

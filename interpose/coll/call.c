@@ -15,16 +15,19 @@ const mep_group_t *mep_coll_learn_group(mep_comm_t *comm)
     return rival;
 }
 
-mep_route_t mep_coll_route_slow(mep_comm_t *comm)
+mep_coll_route_t mep_coll_route_slow(mep_comm_t *comm)
 {
     mep_binding_t binding = MEP_ACQUIRE(&comm->binding);
 
-    if (binding.kind == MEP_BIND_THREAD)
-        return mep_route_slow(comm, (mep_route_key_t){comm->rank, comm->rank, 0, MEP_ROUTE_PROBE});
+    if (binding.kind == MEP_BIND_THREAD) {
+        const mep_router_t *router = mep_route_slow(comm);
+
+        return (mep_coll_route_t){MEP_ACQUIRE(&router->direct), router->setup.context};
+    }
     /* This is no use of the binding. It changes only once all members are in MPI_Comm_set_info,
      * and by then each has finished the collectives before, or has started them on this endpoint.
      */
-    return (mep_route_t){mep_engine_endpoint(&mep_job.engine, binding.home), comm->context};
+    return (mep_coll_route_t){mep_engine_endpoint(&mep_job.engine, binding.home), comm->context};
 }
 
 mep_envelope_t mep_coll_nonblocking_envelope(const mep_coll_call_t *call)

@@ -23,8 +23,13 @@ MEP_INLINE mep_comm_t *mep_coll_comm(MPI_Comm handle)
     return mep_coll_policy.native ? mep_comm_find_carried(handle) : NULL;
 }
 
+typedef struct {
+    mep_endpoint_t *endpoint;
+    uint64_t context;
+} mep_coll_route_t;
+
 const mep_group_t *mep_coll_learn_group(mep_comm_t *comm);
-mep_route_t mep_coll_route_slow(mep_comm_t *comm);
+mep_coll_route_t mep_coll_route_slow(mep_comm_t *comm);
 
 /* False if the call is for the MPI library. */
 MEP_INLINE bool mep_coll_begin(mep_coll_call_t *call, MPI_Comm handle)
@@ -43,7 +48,7 @@ MEP_INLINE bool mep_coll_begin(mep_coll_call_t *call, MPI_Comm handle)
     if (MEP_UNLIKELY(!MEP_LOAD_RELAXED(&comm->collects)))
         MEP_STORE_RELAXED(&comm->collects, true);
 
-    mep_route_t route = {MEP_ACQUIRE(&comm->direct), comm->context};
+    mep_coll_route_t route = {MEP_ACQUIRE(&comm->router.direct), comm->context};
     if (!route.endpoint)
         route = mep_coll_route_slow(comm);
     *call = (mep_coll_call_t){

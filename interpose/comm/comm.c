@@ -53,7 +53,13 @@ void mep_comm_release(mep_comm_t *comm)
 {
     if (atomic_fetch_sub_explicit(&comm->holders, 1, memory_order_acq_rel) > 0)
         return;
-    free(comm->in_flight);
+    for (int i = 0; comm->thread_routers && i < mep_job.shadow_count; i++)
+        mep_router_close(&comm->thread_routers[i]);
+    mep_router_close(&comm->router);
+    if (mep_comm_is_carried(comm) && mep_job.engine.endpoint_count > 1)
+        mep_spreader_forget(&mep_job.spreader, comm->context);
+    mep_members_release(comm->members);
+    free(comm->thread_routers);
     free(comm);
 }
 

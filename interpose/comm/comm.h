@@ -1,10 +1,11 @@
 /* The one table of communicators. Each that the program has a handle for gets a record, carried or
- * not. Requests never point at a record, so it can be freed while they are under way. */
+ * not. Plain requests never point at a record, so it can be freed while they are under way. */
 #ifndef MEP_INTERPOSE_COMM_COMM_H
 #define MEP_INTERPOSE_COMM_COMM_H
 
 #include "interpose/process/job.h"
 #include "lib/base/table.h"
+#include "lib/spread/router.h"
 
 /* A communicator owns a range of contexts: one of each of these kinds for each shadow. The kind is
  * the remainder of the context. */
@@ -41,6 +42,7 @@ typedef struct {
 
 typedef enum {
     MEP_BIND_HOME,       /* everything on one endpoint */
+    MEP_BIND_ADAPTIVE,   /* the same, until threads meet there */
     MEP_BIND_TAG,        /* by tag, under the tag mapping */
     MEP_BIND_TAG_HINTED, /* by tag, for as long as the members assert mpi_assert_no_any_tag */
     MEP_BIND_THREAD
@@ -51,6 +53,11 @@ typedef struct {
     mep_bind_kind_t kind;
     int home;
 } mep_binding_t;
+
+MEP_INLINE bool mep_binding_is_by_tag(mep_binding_t binding)
+{
+    return binding.kind == MEP_BIND_TAG || binding.kind == MEP_BIND_TAG_HINTED;
+}
 
 typedef struct {
     int thread_id; /* -1 if not given */
@@ -67,16 +74,14 @@ typedef struct {
 } mep_shadow_t;
 
 typedef struct mep_comm {
-    /* The endpoint of every operation, once the binding is final. */
-    _Atomic(mep_endpoint_t *) direct;
     uint64_t context;
     int rank, size;
     const int *world_ranks; /* those of `members`, or NULL */
-    atomic_bool by_tag;     /* the binding is final, and is MEP_BIND_TAG from `own_home` on */
     atomic_bool collects;   /* a collective has been carried, and so will the rest */
     mep_comm_path_t path;
     _Atomic mep_comm_use_t use;
     _Atomic mep_binding_t binding;
+    mep_router_t router; /* opened by the first use, unless the binding is MEP_BIND_THREAD */
 
     MPI_Comm handle;
     int peers; /* the size of the remote group, or else `size` */
@@ -85,8 +90,8 @@ typedef struct mep_comm {
     mep_hints_t hints;      /* this rank's */
     int own_home;           /* the endpoint that it has without hints */
     const char *why_bound;
-    struct mep_in_flight *in_flight;
-    mep_shadow_t *shadows; /* under the thread mapping */
+    mep_shadow_t *shadows;        /* under the thread mapping */
+    mep_router_t *thread_routers; /* one for each of those */
     mep_shadow_t unshadowed;
     _Atomic size_t bsend_bytes;
     _Atomic(struct mep_comm_profile *) profile; /* while a report is being made */
@@ -132,8 +137,8 @@ void mep_comm_unregister(mep_comm_t *comm);
 /* For a hidden communicator, whose handle may be that of one which another thread is freeing. */
 void mep_comm_forget(MPI_Comm handle);
 
-/* For a call that goes on routing while it blocks: another thread may free the communicator. Only
- * what mep_route() reads outlives that. The handle's own hold ends with mep_comm_release() too. */
+/* For a persistent request, or a call that goes on routing while it blocks. Only the routers outlive
+ * the communicator. The handle's own hold ends with mep_comm_release() too. */
 MEP_INLINE void mep_comm_hold(mep_comm_t *comm)
 {
     atomic_fetch_add_explicit(&comm->holders, 1, memory_order_relaxed);

@@ -16,7 +16,7 @@ int mep_comm_set_name(MPI_Comm handle, const char *name)
     return MPI_SUCCESS;
 }
 
-static mep_words_t label_of(MPI_Comm handle, const mep_comm_t *comm)
+mep_words_t mep_comm_label_locked(MPI_Comm handle, const mep_comm_t *comm)
 {
     size_t key = mep_handle_key(handle);
 
@@ -34,7 +34,7 @@ static mep_words_t label_of(MPI_Comm handle, const mep_comm_t *comm)
 mep_words_t mep_comm_label(MPI_Comm handle)
 {
     mep_comms_lock();
-    mep_words_t label = label_of(handle, mep_comm_find(handle));
+    mep_words_t label = mep_comm_label_locked(handle, mep_comm_find(handle));
     mep_comms_unlock();
     return label;
 }
@@ -63,7 +63,7 @@ static const char *transports_of(const mep_comm_t *comm)
 
 static mep_words_t endpoints_of(mep_binding_t binding)
 {
-    if (binding.kind == MEP_BIND_HOME)
+    if (binding.kind == MEP_BIND_HOME || binding.kind == MEP_BIND_ADAPTIVE)
         return mep_words("endpoint %d", binding.home);
     return mep_words("an endpoint for each %s", binding.kind == MEP_BIND_THREAD ? "thread" : "tag");
 }

@@ -11,6 +11,9 @@ int mep_comm_set_name(MPI_Comm handle, const char *name);
 /* What to call it in a message. Another thread may be freeing it. */
 mep_words_t mep_comm_label(MPI_Comm handle);
 
+/* The same with the table's lock. `comm` is the handle's record, or NULL. */
+mep_words_t mep_comm_label_locked(MPI_Comm handle, const mep_comm_t *comm);
+
 /* For any path but MEP_COMM_CARRIED. */
 const char *mep_comm_why_passed(mep_comm_path_t path);
 

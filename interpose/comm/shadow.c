@@ -24,6 +24,7 @@ int mep_shadow_index(const mep_comm_t *comm)
 void mep_shadows_allocate(mep_comm_t *comm)
 {
     comm->shadows = mep_calloc((size_t)mep_job.shadow_count, sizeof *comm->shadows);
+    comm->thread_routers = mep_calloc((size_t)mep_job.shadow_count, sizeof(mep_router_t));
     for (int i = 0; i < mep_job.shadow_count; i++)
         comm->shadows[i].comm = MPI_COMM_NULL;
 }

@@ -3,6 +3,7 @@
 #include <execinfo.h>
 #include <stdlib.h>
 
+#include "interpose/comm/busy.h"
 #include "interpose/comm/explain.h"
 #include "interpose/comm/shadow.h"
 #include "interpose/construct/hints.h"
@@ -105,7 +106,7 @@ static void destroy(mep_comm_t *comm)
     if (is_tracked(comm))
         mep_hints_release(comm);
     mep_shadows_free(comm);
-    mep_members_release(comm->members);
+    mep_busy_remember(comm);
     mep_comm_release(comm);
 }
 
@@ -375,6 +376,7 @@ static void finish_communication(mep_comm_t *comm)
         HOST(Comm_disconnect)(&comm->shadows[i].comm);
     if (!mep_comm_is_carried(comm))
         return;
+    mep_router_retire(&comm->router);
     mep_bsend_wait_for(comm);
     for (int index = 0; index < mep_job.engine.endpoint_count; index++) {
         mep_endpoint_t *endpoint = mep_engine_peek_endpoint(&mep_job.engine, index);

@@ -7,7 +7,7 @@
 #include "interpose/comm/route.h"
 #include "interpose/comm/shadow.h"
 #include "interpose/process/exchange.h"
-#include "lib/base/log.h"
+#include "lib/spread/change.h"
 
 #define NO_ANY_TAG_KEY "mpi_assert_no_any_tag"
 
@@ -112,14 +112,14 @@ static choice_t choose(const mep_comm_t *comm, mep_hints_t hints, const char *wh
         return (choice_t){{MEP_BIND_THREAD, home}, "MULTIEP_MAP=thread"};
     if (hints.no_any_tag && count > 1 && mep_comm_is_carried(comm))
         return (choice_t){{MEP_BIND_TAG_HINTED, home}, "its members give " NO_ANY_TAG_KEY};
-    return (choice_t){{MEP_BIND_HOME, home}, count > 1 ? why_own_home : "there is no other"};
+    if (count == 1)
+        return (choice_t){{MEP_BIND_HOME, home}, "there is no other"};
+    return (choice_t){{mep_job.spreads ? MEP_BIND_ADAPTIVE : MEP_BIND_HOME, home}, why_own_home};
 }
 
 /* `old_home` is where its load is counted now, or -1. */
 static void set_binding(mep_comm_t *comm, choice_t choice, int old_home)
 {
-    if (choice.binding.kind == MEP_BIND_TAG_HINTED)
-        mep_in_flight_create(comm);
     move_load(old_home, choice.binding.home);
     comm->why_bound = choice.why;
     MEP_RELEASE(&comm->binding, choice.binding);
@@ -153,23 +153,19 @@ void mep_hints_release(const mep_comm_t *comm)
     move_load(MEP_ACQUIRE(&comm->binding).home, -1);
 }
 
-/* Collective. A binding changes if nobody has used it, or if it came from the assertion and no
- * message is in flight. */
+/* Collective. A binding changes only if no member has used it. */
 static bool rebind(mep_comm_t *comm, mep_binding_t from, choice_t to, MPI_Comm over)
 {
-    bool hinted = from.kind == MEP_BIND_TAG_HINTED;
-    mep_comm_use_t use = hinted ? atomic_load(&comm->use) : MEP_COMM_UNUSED;
-    bool held = use != MEP_COMM_REBINDING &&
-                atomic_compare_exchange_strong(&comm->use, &use, MEP_COMM_REBINDING);
-    uint64_t objections[2] = {!held, hinted ? mep_in_flight_total(comm) : 0};
+    mep_comm_use_t use = MEP_COMM_UNUSED;
+    bool held = atomic_compare_exchange_strong(&comm->use, &use, MEP_COMM_REBINDING);
+    int objections = !held;
 
-    mep_exchange_reduce(objections, 2, MPI_UINT64_T, MPI_SUM, over);
-    bool agreed = !objections[0] && !objections[1];
-    if (agreed)
+    mep_exchange_reduce(&objections, 1, MPI_INT, MPI_SUM, over);
+    if (!objections)
         set_binding(comm, to, from.home);
     if (held)
-        MEP_RELEASE(&comm->use, use);
-    return agreed;
+        MEP_RELEASE(&comm->use, MEP_COMM_UNUSED);
+    return !objections;
 }
 
 int mep_hints_get(MPI_Comm handle, const MPI_Info *info)
@@ -181,15 +177,16 @@ int mep_hints_get(MPI_Comm handle, const MPI_Info *info)
     return MPI_SUCCESS;
 }
 
-/* The standard lets a library keep a hint, if MPI_Comm_get_info tells so. */
-static void keep_no_any_tag(const mep_comm_t *comm)
+static void sum_over_members(int *numbers, int count, void *comm)
 {
-    static atomic_bool explained;
+    mep_exchange_reduce(numbers, count, MPI_INT, MPI_SUM, ((mep_comm_t *)comm)->handle);
+}
 
-    if (comm->rank == 0 && !atomic_exchange(&explained, true))
-        mep_log_warning("MPI_Comm_set_info: " NO_ANY_TAG_KEY " stays true, since messages may be "
-                        "in flight on several endpoints. For MPI_ANY_TAG, duplicate the "
-                        "communicator, or set MULTIEP_ENDPOINTS=1");
+/* Collective. Within a node the rule stays until a wildcard comes. */
+static void withdraw_no_any_tag(mep_comm_t *comm, int home)
+{
+    mep_change_all_home(mep_route(comm), sum_over_members, comm);
+    set_binding(comm, (choice_t){{MEP_BIND_ADAPTIVE, home}, "it has no hint"}, home);
 }
 
 int mep_hints_set(MPI_Comm handle, MPI_Info info)
@@ -207,9 +204,11 @@ int mep_hints_set(MPI_Comm handle, MPI_Info info)
     choice_t to = choose(comm, agreed, "it has no hint");
     if (from.kind == to.binding.kind && from.home == to.binding.home)
         return MPI_SUCCESS;
-    if (rebind(comm, from, to, over))
-        mep_comm_explain(comm);
-    else if (from.kind == MEP_BIND_TAG_HINTED && !agreed.no_any_tag)
-        keep_no_any_tag(comm);
+    if (!rebind(comm, from, to, over)) {
+        if (from.kind != MEP_BIND_TAG_HINTED || agreed.no_any_tag)
+            return MPI_SUCCESS;
+        withdraw_no_any_tag(comm, from.home);
+    }
+    mep_comm_explain(comm);
     return MPI_SUCCESS;
 }

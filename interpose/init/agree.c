@@ -213,6 +213,7 @@ int mep_agree_on_job(const mep_setting_message_t *bad_setting)
     mep_job.reporting = votes.reporting;
     mep_job.map = votes.failed_check || votes.bypassable ? MEP_MAP_OFF
                                                          : (mep_map_t)votes.highest[MEP_SET_MAP];
+    mep_job.spreads = !votes.map_given;
     mep_job.shadow_count = choose_shadow_count(&votes);
     mep_job.why_not_carrying = why_not_carrying(&votes);
     mep_job.carrying = !mep_job.why_not_carrying;

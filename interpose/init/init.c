@@ -38,6 +38,7 @@ static void abort_job(void)
 /* The background thread moves our messages while this one waits in the MPI library. */
 static void quiesce_all_ranks(void)
 {
+    mep_spreader_stop(&mep_job.spreader);
     mep_exchange_barrier();
     /* Freed requests may still be under way, and a frame may be the cause of another. Ranks look at
      * different moments, so one quiet round could have missed a frame and its answer. */
@@ -137,6 +138,8 @@ static void open_endpoints(int count)
                           share->isolated_reason);
     if (mep_job.carrying) {
         mep_job_network_start();
+        mep_spreader_open(&mep_job.spreader, engine,
+                          (unsigned)mep_job.settings.of[MEP_SET_CHURN].number);
         mep_background_start(engine);
     }
     mep_job.tracking = true;

@@ -16,7 +16,7 @@
 enum { GRACE_SECONDS = 3 };
 
 static mep_ofi_result_t network;
-static bool is_short, has_noted;
+static bool has_noted;
 
 void mep_job_network_prepare(void)
 {
@@ -61,7 +61,7 @@ static void explain_budget(int wanted)
 {
     int asked = mep_job.settings.of[MEP_SET_ENDPOINTS].number;
 
-    is_short = true;
+    mep_job.network_is_short = true;
     has_noted = highest(asked != MEP_AUTO ? asked : mep_thread_id_limit()) > network.endpoints;
     if (*network.limit.text)
         (has_noted ? mep_log_note : mep_log_info)(
@@ -104,11 +104,6 @@ void mep_job_network_describe(void)
 const char *mep_job_network_provider(void)
 {
     return network.ofi ? network.provider : "none";
-}
-
-bool mep_job_network_is_short(void)
-{
-    return is_short;
 }
 
 bool mep_job_network_has_noted(void)

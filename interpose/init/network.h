@@ -19,8 +19,7 @@ void mep_job_network_describe(void);
 /* "none" unless multiep carries traffic between nodes. */
 const char *mep_job_network_provider(void);
 
-/* Whether the network allows fewer endpoints than were wanted, and whether a note has said so. */
-bool mep_job_network_is_short(void);
+/* Whether a note has said that the network allows fewer endpoints than were wanted. */
 bool mep_job_network_has_noted(void);
 
 #endif

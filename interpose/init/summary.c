@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "config.h"
+#include "interpose/comm/busy.h"
 #include "interpose/comm/explain.h"
 #include "interpose/init/network.h"
 #include "interpose/init/survey.h"
@@ -85,12 +86,11 @@ static void print_masks(mep_watched_list_t threads)
 /* Each field is replaced by its maximum over the ranks. */
 typedef struct {
     int carried, passed; /* any message */
-    int endpoints_used, endpoints_shared;
 } usage_t;
 
 /* Each field is summed over the ranks. */
 typedef struct {
-    uint64_t shm, net;
+    uint64_t shm, net, changes;
     mep_passed_calls_t passed;
 } traffic_t;
 
@@ -109,8 +109,6 @@ static usage_t own_usage(traffic_t *traffic)
         traffic->shm += usage.shm;
         traffic->net += usage.net;
         own.carried |= usage.shm || usage.net;
-        own.endpoints_used += usage.used;
-        own.endpoints_shared += usage.shared;
     }
     return own;
 }
@@ -125,29 +123,29 @@ static const char *why_nothing_was_carried(void)
            "intercommunicators; MULTIEP_MAP=off silences this";
 }
 
-static const char *cure_for_sharing(const usage_t *total)
+/* Collective. Gives all ranks the advice of the one whose threads waited most often. */
+static void share_advice(mep_rank_row_t *own)
 {
-    if (mep_job_network_is_short() && total->endpoints_used >= mep_job.engine.endpoint_count)
-        return "the network has room for no more; MULTIEP_VERBOSE=1 says why";
-    if (mep_job.map == MEP_MAP_THREAD)
-        return "try a larger MULTIEP_ENDPOINTS, and give each thread its own number";
-    if (mep_job.map == MEP_MAP_TAG)
-        return "give each thread its own tag, or try MULTIEP_MAP=thread or a larger "
-               "MULTIEP_ENDPOINTS";
-    if (total->endpoints_used >= mep_job.engine.endpoint_count)
-        return "try a larger MULTIEP_ENDPOINTS";
-    return "give each its own communicator, or try MULTIEP_MAP=tag if they differ in tags and use "
-           "no MPI_ANY_TAG, or MULTIEP_MAP=thread if thread i talks only to thread i";
+    int64_t waits = (int64_t)MEP_MIN(own->lock_waits, INT32_MAX);
+    int64_t bid = *own->advice ? waits * mep_job.size + mep_job.size - 1 - mep_job.rank : 0;
+    int64_t highest = bid;
+
+    mep_exchange_reduce(&highest, 1, MPI_INT64_T, MPI_MAX, mep_job.world);
+    if (bid != highest)
+        memset(own->advice, 0, sizeof own->advice);
+    if (highest)
+        mep_exchange_reduce(own->advice, sizeof own->advice / sizeof(uint64_t), MPI_UINT64_T,
+                            MPI_SUM, mep_job.world);
 }
 
-static void advise(const usage_t *total)
+static void advise(const usage_t *total, const char *on_sharing)
 {
     bool asked_for_nothing = mep_job.settings.of[MEP_SET_MAP].number == MEP_MAP_OFF;
 
     if (total->passed && !total->carried && !asked_for_nothing && !mep_job.has_stepped_aside)
         mep_log_note("nothing was carried: %s", why_nothing_was_carried());
-    else if (total->endpoints_shared && mep_job.threaded && !mep_job_network_has_noted())
-        mep_log_note("several threads shared one endpoint: %s", cure_for_sharing(total));
+    else if (*on_sharing && !mep_job_network_has_noted())
+        mep_log_note("%s", on_sharing);
 }
 
 static void add_passed_calls(mep_passed_calls_t *sum, const mep_passed_calls_t *calls)
@@ -162,6 +160,8 @@ static void describe_traffic(const traffic_t *total)
 {
     mep_log_info("messages carried: %" PRIu64 " by shm, %" PRIu64 " by ofi", total->shm,
                  total->net);
+    if (total->changes)
+        mep_log_info("changes of rule: %" PRIu64, total->changes);
     for (mep_comm_path_t path = 0; path < MEP_COMM_CARRIED; path++)
         if (total->passed.by_path[path])
             mep_log_info("calls passed to the host: %" PRIu64 ", since %s",
@@ -175,11 +175,18 @@ static void describe_traffic(const traffic_t *total)
 void mep_summary_at_exit(void)
 {
     mep_watched_list_t threads = mep_watch_finish();
-    traffic_t traffic = {0};
+    traffic_t traffic = {.changes = MEP_LOAD_RELAXED(&mep_job.spreader.changes)};
+    mep_rank_row_t own = {0};
     usage_t total = own_usage(&traffic);
 
     if (mep_job.settings.of[MEP_SET_VERBOSE].number)
         print_masks(threads);
+    mep_busy_describe(&own);
+    MEP_FOR_ROWS (row, own.communicators)
+        mep_log_info("%s", mep_spread_describe(row).text);
+    free(own.communicators.of);
+    if (mep_job.carrying && mep_job.threaded)
+        share_advice(&own);
     mep_oversubscription_check(&mep_job.bootstrap, threads);
     for (const mep_activity_t *thread = mep_activity_first(); thread; thread = thread->next)
         add_passed_calls(&traffic.passed, &thread->passed_calls);
@@ -190,5 +197,5 @@ void mep_summary_at_exit(void)
         return;
     if (mep_job.carrying)
         describe_traffic(&traffic);
-    advise(&total);
+    advise(&total, own.advice);
 }

@@ -38,11 +38,11 @@ static int start_exchange(const half_t *out, const half_t *in, MPI_Comm handle,
     if (error == MPI_SUCCESS && receives)
         error = mep_type_buffer(in->buf, in->count, in->type, handle, &receive.buffer);
     if (error == MPI_SUCCESS && receives)
-        error = mep_transfer_from(&receive, comm, in->rank, in->tag, MEP_ROUTE_RECEIVE);
+        error = mep_transfer_from(&receive, comm, in->rank, in->tag);
     if (error != MPI_SUCCESS)
         return error;
     if (sends)
-        mep_transfer_to(&send, comm, out->rank, out->tag, MEP_ROUTE_SEND);
+        mep_transfer_to(&send, comm, out->rank, out->tag);
     exchange->send = sends ? mep_transfer_send(&send, mode) : mep_request_sent();
     exchange->receive = receives ? mep_transfer_receive(&receive) : mep_request_sent();
     return MPI_SUCCESS;
@@ -78,8 +78,8 @@ static mep_result_t get_status(const void *state, MPI_Status *status)
 
 static void cancel(void *state)
 {
-    mep_plain_cancel(((exchange_t *)state)->receive);
-    mep_plain_cancel(((exchange_t *)state)->send);
+    mep_post_cancel(((exchange_t *)state)->receive);
+    mep_post_cancel(((exchange_t *)state)->send);
 }
 
 static void describe(const void *state, mep_description_t *description)

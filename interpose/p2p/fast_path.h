@@ -24,11 +24,8 @@ MEP_INLINE int mep_send_fast(const void *buf, MPI_Count count, MPI_Datatype type
     if (MEP_UNLIKELY(!comm || !mep_is_send_address(comm, dest, tag)))
         return mep_is_for_nobody(comm, dest, tag, buf, count, type) ? MPI_SUCCESS : MEP_PASS;
 
-    mep_endpoint_t *endpoint = mep_route_fast(comm, tag);
-    if (MEP_LIKELY(endpoint && mep_type_is_plain(buf, count, type, &bytes) &&
-                   mep_post_send_fast(endpoint, comm->world_ranks[dest],
-                                      (mep_envelope_t){comm->context, comm->rank, tag}, buf,
-                                      bytes)))
+    if (MEP_LIKELY(mep_type_is_plain(buf, count, type, &bytes) &&
+                   mep_router_send_fast(&comm->router, dest, tag, buf, bytes)))
         return MPI_SUCCESS;
     return MEP_PASS;
 }
@@ -51,11 +48,9 @@ MEP_INLINE mep_request_t *mep_start_receive_fast(void *buf, MPI_Count count, MPI
     if (MEP_UNLIKELY(!comm || !mep_is_receive_address(comm, source, tag)))
         return mep_is_for_nobody(comm, source, tag, buf, count, type) ? mep_request_sent() : NULL;
 
-    mep_endpoint_t *endpoint = mep_route_fast(comm, tag);
-    if (MEP_UNLIKELY(!endpoint || !mep_type_is_plain(buf, count, type, &bytes)))
+    if (MEP_UNLIKELY(!mep_type_is_plain(buf, count, type, &bytes)))
         return NULL;
-    return mep_post_receive_fast(
-        endpoint, (mep_envelope_t){comm->context, mep_source_pattern(source), tag}, buf, bytes);
+    return mep_router_receive_fast(&comm->router, mep_source_pattern(source), tag, buf, bytes);
 }
 
 MEP_INLINE int mep_recv_fast(void *buf, MPI_Count count, MPI_Datatype type, int source, int tag,

@@ -3,7 +3,9 @@
 #include "interpose/p2p/handlers.h"
 
 typedef struct {
+    mep_comm_t *comm; /* held, for its router */
     mep_transfer_t transfer;
+    bool sends;
     mep_send_mode_t mode;
     mep_request_t *latest; /* of the last start, or else mep_request_sent() */
 } persistent_t;
@@ -16,13 +18,12 @@ static int start(void *state)
     mep_post_detach(self->latest);
     self->latest = mep_request_sent();
     if (self->mode != MEP_SEND_COPIED) {
-        self->latest = transfer->world_rank < 0 ? mep_transfer_receive(transfer)
-                                                : mep_transfer_send(transfer, self->mode);
+        self->latest = self->sends ? mep_transfer_send(transfer, self->mode) : mep_transfer_receive(transfer);
         return MPI_SUCCESS;
     }
 
     uint64_t attached;
-    int error = mep_bsend_find_room(transfer->envelope.context, transfer->buffer.bytes, &attached);
+    int error = mep_bsend_find_room(transfer->router->setup.context, transfer->buffer.bytes, &attached);
     if (error == MPI_SUCCESS)
         self->latest = mep_bsend_start(transfer, attached);
     return error;
@@ -40,18 +41,23 @@ static mep_result_t get_status(const void *state, MPI_Status *status)
 
 static void cancel(void *state)
 {
-    mep_plain_cancel(((persistent_t *)state)->latest);
+    mep_post_cancel(((persistent_t *)state)->latest);
 }
 
 static void describe(const void *state, mep_description_t *description)
 {
     const persistent_t *self = state;
+    const mep_transfer_t *transfer = &self->transfer;
+    const mep_router_t *router = transfer->router;
+    int index = mep_router_peek(router, transfer->peer, transfer->tag, self->sends);
 
-    *description = (mep_description_t){.parts = {self->latest},
-                                       .endpoint = self->transfer.endpoint,
-                                       .envelope = self->transfer.envelope,
-                                       .receiver = self->transfer.world_rank,
-                                       .bytes = self->transfer.buffer.bytes};
+    *description = (mep_description_t){
+        .parts = {self->latest},
+        .endpoint = mep_engine_endpoint(&mep_job.engine, index),
+        .envelope = mep_router_envelope(router, self->sends ? router->setup.rank : transfer->peer,
+                                        transfer->tag),
+        .receiver = self->sends ? router->setup.world_ranks[transfer->peer] : -1,
+        .bytes = transfer->buffer.bytes};
 }
 
 static void release(void *state)
@@ -60,15 +66,17 @@ static void release(void *state)
 
     mep_post_detach(self->latest);
     mep_layout_release(self->transfer.buffer.layout);
+    mep_comm_release(self->comm);
 }
 
-static void keep(const mep_transfer_t *transfer, mep_send_mode_t mode, MPI_Request *request)
+static void keep(persistent_t state, MPI_Request *request)
 {
     static const mep_composite_ops_t ops = {start, test, get_status, cancel, describe, release};
 
-    mep_layout_hold(transfer->buffer.layout);
-    *MEP_COMPOSITE_NEW(persistent_t, &ops, request) =
-        (persistent_t){*transfer, mode, mep_request_sent()};
+    mep_comm_hold(state.comm);
+    mep_layout_hold(state.transfer.buffer.layout);
+    state.latest = mep_request_sent();
+    *MEP_COMPOSITE_NEW(persistent_t, &ops, request) = state;
 }
 
 static int init_send(const void *buf, MPI_Count count, MPI_Datatype type, int dest, int tag,
@@ -80,8 +88,8 @@ static int init_send(const void *buf, MPI_Count count, MPI_Datatype type, int de
 
     if (error != MPI_SUCCESS)
         return error;
-    mep_transfer_to(&transfer, comm, dest, tag, MEP_ROUTE_PERSISTENT);
-    keep(&transfer, mode, request);
+    mep_transfer_to(&transfer, comm, dest, tag);
+    keep((persistent_t){.comm = comm, .transfer = transfer, .sends = true, .mode = mode}, request);
     return MPI_SUCCESS;
 }
 
@@ -107,12 +115,12 @@ int mep_recv_init(void *buf, MPI_Count count, MPI_Datatype type, int source, int
                   MPI_Comm handle, MPI_Request *request)
 {
     mep_comm_t *comm = request ? mep_comm_for_receive(handle, source, tag) : NULL;
-    mep_transfer_t transfer = {.world_rank = -1};
+    mep_transfer_t transfer;
     int error = comm ? mep_type_buffer(buf, count, type, handle, &transfer.buffer) : MEP_PASS;
 
     if (error == MPI_SUCCESS)
-        error = mep_transfer_from(&transfer, comm, source, tag, MEP_ROUTE_PERSISTENT);
+        error = mep_transfer_from(&transfer, comm, source, tag);
     if (error == MPI_SUCCESS)
-        keep(&transfer, MEP_SEND_STANDARD, request);
+        keep((persistent_t){.comm = comm, .transfer = transfer}, request);
     return error;
 }

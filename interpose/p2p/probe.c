@@ -9,46 +9,39 @@ typedef struct {
     MPI_Message *message; /* NULL unless the probe is a matched one */
     MPI_Status *status;
     mep_endpoint_t *endpoint;
-    int error;
+    mep_transfer_t transfer;
 } probe_t;
 
-/* True once there is a message or an error. It routes afresh, as the binding may change. */
+/* True once there is a message. */
 static bool look(probe_t *probe)
 {
-    mep_transfer_t transfer;
     mep_request_t *claim;
     mep_probe_t found;
 
-    probe->error =
-        mep_transfer_from(&transfer, probe->comm, probe->source, probe->tag, MEP_ROUTE_PROBE);
-    if (probe->error != MPI_SUCCESS)
-        return true;
-    probe->endpoint = transfer.endpoint;
-    if (!mep_post_probe(transfer.endpoint, transfer.envelope, &found,
-                        probe->message ? &claim : NULL))
+    probe->endpoint = mep_router_probe(probe->transfer.router, probe->transfer.peer, probe->tag,
+                                       &found, probe->message ? &claim : NULL);
+    if (probe->endpoint)
         return false;
-    if (probe->message) {
-        /* The message now has its receive, which the in-flight count must show. */
-        mep_transfer_from(&transfer, probe->comm, found.envelope.source, found.envelope.tag,
-                          MEP_ROUTE_RECEIVE);
+    if (probe->message)
         *probe->message = mep_request_handle(claim);
-    }
     mep_status_set(probe->status, found.envelope.source, found.envelope.tag, found.bytes, false);
     return true;
 }
 
-static bool prepare(probe_t *probe, MPI_Comm handle)
+static int prepare(probe_t *probe, MPI_Comm handle)
 {
     probe->comm = mep_comm_for_receive(handle, probe->source, probe->tag);
-    return probe->comm && mep_status_is_valid(probe->status);
+    if (!probe->comm || !mep_status_is_valid(probe->status))
+        return MEP_PASS;
+    return mep_transfer_from(&probe->transfer, probe->comm, probe->source, probe->tag);
 }
 
 static int wait_for_message(probe_t probe, MPI_Comm handle)
 {
-    if (!prepare(&probe, handle))
-        return MEP_PASS;
-    if (look(&probe))
-        return probe.error;
+    int error = prepare(&probe, handle);
+
+    if (error != MPI_SUCCESS || look(&probe))
+        return error;
 
     mep_waiter_t waiter = {0};
     mep_comm_hold(probe.comm);
@@ -56,13 +49,17 @@ static int wait_for_message(probe_t probe, MPI_Comm handle)
         mep_wait_step(&waiter, probe.endpoint);
     while (!look(&probe));
     mep_comm_release(probe.comm);
-    return probe.error;
+    return MPI_SUCCESS;
 }
 
 static int test_for_message(probe_t probe, MPI_Comm handle, int *flag)
 {
-    if (!flag || !prepare(&probe, handle))
-        return MEP_PASS;
+    int error = flag ? prepare(&probe, handle) : MEP_PASS;
+
+    if (error != MPI_SUCCESS && error != MEP_PASS)
+        *flag = 0;
+    if (error != MPI_SUCCESS)
+        return error;
 
     bool found = look(&probe);
     for (int polls = 0; !found && polls < MEP_POLLS_PER_TEST && mep_wait_poll(probe.endpoint);
@@ -72,8 +69,8 @@ static int test_for_message(probe_t probe, MPI_Comm handle, int *flag)
         mep_wait_missed(probe.endpoint);
     if (!found && probe.message)
         *probe.message = MPI_MESSAGE_NULL;
-    *flag = found && probe.error == MPI_SUCCESS;
-    return probe.error;
+    *flag = found;
+    return MPI_SUCCESS;
 }
 
 int mep_probe(int source, int tag, MPI_Comm handle, MPI_Status *status)

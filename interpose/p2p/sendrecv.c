@@ -27,7 +27,7 @@ MEP_INLINE int start_send(const void *buf, MPI_Count count, MPI_Datatype type, i
         error = mep_bsend_find_room(comm->context, transfer.buffer.bytes, &attached);
     if (error != MPI_SUCCESS)
         return error;
-    mep_transfer_to(&transfer, comm, dest, tag, MEP_ROUTE_SEND);
+    mep_transfer_to(&transfer, comm, dest, tag);
     *send = mode == MEP_SEND_COPIED ? mep_bsend_start(&transfer, attached)
                                     : mep_transfer_send(&transfer, mode);
     return MPI_SUCCESS;
@@ -99,7 +99,7 @@ MEP_INLINE int start_receive(void *buf, MPI_Count count, MPI_Datatype type, int 
     int error = comm ? mep_type_buffer(buf, count, type, handle, &transfer.buffer) : MEP_PASS;
 
     if (error == MPI_SUCCESS)
-        error = mep_transfer_from(&transfer, comm, source, tag, MEP_ROUTE_RECEIVE);
+        error = mep_transfer_from(&transfer, comm, source, tag);
     if (error == MPI_SUCCESS)
         *receive = mep_transfer_receive(&transfer);
     return error;

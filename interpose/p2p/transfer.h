@@ -8,12 +8,11 @@
 #include "interpose/comm/route.h"
 #include "interpose/request/request.h"
 #include "interpose/type/type.h"
-#include "lib/endpoint/post.h"
 
+/* The endpoint is chosen at each start, since the rule may change in between. */
 typedef struct {
-    mep_endpoint_t *endpoint;
-    int world_rank; /* of a send's receiver */
-    mep_envelope_t envelope;
+    mep_router_t *router;
+    int peer, tag;
     mep_buffer_t buffer;
 } mep_transfer_t;
 
@@ -54,35 +53,28 @@ MEP_INLINE mep_comm_t *mep_comm_for_receive(MPI_Comm handle, int source, int tag
 int mep_transfer_refuse_any_tag(const mep_comm_t *comm);
 
 /* These fill in all but the buffer. */
-MEP_INLINE void mep_transfer_to(mep_transfer_t *transfer, mep_comm_t *comm, int dest, int tag,
-                                mep_route_purpose_t purpose)
+MEP_INLINE void mep_transfer_to(mep_transfer_t *transfer, mep_comm_t *comm, int dest, int tag)
 {
-    mep_route_t route = mep_route(comm, (mep_route_key_t){comm->rank, dest, tag, purpose});
-
-    transfer->endpoint = route.endpoint;
-    transfer->world_rank = comm->world_ranks[dest];
-    transfer->envelope = (mep_envelope_t){route.context, comm->rank, tag};
+    transfer->router = mep_route(comm);
+    transfer->peer = dest;
+    transfer->tag = tag;
 }
 
-MEP_INLINE int mep_transfer_from(mep_transfer_t *transfer, mep_comm_t *comm, int source, int tag,
-                                 mep_route_purpose_t purpose)
+MEP_INLINE int mep_transfer_from(mep_transfer_t *transfer, mep_comm_t *comm, int source, int tag)
 {
-    mep_route_t route =
-        mep_route(comm, (mep_route_key_t){mep_source_pattern(source), comm->rank, tag, purpose});
-
-    transfer->endpoint = route.endpoint;
-    transfer->envelope = (mep_envelope_t){route.context, mep_source_pattern(source), tag};
-    return MEP_LIKELY(route.endpoint) ? MPI_SUCCESS : mep_transfer_refuse_any_tag(comm);
+    mep_transfer_to(transfer, comm, mep_source_pattern(source), tag);
+    if (MEP_UNLIKELY(tag == MPI_ANY_TAG) && mep_binding_is_by_tag(MEP_ACQUIRE(&comm->binding)))
+        return mep_transfer_refuse_any_tag(comm);
+    return MPI_SUCCESS;
 }
 
 MEP_INLINE mep_request_t *mep_transfer_send(const mep_transfer_t *transfer, mep_send_mode_t mode)
 {
     if (mode != MEP_SEND_SYNCHRONOUS && !transfer->buffer.layout &&
-        mep_post_send_fast(transfer->endpoint, transfer->world_rank, transfer->envelope,
-                           transfer->buffer.base, transfer->buffer.bytes))
+        mep_router_send_fast(transfer->router, transfer->peer, transfer->tag, transfer->buffer.base,
+                             transfer->buffer.bytes))
         return mep_request_sent();
-    return mep_post_send(transfer->endpoint, transfer->world_rank, transfer->envelope,
-                         &transfer->buffer, mode);
+    return mep_router_send(transfer->router, transfer->peer, transfer->tag, &transfer->buffer, mode);
 }
 
 MEP_INLINE mep_request_t *mep_transfer_receive(const mep_transfer_t *transfer)
@@ -90,11 +82,12 @@ MEP_INLINE mep_request_t *mep_transfer_receive(const mep_transfer_t *transfer)
     mep_request_t *receive =
         transfer->buffer.layout
             ? NULL
-            : mep_post_receive_fast(transfer->endpoint, transfer->envelope, transfer->buffer.base,
-                                    transfer->buffer.bytes);
+            : mep_router_receive_fast(transfer->router, transfer->peer, transfer->tag,
+                                      transfer->buffer.base, transfer->buffer.bytes);
 
     return receive ? receive
-                   : mep_post_receive(transfer->endpoint, transfer->envelope, &transfer->buffer);
+                   : mep_router_receive(transfer->router, transfer->peer, transfer->tag,
+                                        &transfer->buffer);
 }
 
 #endif

@@ -3,10 +3,11 @@
 #define MEP_INTERPOSE_PROCESS_JOB_H
 
 #include "interpose/abi/host.h"
-#include "lib/endpoint/engine.h"
+#include "lib/spread/spreader.h"
 
 typedef struct {
     mep_map_t map;    /* the one in force: never auto */
+    bool spreads;     /* it was auto, so threads on one communicator get endpoints by themselves */
     bool carrying;    /* else the MPI library gets every message, for `why_not_carrying` */
     bool tracking;    /* new communicators are adopted */
     int shadow_count; /* of each communicator: 0 except under the thread mapping */
@@ -16,6 +17,7 @@ typedef struct {
     bool mixed_levels;      /* and some other has not */
     bool has_threads;       /* every rank can start ours */
     bool has_stepped_aside; /* and has said why */
+    bool network_is_short;  /* it allows fewer endpoints than were wanted */
     bool strict;
     bool reporting;
     bool spawned; /* by another job, whose report and notes it must not mix with */
@@ -23,6 +25,7 @@ typedef struct {
     MPI_Comm world; /* a private duplicate */
     mep_bootstrap_t bootstrap;
     mep_engine_t engine; /* open unless the map is off */
+    mep_spreader_t spreader;
     mep_settings_t settings;
 } mep_mpi_job_t;
 

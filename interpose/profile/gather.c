@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "config.h"
+#include "interpose/comm/busy.h"
 #include "interpose/process/exchange.h"
 #include "interpose/process/job.h"
 #include "interpose/profile/clocks.h"
@@ -95,6 +96,7 @@ mep_rank_row_t mep_gather_own_row(void)
                            .clock_drift_ppm = 1e6 / (1 + (double)skew.drift / MEP_RATIO_ONE) - 1e6};
 
     add_endpoints(&rank);
+    mep_busy_describe(&rank);
     add_placement(&rank);
     mep_digest_profile(&rank, &mep_profile, &names);
     return rank;

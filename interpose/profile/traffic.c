@@ -35,13 +35,6 @@ MEP_INLINE uint64_t bytes_of(const mep_call_t *call)
     return (uint64_t)call->count * (uint64_t)size;
 }
 
-MEP_INLINE int endpoint_for(const mep_comm_t *comm, int tag)
-{
-    const mep_endpoint_t *endpoint = mep_route_fast(comm, tag);
-
-    return MEP_LIKELY(endpoint) ? endpoint->index : mep_route_peek(comm, tag);
-}
-
 void mep_traffic_prepare(mep_traffic_t *traffic, const mep_call_t *call)
 {
     const mep_call_peers_t *peers = &call->peers;
@@ -56,10 +49,11 @@ void mep_traffic_prepare(mep_traffic_t *traffic, const mep_call_t *call)
         traffic->send.bytes = bytes_of(call);
         traffic->send.receiver = mep_profile_world_rank(comm, peers->dest);
         if (carried && peers->dest < comm->size)
-            traffic->send_endpoint = endpoint_for(comm, peers->send_tag);
+            traffic->send_endpoint = mep_route_peek(comm, peers->dest, peers->send_tag, true);
     }
-    if (carried && mep_call_receives(call)) {
-        traffic->receive_endpoint = endpoint_for(comm, peers->tag);
+    if (carried && mep_call_receives(call) && peers->source < comm->size) {
+        traffic->receive_endpoint =
+            mep_route_peek(comm, MEP_MAX(peers->source, MEP_ANY), peers->tag, false);
         traffic->context = comm->context;
     }
 }

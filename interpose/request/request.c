@@ -1,6 +1,6 @@
 #include "interpose/request/request.h"
 
-#include "interpose/comm/route.h"
+#include "interpose/comm/comm.h"
 #include "interpose/request/passed.h"
 #include "lib/endpoint/post.h"
 #include "lib/endpoint/wait.h"
@@ -12,12 +12,6 @@ int mep_plain_finish(mep_request_t *request, MPI_Status *status)
     mep_result_t result = mep_result_of(request, status);
     mep_request_release(request);
     return mep_result_raise(result);
-}
-
-void mep_plain_cancel(mep_request_t *request)
-{
-    if (!mep_request_is_complete(request))
-        mep_route_note_cancel(mep_post_cancel(request));
 }
 
 mep_result_t mep_handle_status(MPI_Request handle, MPI_Status *status)
@@ -157,7 +151,7 @@ int mep_cancel(MPI_Request *request)
     if (!request || !mep_handle_is_ours(*request))
         return MEP_PASS;
     if (mep_handle_is_request(*request))
-        mep_plain_cancel(mep_request_of(*request));
+        mep_post_cancel(mep_request_of(*request));
     else
         mep_composite_cancel(mep_composite_of(*request));
     return MPI_SUCCESS;

@@ -17,9 +17,6 @@ int mep_request_free(MPI_Request *request);
 /* Waits for a plain request, gives its status, releases it, and raises its error if it has one. */
 int mep_plain_finish(mep_request_t *request, MPI_Status *status);
 
-/* Its waiter may free the request before this returns. */
-void mep_plain_cancel(mep_request_t *request);
-
 /* The endpoint to poll, or NULL if the request is complete. */
 MEP_INLINE mep_endpoint_t *mep_plain_test(const mep_request_t *request)
 {

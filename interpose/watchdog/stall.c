@@ -69,6 +69,12 @@ static mep_unmatched_t print_request(FILE *text, const mep_request_t *request)
     mep_endpoint_t *endpoint = request->endpoint;
 
     mep_lock_enter(&endpoint->lock, self);
+    if (!mep_request_is_at(request, endpoint)) {
+        mep_lock_leave(&endpoint->lock, self);
+        fputs("the ranks of this node to answer a change of endpoints", text);
+        return (mep_unmatched_t){0};
+    }
+
     mep_request_state_t state = mep_request_state(request);
     mep_envelope_t envelope = request->envelope;
     bool receives = state == MEP_REQUEST_POSTED || state == MEP_REQUEST_RECEIVING;

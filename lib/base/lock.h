@@ -3,7 +3,8 @@
  * An atomic instruction would wait for the store buffer, and so for the ring line that the last
  * send wrote. Instead the lock is biased to one thread, which announces that it is entering and
  * then checks the bias. Any other thread takes a spin lock, clears the bias, and has the kernel run
- * a barrier on every thread: after that the owner either sees no bias, or is seen to be inside.
+ * a barrier on every thread: after that the owner either sees no bias, or is seen to be inside. An
+ * owner that comes by soon enough saves that call, by saying that it has seen the bias gone.
  *
  * A thread holds one lock at a time, and never blocks or calls the MPI library while it does.
  */
@@ -18,6 +19,7 @@ typedef struct {
     _Atomic(mep_thread_t *) bias;
     _Atomic(mep_thread_t *) last;   /* the latest to take the spin lock */
     _Atomic(mep_thread_t *) holder; /* of the spin lock, or NULL */
+    _Atomic(mep_thread_t *) loser;  /* the owner, while its bias is being revoked */
     unsigned streak;                /* how often in a row `last` took it */
     unsigned bias_threshold;        /* the streak that earns the bias; grows with each revocation */
 } mep_lock_t;
@@ -29,6 +31,17 @@ bool mep_lock_enable_bias(void);
 bool mep_lock_try_slow(mep_lock_t *lock, mep_thread_t *self);
 void mep_lock_enter(mep_lock_t *lock, mep_thread_t *self);
 
+/* With the lock: the next streak earns the bias soon, however often it has been revoked. */
+void mep_lock_forget_revocations(mep_lock_t *lock);
+
+/* For a thread that does not hold the lock. */
+MEP_INLINE void mep_lock_concede(mep_lock_t *lock, mep_thread_t *self)
+{
+    /* Pairs with both the store and the exchange in revoke_bias(). */
+    if (MEP_UNLIKELY(MEP_LOAD_RELAXED(&lock->loser) == self))
+        atomic_compare_exchange_strong(&lock->loser, &self, NULL);
+}
+
 /* Whether the calling thread holds it, by bias or not. */
 static inline bool mep_lock_is_held(const mep_lock_t *lock)
 {
@@ -38,7 +51,7 @@ static inline bool mep_lock_is_held(const mep_lock_t *lock)
 
 MEP_INLINE void mep_lock_leave_biased(mep_thread_t *self)
 {
-    /* Pairs with the acquire in revoke_bias(). */
+    /* Pairs with the acquire in force_out(). */
     MEP_RELEASE(&self->biased_lock, NULL);
 }
 
@@ -49,7 +62,7 @@ MEP_INLINE bool mep_lock_try_biased(mep_lock_t *lock, mep_thread_t *self)
                (!MEP_LOAD_RELAXED(&self->biased_lock) && !mep_lock_is_held(lock)));
     /* A release too: a revoker of the last lock held may miss the NULL in between. */
     MEP_RELEASE(&self->biased_lock, lock);
-    /* Becomes a full fence through the membarrier in revoke_bias(). */
+    /* Becomes a full fence through the membarrier in force_out(). */
     atomic_signal_fence(memory_order_seq_cst);
     /* Only `self` sets the bias to itself, so nobody has been inside since it last was. */
     if (MEP_LIKELY(MEP_LOAD_RELAXED(&lock->bias) == self))

@@ -16,6 +16,8 @@ libmep_a_SOURCES += \
 	lib/endpoint/match.h \
 	lib/endpoint/message.c \
 	lib/endpoint/message.h \
+	lib/endpoint/move.c \
+	lib/endpoint/move.h \
 	lib/endpoint/network.c \
 	lib/endpoint/network.h \
 	lib/endpoint/outbound.c \
@@ -30,6 +32,8 @@ libmep_a_SOURCES += \
 	lib/endpoint/remote.h \
 	lib/endpoint/request.c \
 	lib/endpoint/request.h \
+	lib/endpoint/turn.c \
+	lib/endpoint/turn.h \
 	lib/endpoint/wait.c \
 	lib/endpoint/wait.h \
 	lib/endpoint/yield.c \

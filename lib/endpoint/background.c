@@ -211,6 +211,7 @@ static void *run(void *argument)
     for (uint64_t sleep_time = MIN_SLEEP;;) {
         review(&background);
         check_endpoints(&background);
+        background.moved |= engine->tick && engine->tick(engine->tick_argument);
         mep_watch_tick();
         if (atomic_load(&engine->stopping))
             break;

@@ -1,5 +1,6 @@
 #include "lib/endpoint/endpoint.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 #include "lib/base/memory.h"
@@ -15,6 +16,7 @@ mep_endpoint_t *mep_endpoint_new(const mep_fabric_t *fabric, int index)
     endpoint->rings =
         mep_calloc_isolated((size_t)fabric->segment.share.local_size * sizeof(mep_inbound_ring_t));
     mep_list_init(&endpoint->detached);
+    mep_list_init(&endpoint->lent);
     mep_unexpected_init(&endpoint->unexpected);
     mep_shm_port_init(&endpoint->shm, &fabric->segment, index);
     return endpoint;
@@ -50,7 +52,11 @@ mep_endpoint_usage_t mep_endpoint_usage(mep_endpoint_t *endpoint)
 
 void mep_endpoint_lock_slow(mep_endpoint_t *endpoint, mep_thread_t *self)
 {
+    bool has_turn = !self->is_background && mep_endpoint_await_turn(endpoint, self);
+
     mep_lock_enter(&endpoint->lock, self);
+    if (has_turn)
+        mep_lock_forget_revocations(&endpoint->lock);
     if (self->is_background)
         return;
     self->endpoints[endpoint->index / 64] |= UINT64_C(1) << (endpoint->index % 64);
@@ -60,11 +66,29 @@ void mep_endpoint_lock_slow(mep_endpoint_t *endpoint, mep_thread_t *self)
         endpoint->shared = true;
 }
 
+mep_endpoint_t *mep_endpoint_lock_for(const mep_request_t *request)
+{
+    mep_thread_t *self = mep_thread_self();
+
+    for (;; sched_yield()) {
+        mep_endpoint_t *endpoint = request->endpoint;
+
+        if (mep_request_state(request) == MEP_REQUEST_MOVING)
+            continue;
+        if (!mep_lock_try_biased(&endpoint->lock, self))
+            mep_lock_enter(&endpoint->lock, self);
+        if (mep_request_is_at(request, endpoint))
+            return endpoint;
+        mep_lock_leave(&endpoint->lock, self);
+    }
+}
+
 mep_peer_t *mep_endpoint_connect(mep_endpoint_t *endpoint, int rank)
 {
     mep_peer_t *peer = mep_calloc_isolated(sizeof *peer);
 
     peer->rank = rank;
+    peer->endpoint = endpoint;
     peer->eager_limit = MEP_EAGER_BYTES;
     peer->credit = MEP_NET_WINDOW;
     peer->path = mep_fabric_path(endpoint->fabric, rank);

@@ -8,6 +8,7 @@
 
 #include "lib/base/lock.h"
 #include "lib/endpoint/match.h"
+#include "lib/endpoint/turn.h"
 #include "lib/transport/net.h"
 #include "lib/transport/shm/port.h"
 
@@ -33,6 +34,7 @@ typedef struct mep_peer {
     mep_net_link_t *net;
     mep_path_t path;
     int rank;
+    struct mep_endpoint *endpoint;
     size_t eager_limit; /* larger messages go by rendezvous */
 
     mep_queue_t backlog;       /* sends and control frames, in order, that found no room */
@@ -100,6 +102,7 @@ typedef struct mep_endpoint {
     mep_posted_t posted;
     mep_unexpected_t unexpected;
     uint64_t self_sent;
+    _Atomic uint32_t posts; /* counts sends and receives, for turn.h */
 
     mep_inbound_ring_t *rings;  /* as many as `shm.attached` */
     uint32_t first_ring;        /* the one polled first */
@@ -115,6 +118,7 @@ typedef struct mep_endpoint {
     atomic_bool net_urgent;        /* the port needs the background thread soon */
 
     mep_list_t detached; /* requests that nobody waits for */
+    mep_list_t lent;     /* RTSs that arrived here, and have been moved */
     mep_message_pool_t messages;
     struct {
         int64_t unreported; /* footprint not yet added to the engine's total */
@@ -126,12 +130,13 @@ typedef struct mep_endpoint {
     const mep_fabric_t *fabric;
     struct mep_engine *engine;
     mep_thread_t *first_user;
-    bool shared; /* another thread has posted here too */
+    bool shared;            /* another thread has posted here too */
 
     /* For finding a ring with a frame when there are many; see poll.c. */
     unsigned searches;
     uint32_t round_robin_next;
     uint16_t ring_hints[MEP_RING_HINTS]; /* indexes of `rings`, by context and source */
+    mep_turn_t turn;
 } mep_endpoint_t;
 
 #define MEP_ASSERT_LOCKED(endpoint) MEP_ASSERT(mep_lock_is_held(&(endpoint)->lock))
@@ -146,6 +151,16 @@ typedef struct {
 mep_endpoint_t *mep_endpoint_new(const mep_fabric_t *fabric, int index);
 void mep_endpoint_free(mep_endpoint_t *endpoint);
 mep_endpoint_usage_t mep_endpoint_usage(mep_endpoint_t *endpoint);
+
+/* For a thread of the program that lacks the bias, before it takes the lock. True if a turn of its
+ * own begins. */
+MEP_INLINE bool mep_endpoint_await_turn(mep_endpoint_t *endpoint, mep_thread_t *self)
+{
+    const mep_thread_t *last = MEP_LOAD_RELAXED(&endpoint->lock.last);
+
+    mep_lock_concede(&endpoint->lock, self);
+    return last != self && last && mep_turn_wait(&endpoint->turn, &endpoint->posts, self);
+}
 
 void mep_endpoint_lock_slow(mep_endpoint_t *endpoint, mep_thread_t *self);
 
@@ -163,6 +178,15 @@ MEP_INLINE void mep_endpoint_unlock(mep_endpoint_t *endpoint, mep_thread_t *self
 {
     mep_lock_leave(&endpoint->lock, self);
 }
+
+MEP_INLINE void mep_endpoint_count_post(mep_endpoint_t *endpoint)
+{
+    MEP_ASSERT_LOCKED(endpoint);
+    MEP_STORE_RELAXED(&endpoint->posts, MEP_LOAD_RELAXED(&endpoint->posts) + 1);
+}
+
+/* Locks and returns the endpoint of a request, which may be on its way to another. */
+mep_endpoint_t *mep_endpoint_lock_for(const mep_request_t *request);
 
 /* For an incomplete request. Needs the lock. */
 static inline void mep_endpoint_detach(mep_endpoint_t *endpoint, mep_request_t *request)

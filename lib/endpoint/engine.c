@@ -37,25 +37,33 @@ mep_endpoint_t *mep_engine_open_endpoint(mep_engine_t *engine, int index)
     return endpoint;
 }
 
-mep_outstanding_t mep_engine_quiesce(mep_engine_t *engine)
+mep_outstanding_t mep_engine_flush(mep_endpoint_t *endpoint)
 {
     mep_thread_t *self = mep_thread_self();
-    mep_outstanding_t outstanding = {0};
+    mep_outstanding_t outstanding;
+
+    mep_lock_enter(&endpoint->lock, self);
+    mep_flow_unblock(endpoint, NULL);
+    outstanding.busy = mep_poll(endpoint) || !mep_poll_is_quiescent(endpoint);
+    outstanding.frames_in_flight = endpoint->net_frames_in_flight;
+    mep_poll_ring_doorbells(endpoint, mep_clock_now(), 0);
+    mep_lock_leave(&endpoint->lock, self);
+    outstanding.busy += mep_progress(endpoint);
+    return outstanding;
+}
+
+mep_outstanding_t mep_engine_quiesce(mep_engine_t *engine)
+{
+    mep_outstanding_t total = {0};
 
     for (int index = 0; index < engine->endpoint_count; index++) {
         mep_endpoint_t *endpoint = mep_engine_peek_endpoint(engine, index);
+        mep_outstanding_t own = endpoint ? mep_engine_flush(endpoint) : (mep_outstanding_t){0};
 
-        if (!endpoint)
-            continue;
-        mep_lock_enter(&endpoint->lock, self);
-        mep_flow_unblock(endpoint, NULL);
-        outstanding.busy += mep_poll(endpoint) || !mep_poll_is_quiescent(endpoint);
-        outstanding.frames_in_flight += endpoint->net_frames_in_flight;
-        mep_poll_ring_doorbells(endpoint, mep_clock_now(), 0);
-        mep_lock_leave(&endpoint->lock, self);
-        outstanding.busy += mep_progress(endpoint);
+        total.busy += own.busy;
+        total.frames_in_flight += own.frames_in_flight;
     }
-    return outstanding;
+    return total;
 }
 
 void mep_engine_close(mep_engine_t *engine)

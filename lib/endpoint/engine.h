@@ -33,6 +33,10 @@ typedef struct mep_engine {
      * the background thread calls it. May be NULL. */
     bool (*waits_in_host)(void);
 
+    /* The background thread calls this after each sleep; true shortens the next. May be NULL. */
+    bool (*tick)(void *argument);
+    void *tick_argument;
+
     bool biased_locks;
     pthread_mutex_t opening;
     pthread_t background;
@@ -52,6 +56,9 @@ typedef struct {
     int64_t busy;             /* nonzero if another rank may be waiting for work under way here */
     int64_t frames_in_flight; /* sent over the network, less those received */
 } mep_outstanding_t;
+
+/* Polls an endpoint once, reads on behind held messages, and wakes the peers that block it. */
+mep_outstanding_t mep_engine_flush(mep_endpoint_t *endpoint);
 
 /* Polls every endpoint once, and tells what is left. */
 mep_outstanding_t mep_engine_quiesce(mep_engine_t *engine);

@@ -37,11 +37,13 @@ void mep_inbound_end_receive(mep_request_t *receive)
 }
 
 static mep_message_t *add_unexpected(mep_endpoint_t *endpoint, mep_peer_t *peer,
-                                     mep_envelope_t envelope, size_t bytes, bool rendezvous)
+                                     mep_envelope_t envelope, mep_control_t about, bool rendezvous)
 {
-    mep_message_t *message = mep_message_new(&endpoint->messages, bytes, rendezvous);
+    mep_message_t *message = mep_message_new(&endpoint->messages, about.bytes, rendezvous);
 
     message->envelope = envelope;
+    message->send_id = about.send_id;
+    message->number = about.number;
     message->peer = peer;
     mep_unexpected_add(&endpoint->unexpected, message);
     mep_flow_charge(endpoint, message);
@@ -58,7 +60,7 @@ void mep_inbound_send_cts(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_reques
                           uint64_t send_id)
 {
     MEP_ASSERT(mep_request_state(receive) == MEP_REQUEST_RECEIVING);
-    mep_outbound_control(endpoint, peer, MEP_FRAME_CTS, (mep_control_t){receive->total, send_id});
+    mep_outbound_control(endpoint, peer, MEP_FRAME_CTS, (mep_control_t){receive->total, send_id, 0});
     if (receive->total)
         mep_queue_push(&peer->rndv_receives, receive);
     else
@@ -99,8 +101,11 @@ void mep_inbound_consume(mep_endpoint_t *endpoint, mep_message_t *message, mep_r
     mep_peer_t *peer = message->peer;
 
     MEP_ASSERT_LOCKED(endpoint);
+    MEP_ASSERT(peer->endpoint == endpoint && receive->endpoint == endpoint);
     begin_receive(receive, message->envelope, message->bytes);
     if (message->rendezvous) {
+        if (MEP_LOAD_RELAXED(&message->loan))
+            mep_list_remove(mep_message_loan_link(message));
         answer_rts(endpoint, peer, receive, message->send_id);
     } else if (message == peer->arriving_message) {
         store(receive, message->payload, peer->arrived);
@@ -125,26 +130,33 @@ static mep_request_t *match(mep_endpoint_t *endpoint, mep_envelope_t envelope, s
 
 static void on_eager(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_frame_t *frame)
 {
-    size_t bytes = mep_frame_bytes(frame);
-    mep_request_t *receive = match(endpoint, frame->envelope, bytes);
+    mep_control_t about = {.bytes = mep_frame_bytes(frame)};
+    const char *data = frame->payload;
 
+    if (mep_frame_kind(frame) == MEP_FRAME_NUMBERED) {
+        memcpy(&about.number, data, sizeof about.number);
+        data += sizeof about.number;
+        about.bytes -= sizeof about.number;
+    }
+
+    mep_request_t *receive = match(endpoint, frame->envelope, about.bytes);
     if (receive) {
-        store(receive, frame->payload, bytes);
+        store(receive, data, about.bytes);
         mep_inbound_end_receive(receive);
     } else {
-        mep_copy(add_unexpected(endpoint, peer, frame->envelope, bytes, false)->payload,
-                 frame->payload, bytes);
+        mep_copy(add_unexpected(endpoint, peer, frame->envelope, about, false)->payload, data,
+                 about.bytes);
     }
 }
 
 static void on_eager_first(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_envelope_t envelope,
-                           size_t bytes)
+                           mep_control_t about)
 {
     MEP_ASSERT(!peer->arriving_receive && !peer->arriving_message);
     peer->arrived = 0;
-    peer->arriving_receive = match(endpoint, envelope, bytes);
+    peer->arriving_receive = match(endpoint, envelope, about.bytes);
     if (!peer->arriving_receive)
-        peer->arriving_message = add_unexpected(endpoint, peer, envelope, bytes, false);
+        peer->arriving_message = add_unexpected(endpoint, peer, envelope, about, false);
 }
 
 static void on_eager_middle(mep_peer_t *peer, const void *data, size_t bytes)
@@ -175,7 +187,7 @@ static void on_rts(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_envelope_t en
     if (receive)
         answer_rts(endpoint, peer, receive, rts.send_id);
     else
-        add_unexpected(endpoint, peer, envelope, rts.bytes, true)->send_id = rts.send_id;
+        add_unexpected(endpoint, peer, envelope, rts, true);
 }
 
 static void on_data(mep_peer_t *peer, const void *data, size_t bytes)
@@ -188,11 +200,39 @@ static void on_data(mep_peer_t *peer, const void *data, size_t bytes)
         mep_inbound_end_receive(mep_queue_pop(&peer->rndv_receives));
 }
 
+static mep_message_t *find_lent(mep_endpoint_t *endpoint, const mep_peer_t *peer, uint64_t send_id)
+{
+    for (mep_list_t *link = endpoint->lent.next; link != &endpoint->lent; link = link->next) {
+        mep_message_t *message = MEP_CONTAINER_OF(link, mep_message_t, payload);
+
+        if (message->peer == peer && message->send_id == send_id)
+            return message;
+    }
+    return NULL;
+}
+
+/* The message stays in its queue, and the next search that meets it there frees it. */
+static bool cancel_lent(mep_endpoint_t *endpoint, mep_message_t *message)
+{
+    mep_message_t charged = {.size_class = message->size_class, .peer = message->peer};
+    uint8_t loan = MEP_LENT;
+
+    mep_list_remove(mep_message_loan_link(message));
+    mep_list_init(mep_message_loan_link(message));
+    if (!atomic_compare_exchange_strong(&message->loan, &loan, MEP_LENT_CANCELLED))
+        return false;
+    mep_flow_refund(endpoint, &charged);
+    return true;
+}
+
 bool mep_inbound_cancel_rts(mep_endpoint_t *endpoint, mep_peer_t *peer, uint64_t send_id)
 {
-    mep_message_t *message = mep_unexpected_find_rts(&endpoint->unexpected, peer, send_id);
+    mep_message_t *message = find_lent(endpoint, peer, send_id);
 
     MEP_ASSERT_LOCKED(endpoint);
+    if (message)
+        return cancel_lent(endpoint, message);
+    message = mep_unexpected_find_rts(&endpoint->unexpected, peer, send_id);
     if (!message)
         return false;
     mep_unexpected_remove(&endpoint->unexpected, message);
@@ -218,7 +258,7 @@ static void on_control(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_fra
     memcpy(&control, frame->payload, sizeof control);
     switch (kind) {
     case MEP_FRAME_EAGER_FIRST:
-        on_eager_first(endpoint, peer, frame->envelope, control.bytes);
+        on_eager_first(endpoint, peer, frame->envelope, control);
         break;
     case MEP_FRAME_RTS:
         on_rts(endpoint, peer, frame->envelope, control);
@@ -252,7 +292,7 @@ void mep_inbound_frame(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_fra
     mep_frame_kind_t kind = mep_frame_kind(frame);
 
     MEP_ASSERT_LOCKED(endpoint);
-    if (kind == MEP_FRAME_EAGER)
+    if (kind <= MEP_FRAME_NUMBERED)
         on_eager(endpoint, peer, frame);
     else if (kind == MEP_FRAME_EAGER_MIDDLE)
         on_eager_middle(peer, frame->payload, mep_frame_bytes(frame));
@@ -263,10 +303,12 @@ void mep_inbound_frame(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_fra
 }
 
 mep_request_t *mep_inbound_from_self(mep_endpoint_t *endpoint, mep_envelope_t envelope,
-                                     const mep_buffer_t *buffer, bool synchronous)
+                                     const mep_buffer_t *buffer, bool synchronous,
+                                     mep_send_number_t number)
 {
     mep_peer_t *self = mep_endpoint_peer(endpoint, endpoint->rank);
     size_t bytes = buffer->bytes;
+    mep_control_t about = {bytes, 0, number};
     mep_request_t *receive = match(endpoint, envelope, bytes);
     mep_request_t *send = mep_request_sent();
 
@@ -274,7 +316,7 @@ mep_request_t *mep_inbound_from_self(mep_endpoint_t *endpoint, mep_envelope_t en
         copy_within_rank(endpoint, receive, buffer);
         mep_inbound_end_receive(receive);
     } else if (!synchronous && bytes <= self->eager_limit) {
-        mep_buffer_read(buffer, 0, add_unexpected(endpoint, self, envelope, bytes, false)->payload,
+        mep_buffer_read(buffer, 0, add_unexpected(endpoint, self, envelope, about, false)->payload,
                         bytes);
         if (MEP_UNLIKELY(self->flow.held))
             send = mep_flow_hold_self_send(endpoint, envelope);
@@ -282,7 +324,8 @@ mep_request_t *mep_inbound_from_self(mep_endpoint_t *endpoint, mep_envelope_t en
         send = mep_request_new(endpoint, envelope, *buffer, MEP_REQUEST_AWAITING_CTS);
         send->peer = self;
         send->frame_kind = MEP_FRAME_RTS;
-        add_unexpected(endpoint, self, envelope, bytes, true)->send_id = mep_request_index(send);
+        about.send_id = mep_request_index(send);
+        add_unexpected(endpoint, self, envelope, about, true);
     }
     mep_inbox_wake(endpoint->shm.inbox);
     return send;

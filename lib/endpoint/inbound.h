@@ -9,9 +9,11 @@ void mep_inbound_frame(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_fra
 
 /* A send to this very endpoint. Returns the request, or mep_request_sent(). */
 mep_request_t *mep_inbound_from_self(mep_endpoint_t *endpoint, mep_envelope_t envelope,
-                                     const mep_buffer_t *buffer, bool synchronous);
+                                     const mep_buffer_t *buffer, bool synchronous,
+                                     mep_send_number_t number);
 
-/* Gives a message, already taken from the unexpected queue, to a receive, and frees it. */
+/* Gives a message, already taken from an unexpected queue, to a receive, and frees it. The endpoint
+ * is the one where it arrived. */
 void mep_inbound_consume(mep_endpoint_t *endpoint, mep_message_t *message, mep_request_t *receive);
 
 /* Answers the RTS that `receive` has matched, asking for the data in frames. */

@@ -1,5 +1,7 @@
 #include "lib/endpoint/match.h"
 
+#include "lib/base/memory.h"
+
 static unsigned pattern_of(mep_envelope_t envelope)
 {
     return (envelope.source == MEP_ANY ? MEP_PATTERN_ANY_SOURCE : 0U) |
@@ -70,6 +72,51 @@ void mep_posted_remove(mep_posted_t *posted, mep_request_t *receive)
     unindex_receive(posted, receive);
 }
 
+static int compare_orders(const void *a, const void *b)
+{
+    uint64_t first = (*(mep_request_t *const *)a)->order;
+    uint64_t second = (*(mep_request_t *const *)b)->order;
+
+    return (first > second) - (first < second);
+}
+
+static void take_indexed(mep_posted_t *posted, uint64_t context, mep_queue_t *taken)
+{
+    size_t count = 0, most = 0;
+
+    for (unsigned pattern = 0; pattern < MEP_PATTERNS; pattern++)
+        most += posted->indexed[pattern];
+
+    mep_request_t **found = mep_calloc(most, sizeof(mep_request_t *));
+    for (size_t at = 0; at < posted->index.capacity; at++) {
+        const mep_bin_t *bin = &posted->index.bins[at];
+
+        for (mep_list_t *link = bin->key.context == context ? bin->first : NULL; link;
+             link = link->next == bin->first ? NULL : link->next)
+            found[count++] = MEP_CONTAINER_OF(link, mep_request_t, link);
+    }
+    qsort((void *)found, count, sizeof(mep_request_t *), compare_orders);
+    for (size_t i = 0; i < count; i++) {
+        unindex_receive(posted, found[i]);
+        mep_queue_push(taken, found[i]);
+    }
+    free((void *)found);
+}
+
+void mep_posted_take_all(mep_posted_t *posted, uint64_t context, mep_queue_t *taken)
+{
+    mep_queue_t kept = {0};
+
+    if (posted->index.used)
+        take_indexed(posted, context, taken);
+    while (posted->recent.first) {
+        mep_request_t *receive = mep_queue_pop(&posted->recent);
+
+        mep_queue_push(receive->envelope.context == context ? taken : &kept, receive);
+    }
+    posted->recent = kept;
+}
+
 static mep_message_t *message_of(mep_list_t *arrival)
 {
     return MEP_CONTAINER_OF(arrival, mep_message_t, arrival);
@@ -118,7 +165,8 @@ mep_message_t *mep_unexpected_find_rts(mep_unexpected_t *unexpected, const struc
     for (mep_list_t *at = unexpected->arrivals.prev; at != &unexpected->arrivals; at = at->prev) {
         mep_message_t *message = message_of(at);
 
-        if (message->rendezvous && message->peer == peer && message->send_id == send_id)
+        if (message->rendezvous && !MEP_LOAD_RELAXED(&message->loan) && message->peer == peer &&
+            message->send_id == send_id)
             return message;
     }
     return NULL;

@@ -64,6 +64,9 @@ MEP_INLINE bool mep_posted_try_deliver(mep_posted_t *posted, mep_envelope_t enve
 mep_request_t *mep_posted_take(mep_posted_t *posted, mep_envelope_t envelope);
 void mep_posted_remove(mep_posted_t *posted, mep_request_t *receive);
 
+/* Removes all receives of a context, and appends them to `taken` in their order. */
+void mep_posted_take_all(mep_posted_t *posted, uint64_t context, mep_queue_t *taken);
+
 MEP_INLINE bool mep_unexpected_is_empty(const mep_unexpected_t *unexpected)
 {
     return unexpected->arrivals.next == &unexpected->arrivals;
@@ -75,7 +78,7 @@ void mep_unexpected_add(mep_unexpected_t *unexpected, mep_message_t *message);
 /* The oldest message that fits, or NULL. */
 mep_message_t *mep_unexpected_find(mep_unexpected_t *unexpected, mep_envelope_t wanted);
 
-/* Searches the whole queue, newest first: only a cancelled send needs this. */
+/* Searches the whole queue, newest first: only a cancelled send needs this. It skips lent ones. */
 mep_message_t *mep_unexpected_find_rts(mep_unexpected_t *unexpected, const struct mep_peer *peer,
                                        uint64_t send_id);
 

@@ -14,6 +14,10 @@ enum { MEP_PATTERN_ANY_SOURCE = 1, MEP_PATTERN_ANY_TAG = 2, MEP_PATTERNS = 4 };
 /* No MPI library buffers more by default, and programs rely on that buffering. */
 enum { MEP_EAGER_BYTES = 64 << 10 };
 
+/* An RTS that has been moved is in a queue of another endpoint than the one where its sender may
+ * cancel it. Each has its own lock, so a receive and a cancel compete for this word. */
+typedef enum { MEP_NOT_LENT, MEP_LENT, MEP_LENT_MATCHED, MEP_LENT_CANCELLED } mep_loan_t;
+
 typedef struct mep_message {
     mep_list_t arrival;
     mep_envelope_t envelope;
@@ -21,11 +25,19 @@ typedef struct mep_message {
     uint8_t indexed; /* a bit for each pattern whose link is in use */
     uint8_t size_class;
     bool rendezvous; /* an RTS: the data waits at the sender */
+    _Atomic uint8_t loan;
     uint64_t send_id;
-    struct mep_peer *peer;
+    mep_send_number_t number;
+    struct mep_peer *peer; /* of the endpoint where it arrived, whose lock receiving it takes */
     mep_list_t links[MEP_PATTERNS];
     char payload[];
 } mep_message_t;
+
+/* In that endpoint's list of lent messages. An RTS has no other use for its payload. */
+MEP_INLINE mep_list_t *mep_message_loan_link(mep_message_t *message)
+{
+    return (mep_list_t *)(void *)message->payload;
+}
 
 enum { MEP_MESSAGE_SIZE_CLASSES = 12, MEP_MESSAGE_SMALLEST_SHIFT = 5 };
 
@@ -77,6 +89,7 @@ MEP_INLINE mep_message_t *mep_message_new(mep_message_pool_t *pool, size_t bytes
     message->bytes = bytes;
     message->size_class = (uint8_t)size_class;
     message->rendezvous = rendezvous;
+    MEP_STORE_RELAXED(&message->loan, MEP_NOT_LENT);
     return message;
 }
 

@@ -26,18 +26,18 @@ static mep_frame_t *reserve(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_fram
     return endpoint->fabric->net->reserve(peer->net, bytes);
 }
 
-static bool write_frame(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_kind_t kind,
-                        mep_envelope_t envelope, const mep_buffer_t *from, size_t offset,
-                        size_t bytes)
+static void fill(mep_peer_t *peer, char *payload, const mep_buffer_t *from, size_t offset,
+                 size_t bytes)
 {
-    mep_frame_t *frame = reserve(endpoint, peer, kind, bytes);
-
-    if (!frame)
-        return false;
     if (peer->path == MEP_PATH_SHM)
-        mep_buffer_read_adaptive(from, offset, frame->payload, bytes, &peer->shm.tuner);
+        mep_buffer_read_adaptive(from, offset, payload, bytes, &peer->shm.tuner);
     else
-        mep_buffer_read(from, offset, frame->payload, bytes);
+        mep_buffer_read(from, offset, payload, bytes);
+}
+
+static void commit(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_t *frame,
+                   mep_frame_kind_t kind, mep_envelope_t envelope, size_t bytes)
+{
     frame->kind_and_bytes = mep_frame_kind_and_bytes(kind, bytes);
     frame->envelope = envelope;
     if (peer->path == MEP_PATH_NET) {
@@ -47,7 +47,43 @@ static bool write_frame(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_ki
     } else {
         mep_shm_commit(&peer->shm, frame, bytes);
     }
+}
+
+static bool write_frame(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_kind_t kind,
+                        mep_envelope_t envelope, const mep_buffer_t *from, size_t offset,
+                        size_t bytes)
+{
+    mep_frame_t *frame = reserve(endpoint, peer, kind, bytes);
+
+    if (!frame)
+        return false;
+    fill(peer, frame->payload, from, offset, bytes);
+    commit(endpoint, peer, frame, kind, envelope, bytes);
     return true;
+}
+
+/* A whole message, if there is room for it in one frame. */
+static bool write_eager(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_envelope_t envelope,
+                        const mep_buffer_t *from, mep_send_number_t number)
+{
+    mep_frame_kind_t kind = number ? MEP_FRAME_NUMBERED : MEP_FRAME_EAGER;
+    size_t start = number ? sizeof number : 0, bytes = start + from->bytes;
+    mep_frame_t *frame = reserve(endpoint, peer, kind, bytes);
+
+    if (!frame)
+        return false;
+    if (number)
+        memcpy(frame->payload, &number, sizeof number);
+    fill(peer, frame->payload + start, from, 0, from->bytes);
+    commit(endpoint, peer, frame, kind, envelope, bytes);
+    return true;
+}
+
+static bool fits_one_frame(mep_endpoint_t *endpoint, mep_peer_t *peer, size_t bytes,
+                           mep_send_number_t number)
+{
+    bytes += number ? sizeof number : 0;
+    return bytes <= max_payload(endpoint, peer, bytes);
 }
 
 static bool write_control(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_kind_t kind,
@@ -87,10 +123,13 @@ static bool write_backlog(mep_endpoint_t *endpoint, mep_peer_t *peer)
     }
 
     mep_frame_kind_t kind = request->frame_kind;
-    if (kind == MEP_FRAME_EAGER || kind == MEP_FRAME_EAGER_MIDDLE)
+    mep_control_t control = {request->total, request->send_id, request->number};
+
+    if (kind == MEP_FRAME_EAGER_MIDDLE)
         return write_part(endpoint, peer, &peer->backlog, kind);
-    if (!write_control(endpoint, peer, kind, request->envelope,
-                       (mep_control_t){request->total, request->send_id}))
+    if (kind == MEP_FRAME_EAGER
+            ? !write_eager(endpoint, peer, request->envelope, &request->buffer, request->number)
+            : !write_control(endpoint, peer, kind, request->envelope, control))
         return false;
     if (kind == MEP_FRAME_EAGER_FIRST)
         request->frame_kind = MEP_FRAME_EAGER_MIDDLE;
@@ -124,7 +163,7 @@ static bool flush(mep_endpoint_t *endpoint, mep_peer_t *peer)
     /* Ahead of the backlog, which may be waiting for the peer's credit in turn. */
     if (MEP_UNLIKELY(peer->credit_unsent) &&
         write_control(endpoint, peer, MEP_FRAME_CREDIT, (mep_envelope_t){0},
-                      (mep_control_t){peer->credit_unsent, 0}))
+                      (mep_control_t){.bytes = peer->credit_unsent}))
         peer->credit_unsent = 0;
     while (peer->backlog.first && write_backlog(endpoint, peer))
         moved = true;
@@ -158,18 +197,18 @@ static void enqueue(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_queue_t *que
 }
 
 bool mep_outbound_try_eager(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_envelope_t envelope,
-                            const mep_buffer_t *buffer)
+                            const mep_buffer_t *buffer, mep_send_number_t number)
 {
     MEP_ASSERT_LOCKED(endpoint);
-    if (peer->backlog.first || buffer->bytes > max_payload(endpoint, peer, buffer->bytes) ||
-        !write_frame(endpoint, peer, MEP_FRAME_EAGER, envelope, buffer, 0, buffer->bytes))
+    if (peer->backlog.first || !fits_one_frame(endpoint, peer, buffer->bytes, number) ||
+        !write_eager(endpoint, peer, envelope, buffer, number))
         return false;
     update_fast_limit(peer);
     return true;
 }
 
 void mep_outbound_start(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *send,
-                        bool rendezvous)
+                        bool rendezvous, mep_send_number_t number)
 {
     MEP_ASSERT_LOCKED(endpoint);
     MEP_ASSERT(mep_request_state(send) == MEP_REQUEST_QUEUED && peer->path != MEP_PATH_SELF);
@@ -177,9 +216,10 @@ void mep_outbound_start(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_
     send->moved = 0;
     send->total = send->buffer.bytes;
     send->send_id = mep_request_index(send);
+    send->number = number;
     if (rendezvous)
         send->frame_kind = MEP_FRAME_RTS;
-    else if (send->total > max_payload(endpoint, peer, send->total))
+    else if (!fits_one_frame(endpoint, peer, send->total, number))
         send->frame_kind = MEP_FRAME_EAGER_FIRST;
     else
         send->frame_kind = MEP_FRAME_EAGER;
@@ -217,6 +257,7 @@ void mep_outbound_control_with(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_f
     request->frame_kind = (uint8_t)kind;
     request->total = control.bytes;
     request->send_id = control.send_id;
+    request->number = 0;
     enqueue(endpoint, peer, &peer->backlog, request);
 }
 

@@ -6,11 +6,11 @@
 
 /* Sends a whole message as one frame, if that can be done now. */
 bool mep_outbound_try_eager(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_envelope_t envelope,
-                            const mep_buffer_t *buffer);
+                            const mep_buffer_t *buffer, mep_send_number_t number);
 
 /* Starts a send of any size. A `rendezvous` waits for its receive. */
 void mep_outbound_start(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *send,
-                        bool rendezvous);
+                        bool rendezvous, mep_send_number_t number);
 
 /* After a CTS: sends the first `bytes` of the message. */
 void mep_outbound_start_data(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *send,

@@ -41,6 +41,16 @@ MEP_INLINE const mep_frame_t *drain_tiny(mep_posted_t *posted, mep_ring_cursor_t
     return receive ? frame : NULL;
 }
 
+MEP_INLINE bool try_deliver(mep_posted_t *posted, const mep_frame_t *frame, uint32_t kind_and_bytes)
+{
+    if (MEP_LIKELY(kind_and_bytes <= MEP_FRAME_MAX_PAYLOAD))
+        return mep_posted_try_deliver(posted, frame->envelope, frame->payload, kind_and_bytes);
+    return mep_frame_kind(frame) == MEP_FRAME_NUMBERED &&
+           mep_posted_try_deliver(posted, frame->envelope,
+                                  frame->payload + sizeof(mep_send_number_t),
+                                  mep_frame_bytes(frame) - sizeof(mep_send_number_t));
+}
+
 /* Once the last posted receive is served, the rest stays in the ring: the next receive will take
  * it with one copy, not two. */
 MEP_NOINLINE static void drain_any(mep_endpoint_t *endpoint, mep_peer_t *peer,
@@ -54,9 +64,7 @@ MEP_NOINLINE static void drain_any(mep_endpoint_t *endpoint, mep_peer_t *peer,
     do {
         uint32_t kind_and_bytes = frame->kind_and_bytes;
 
-        if (MEP_UNLIKELY(
-                kind_and_bytes > MEP_FRAME_MAX_PAYLOAD ||
-                !mep_posted_try_deliver(posted, frame->envelope, frame->payload, kind_and_bytes))) {
+        if (MEP_UNLIKELY(!try_deliver(posted, frame, kind_and_bytes))) {
             if (mep_frame_kind(frame) == MEP_FRAME_PRIVATE) {
                 mep_shm_switch_ring(&endpoint->shm, &peer->shm, frame);
                 return;

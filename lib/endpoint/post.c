@@ -7,16 +7,16 @@
 
 static mep_request_t *send_to_peer(mep_endpoint_t *endpoint, mep_peer_t *peer,
                                    mep_envelope_t envelope, const mep_buffer_t *buffer,
-                                   bool synchronous)
+                                   bool synchronous, mep_send_number_t number)
 {
     bool rendezvous = synchronous || buffer->bytes > peer->eager_limit;
 
     peer->sent++;
-    if (!rendezvous && mep_outbound_try_eager(endpoint, peer, envelope, buffer))
+    if (!rendezvous && mep_outbound_try_eager(endpoint, peer, envelope, buffer, number))
         return peer->path == MEP_PATH_NET ? mep_remote_pace(endpoint, peer) : mep_request_sent();
 
     mep_request_t *send = mep_request_new(endpoint, envelope, *buffer, MEP_REQUEST_QUEUED);
-    mep_outbound_start(endpoint, peer, send, rendezvous);
+    mep_outbound_start(endpoint, peer, send, rendezvous, number);
     return send;
 }
 
@@ -31,58 +31,106 @@ static void take_copy(mep_request_t *send)
     send->flags = MEP_REQUEST_OWNS_DATA;
 }
 
-mep_request_t *mep_post_send(mep_endpoint_t *endpoint, int rank, mep_envelope_t envelope,
-                             const mep_buffer_t *buffer, mep_send_mode_t mode)
+mep_request_t *mep_post_send_locked(mep_endpoint_t *endpoint, int rank, mep_envelope_t envelope,
+                                    const mep_buffer_t *buffer, mep_send_mode_t mode,
+                                    mep_send_number_t number)
 {
     bool synchronous = mode == MEP_SEND_SYNCHRONOUS;
-    mep_thread_t *self = mep_endpoint_lock(endpoint);
     mep_request_t *send;
 
+    mep_endpoint_count_post(endpoint);
     if (rank == endpoint->rank) {
         endpoint->self_sent++;
-        send = mep_inbound_from_self(endpoint, envelope, buffer, synchronous);
+        send = mep_inbound_from_self(endpoint, envelope, buffer, synchronous, number);
     } else {
         send = send_to_peer(endpoint, mep_endpoint_peer(endpoint, rank), envelope, buffer,
-                            synchronous);
+                            synchronous, number);
     }
     if (mode == MEP_SEND_COPIED && !mep_request_is_complete(send))
         take_copy(send);
+    return send;
+}
+
+mep_request_t *mep_post_send(mep_endpoint_t *endpoint, int rank, mep_envelope_t envelope,
+                             const mep_buffer_t *buffer, mep_send_mode_t mode)
+{
+    mep_thread_t *self = mep_endpoint_lock(endpoint);
+    mep_request_t *send = mep_post_send_locked(endpoint, rank, envelope, buffer, mode, 0);
+
     mep_endpoint_unlock(endpoint, self);
     return send;
+}
+
+/* For a lent message. Once it `matches` a receive, it can no longer be cancelled. */
+static bool is_cancelled(mep_message_t *message, bool matches)
+{
+    uint8_t loan = MEP_LENT;
+
+    return !atomic_compare_exchange_strong(&message->loan, &loan,
+                                           matches ? MEP_LENT_MATCHED : MEP_LENT);
+}
+
+/* The oldest unexpected message that fits, or NULL. With `take` it leaves the queue. */
+MEP_INLINE mep_message_t *search(mep_endpoint_t *endpoint, mep_envelope_t pattern, bool take)
+{
+    for (mep_message_t *message; (message = mep_unexpected_find(&endpoint->unexpected, pattern));) {
+        bool cancelled =
+            MEP_UNLIKELY(MEP_LOAD_RELAXED(&message->loan)) && is_cancelled(message, take);
+
+        if (take || cancelled)
+            mep_unexpected_remove(&endpoint->unexpected, message);
+        if (!cancelled)
+            return message;
+        mep_message_free(&endpoint->messages, message);
+    }
+    return NULL;
+}
+
+void mep_post_receive_and_unlock(mep_endpoint_t *endpoint, mep_request_t *receive,
+                                 mep_thread_t *self)
+{
+    mep_message_t *message = search(endpoint, receive->envelope, true);
+
+    mep_endpoint_count_post(endpoint);
+    if (message && MEP_UNLIKELY(message->peer->endpoint != endpoint)) {
+        mep_endpoint_unlock(endpoint, self);
+        endpoint = message->peer->endpoint;
+        mep_endpoint_lock(endpoint);
+    }
+    MEP_RELEASE(&receive->endpoint, endpoint);
+    if (MEP_UNLIKELY(receive->flags & MEP_REQUEST_DETACHED))
+        mep_list_insert_before(&endpoint->detached, &receive->detached);
+    if (message) {
+        mep_inbound_consume(endpoint, message, receive);
+    } else {
+        mep_request_set_state(receive, MEP_REQUEST_POSTED);
+        mep_posted_add(&endpoint->posted, receive);
+    }
+    mep_endpoint_unlock(endpoint, self);
 }
 
 mep_request_t *mep_post_receive(mep_endpoint_t *endpoint, mep_envelope_t pattern,
                                 const mep_buffer_t *buffer)
 {
-    mep_request_t *receive = mep_request_new(endpoint, pattern, *buffer, MEP_REQUEST_POSTED);
-    mep_thread_t *self = mep_endpoint_lock(endpoint);
-    mep_message_t *message = mep_unexpected_find(&endpoint->unexpected, pattern);
+    mep_request_t *receive = mep_request_new(endpoint, pattern, *buffer, MEP_REQUEST_MOVING);
 
-    if (message) {
-        mep_unexpected_remove(&endpoint->unexpected, message);
-        mep_inbound_consume(endpoint, message, receive);
-    } else {
-        mep_posted_add(&endpoint->posted, receive);
-    }
-    mep_endpoint_unlock(endpoint, self);
+    mep_post_receive_and_unlock(endpoint, receive, mep_endpoint_lock(endpoint));
     return receive;
 }
 
-bool mep_post_probe(mep_endpoint_t *endpoint, mep_envelope_t pattern, mep_probe_t *found,
-                    mep_request_t **claim)
+bool mep_post_probe_locked(mep_endpoint_t *endpoint, mep_envelope_t pattern, mep_probe_t *found,
+                           mep_request_t **claim)
 {
-    mep_thread_t *self = mep_endpoint_lock(endpoint);
-    mep_message_t *message = mep_unexpected_find(&endpoint->unexpected, pattern);
+    mep_message_t *message = search(endpoint, pattern, claim != NULL);
 
+    MEP_ASSERT_LOCKED(endpoint);
     if (message)
         *found = (mep_probe_t){message->envelope, message->bytes};
     if (message && claim) {
-        mep_unexpected_remove(&endpoint->unexpected, message);
-        *claim =
-            mep_request_new(endpoint, message->envelope, (mep_buffer_t){0}, MEP_REQUEST_CLAIMED);
+        *claim = mep_request_new(message->peer->endpoint, message->envelope, (mep_buffer_t){0},
+                                 MEP_REQUEST_CLAIMED);
         (*claim)->message = message;
     }
-    mep_endpoint_unlock(endpoint, self);
     return message != NULL;
 }
 
@@ -102,20 +150,18 @@ static void cancel_rts(mep_endpoint_t *endpoint, mep_request_t *send)
     uint64_t send_id = mep_request_index(send);
 
     if (send->peer->path != MEP_PATH_SELF)
-        mep_outbound_control(endpoint, send->peer, MEP_FRAME_CANCEL, (mep_control_t){0, send_id});
+        mep_outbound_control(endpoint, send->peer, MEP_FRAME_CANCEL, (mep_control_t){.send_id = send_id});
     else if (mep_inbound_cancel_rts(endpoint, send->peer, send_id))
         mep_request_complete(send, MEP_REQUEST_CANCELLED);
 }
 
-uint64_t mep_post_cancel(mep_request_t *request)
+void mep_post_cancel(mep_request_t *request)
 {
     if (mep_request_is_complete(request))
-        return request->envelope.context;
+        return;
 
-    mep_endpoint_t *endpoint = request->endpoint;
-    mep_thread_t *self = mep_endpoint_lock(endpoint);
+    mep_endpoint_t *endpoint = mep_endpoint_lock_for(request);
     mep_request_state_t state = mep_request_state(request);
-    uint64_t context = request->envelope.context;
 
     if (state == MEP_REQUEST_POSTED) {
         mep_posted_remove(&endpoint->posted, request);
@@ -126,9 +172,8 @@ uint64_t mep_post_cancel(mep_request_t *request)
     } else if (state == MEP_REQUEST_QUEUED) {
         request->flags |= MEP_REQUEST_STAYS_EAGER;
     }
-    mep_endpoint_unlock(endpoint, self);
+    mep_endpoint_unlock(endpoint, mep_thread_self());
     mep_inbox_wake(endpoint->shm.inbox);
-    return context;
 }
 
 void mep_post_detach(mep_request_t *request)
@@ -138,13 +183,12 @@ void mep_post_detach(mep_request_t *request)
         return;
     }
 
-    mep_endpoint_t *endpoint = request->endpoint;
-    mep_thread_t *self = mep_endpoint_lock(endpoint);
+    mep_endpoint_t *endpoint = mep_endpoint_lock_for(request);
     if (mep_request_is_complete(request))
         mep_request_release(request);
     else
         mep_endpoint_detach(endpoint, request);
-    mep_endpoint_unlock(endpoint, self);
+    mep_endpoint_unlock(endpoint, mep_thread_self());
 }
 
 bool mep_post_has_detached(mep_endpoint_t *endpoint, uint64_t first_context, uint64_t contexts)

@@ -80,7 +80,7 @@ bool mep_remote_try_cts_direct(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_r
     receive->send_id = send_id;
     mep_outbound_control_with(endpoint, peer, MEP_FRAME_CTS_DIRECT,
                               (mep_envelope_t){.context = transfer},
-                              (mep_control_t){receive->total, send_id});
+                              (mep_control_t){receive->total, send_id, 0});
     return true;
 }
 
@@ -133,6 +133,8 @@ static bool is_expected(const mep_endpoint_t *endpoint, const mep_peer_t *peer,
     const mep_control_t *control = (const void *)frame->payload;
 
     switch (mep_frame_kind(frame)) {
+    case MEP_FRAME_NUMBERED:
+        return mep_frame_bytes(frame) - sizeof(mep_send_number_t) <= MEP_EAGER_BYTES;
     case MEP_FRAME_EAGER_FIRST:
         return control->bytes > 0 && control->bytes <= MEP_EAGER_BYTES && !still_arriving(peer);
     case MEP_FRAME_EAGER_MIDDLE:

@@ -19,6 +19,7 @@ typedef enum {
     MEP_REQUEST_AWAITING_CTS, /* a send that waits for its receive */
     MEP_REQUEST_SENDING,      /* a send whose data waits for room */
     MEP_REQUEST_CLAIMED,      /* holds the message of a matched probe */
+    MEP_REQUEST_MOVING,       /* a receive between two endpoints; see move.h */
     MEP_REQUEST_DONE,         /* this state and those below are final */
     MEP_REQUEST_TRUNCATED,
     MEP_REQUEST_CANCELLED
@@ -36,7 +37,7 @@ typedef struct mep_request {
     _Alignas(MEP_CACHE_PAIR) struct mep_request *next;
     mep_envelope_t envelope; /* a complete receive has that of its message */
     mep_buffer_t buffer;     /* a complete receive has the bytes received */
-    struct mep_endpoint *endpoint;
+    _Atomic(struct mep_endpoint *) endpoint; /* changes only while it is moving */
     _Atomic uint8_t state;
     uint8_t flags;
 
@@ -53,6 +54,7 @@ typedef struct mep_request {
         struct {
             struct mep_peer *peer;
             uint64_t send_id; /* of its RTS or control frame */
+            mep_send_number_t number;
         };
         struct mep_message *message; /* of a matched probe */
     };
@@ -107,6 +109,12 @@ MEP_INLINE bool mep_request_is_complete(const mep_request_t *request)
     return mep_request_state(request) >= MEP_REQUEST_DONE;
 }
 
+/* With that endpoint's lock: whether this lock is the one that guards the request. */
+MEP_INLINE bool mep_request_is_at(const mep_request_t *request, const struct mep_endpoint *endpoint)
+{
+    return mep_request_state(request) != MEP_REQUEST_MOVING && request->endpoint == endpoint;
+}
+
 /* Moves a batch from the thread's cache to the pool. */
 void mep_request_spill(mep_thread_t *self);
 
@@ -125,7 +133,7 @@ MEP_INLINE void mep_request_init(mep_request_t *request, struct mep_endpoint *en
 {
     request->envelope = envelope;
     request->buffer = buffer;
-    request->endpoint = endpoint;
+    MEP_STORE_RELAXED(&request->endpoint, endpoint);
     request->flags = buffer.layout ? MEP_REQUEST_HAS_LAYOUT : 0;
     MEP_STORE_RELAXED(&request->state, (uint8_t)state);
     if (buffer.layout)

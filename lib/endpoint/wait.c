@@ -36,8 +36,11 @@ typedef enum { POLL_IDLE, POLL_MOVED, POLL_CONTENDED } poll_result_t;
 
 MEP_INLINE poll_result_t try_poll(mep_endpoint_t *endpoint, mep_thread_t *self)
 {
-    if (!mep_lock_try(&endpoint->lock, self))
-        return POLL_CONTENDED;
+    if (MEP_UNLIKELY(!mep_lock_try_biased(&endpoint->lock, self))) {
+        mep_endpoint_await_turn(endpoint, self);
+        if (!mep_lock_try_slow(&endpoint->lock, self))
+            return POLL_CONTENDED;
+    }
     MEP_STORE_RELAXED(&endpoint->polls, MEP_LOAD_RELAXED(&endpoint->polls) + 1);
 
     bool moved = mep_poll(endpoint);
@@ -178,7 +181,8 @@ MEP_NOINLINE static void unblock_peers(const mep_waiter_t *waiter, mep_endpoint_
 {
     if (!mep_lock_try(&endpoint->lock, self))
         return;
-    mep_flow_unblock(endpoint, waiter->request);
+    if (!waiter->request || mep_request_is_at(waiter->request, endpoint))
+        mep_flow_unblock(endpoint, waiter->request);
     mep_lock_leave(&endpoint->lock, self);
 }
 
@@ -259,11 +263,10 @@ void mep_wait_step(mep_waiter_t *waiter, mep_endpoint_t *endpoint)
 
 MEP_NOINLINE static void keep_waiting(mep_request_t *request, mep_thread_t *self)
 {
-    mep_endpoint_t *endpoint = request->endpoint;
     mep_waiter_t waiter = {.request = request};
 
     do
-        step(&waiter, endpoint, self);
+        step(&waiter, request->endpoint, self);
     while (!mep_request_is_complete(request));
 }
 

@@ -16,6 +16,8 @@ libmep_a_SOURCES += \
 	lib/report/report.h \
 	lib/report/schema.c \
 	lib/report/schema.h \
+	lib/report/spread.c \
+	lib/report/spread.h \
 	lib/report/symbols.c \
 	lib/report/symbols.h \
 	lib/report/text.c \

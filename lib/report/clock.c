@@ -9,8 +9,7 @@ enum { READINGS = 8 };
 
 mep_ratio_t mep_tick_length;
 
-/* The kernel keeps time by the counter only if it is steady, and alike on all cores. */
-static bool kernel_trusts_counter(void)
+bool mep_ticks_are_trusted(void)
 {
     mep_line_t source =
         mep_file_line("/sys/devices/system/clocksource/clocksource0/current_clocksource");
@@ -44,7 +43,7 @@ void mep_ticks_calibrate(void)
 {
     struct timespec pause = mep_clock_timespec(2 * MEP_MS);
 
-    if (!kernel_trusts_counter())
+    if (!mep_ticks_are_trusted())
         return;
 
     reading_t first = read_both();

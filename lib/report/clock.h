@@ -24,6 +24,9 @@ MEP_INLINE int64_t mep_ratio_apply(mep_ratio_t ratio, int64_t number)
  * than a small send. This is its nanoseconds per tick, or 0 if the system's clock must be used. */
 extern MEP_HIDDEN mep_ratio_t mep_tick_length;
 
+/* The kernel keeps time by the counter only if it is steady, and alike on all cores. */
+bool mep_ticks_are_trusted(void);
+
 /* Takes about 2 ms. */
 void mep_ticks_calibrate(void);
 

@@ -9,7 +9,7 @@
 #include "lib/report/totals.h"
 #include "lib/report/units.h"
 
-enum { MAX_LATE_RANKS = 3, MIN_SHARED_MESSAGES = 100 };
+enum { MAX_LATE_RANKS = 3 };
 
 /* A rank is late if some thread waits this long for it, and this share of the run... */
 #define MIN_WAIT_S 0.05
@@ -123,29 +123,15 @@ static void find_late_ranks(mep_report_t *report, const mep_totals_t *totals)
     free(waiters);
 }
 
-static void find_shared_endpoint(mep_report_t *report, const mep_totals_t *totals)
+static void find_shared_endpoint(mep_report_t *report)
 {
-    const mep_endpoint_row_t *worst = NULL;
-    bool any_tag = false;
+    const mep_rank_row_t *worst = NULL;
 
-    MEP_FOR_ROWS (endpoint, totals->endpoints) {
-        any_tag |= endpoint->any_tag;
-        if (endpoint->threads > (worst ? worst->threads : 1) &&
-            endpoint->shm + endpoint->ofi >= MIN_SHARED_MESSAGES)
-            worst = endpoint;
-    }
-    if (!worst)
-        return;
-
-    const char *advice = ": give each its own communicator, or try MULTIEP_MAP=thread if thread i "
-                         "talks only to thread i";
-    if (strcmp(report->map, "thread") == 0 ||
-        (strcmp(report->map, "tag") == 0 && worst->tags_differ))
-        advice = ": try a larger MULTIEP_ENDPOINTS";
-    else if (!any_tag && worst->tags_differ)
-        advice = " and never use MPI_ANY_TAG: try MULTIEP_MAP=tag";
-    add(report, "shared_endpoint", MEP_NO_RANK, "%d threads share one endpoint%s", worst->threads,
-        advice);
+    MEP_FOR_ROWS (rank, report->ranks)
+        if (*rank->advice && (!worst || rank->lock_waits > worst->lock_waits))
+            worst = rank;
+    if (worst)
+        add(report, "shared_endpoint", MEP_NO_RANK, "%s", worst->advice);
 }
 
 typedef struct {
@@ -211,7 +197,7 @@ void mep_findings_update(mep_report_t *report)
 
     report->findings.count = 0;
     find_late_ranks(report, &totals);
-    find_shared_endpoint(report, &totals);
+    find_shared_endpoint(report);
     find_shared_core(report);
     mep_totals_clear(&totals);
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "lib/report/print.h"
+#include "lib/report/spread.h"
 #include "lib/report/totals.h"
 #include "lib/report/units.h"
 
@@ -132,6 +133,11 @@ static void print_endpoints(FILE *file, const mep_totals_t *totals)
     }
     fprintf(file, "</table>\n<p class=note>%zu in use. Orange ones are shared by threads.</p>\n",
             totals->endpoints.count);
+    MEP_FOR_ROWS (communicator, totals->communicators) {
+        fputs("<p class=note>", file);
+        print_escaped(file, mep_spread_describe(communicator).text);
+        fputs(".</p>\n", file);
+    }
 }
 
 static void print_traffic_row(FILE *file, const char *name, uint64_t messages, uint64_t bytes,

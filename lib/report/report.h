@@ -71,6 +71,12 @@ typedef struct {
 } mep_endpoint_row_t;
 
 typedef struct {
+    char name[80], spread_by[16], obstacle[16];
+    int threads;
+    uint64_t changes;
+} mep_communicator_row_t;
+
+typedef struct {
     int thread, tid;
     uint64_t calls;
     mep_times_t times;
@@ -120,7 +126,10 @@ typedef struct {
     mep_times_t times;
     double clock_offset_s, clock_drift_ppm;
     mep_by_transport_t messages, bytes;
+    uint64_t lock_waits;
+    char advice[320];
     MEP_ROWS(mep_endpoint_row_t) endpoints;
+    MEP_ROWS(mep_communicator_row_t) communicators;
     MEP_ROWS(mep_thread_row_t) threads;
     MEP_ROWS(mep_call_row_t) calls;
     MEP_ROWS(mep_site_row_t) sites;

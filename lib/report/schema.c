@@ -39,6 +39,11 @@ static const mep_field_t endpoint_row[] = {
     FIELD(mep_endpoint_row_t, shared), FIELD(mep_endpoint_row_t, threads),
     FIELD(mep_endpoint_row_t, any_tag), FIELD(mep_endpoint_row_t, tags_differ), {0}};
 
+static const mep_field_t communicator_row[] = {
+    FIELD(mep_communicator_row_t, name), FIELD(mep_communicator_row_t, threads),
+    FIELD(mep_communicator_row_t, spread_by), FIELD(mep_communicator_row_t, changes),
+    FIELD(mep_communicator_row_t, obstacle), {0}};
+
 static const mep_field_t thread_row[] = {
     FIELD(mep_thread_row_t, thread), FIELD(mep_thread_row_t, tid), FIELD(mep_thread_row_t, calls),
     TIMES(mep_thread_row_t), WAITS(mep_thread_row_t), {0}};
@@ -75,7 +80,9 @@ static const mep_field_t rank_row[] = {
     FIELD(mep_rank_row_t, clock_drift_ppm),
     OBJECT("messages", mep_rank_row_t, messages, by_transport),
     OBJECT("bytes", mep_rank_row_t, bytes, by_transport),
-    ROWS(mep_rank_row_t, endpoints, endpoint_row), ROWS(mep_rank_row_t, threads, thread_row),
+    FIELD(mep_rank_row_t, lock_waits), FIELD(mep_rank_row_t, advice),
+    ROWS(mep_rank_row_t, endpoints, endpoint_row),
+    ROWS(mep_rank_row_t, communicators, communicator_row), ROWS(mep_rank_row_t, threads, thread_row),
     ROWS(mep_rank_row_t, calls, call_row), ROWS(mep_rank_row_t, sites, site_row),
     ROWS(mep_rank_row_t, peers, peer_row), ROWS(mep_rank_row_t, sizes, size_row),
     ROWS(mep_rank_row_t, passed, passed_row), ROWS(mep_rank_row_t, placement, placement_row), {0}};

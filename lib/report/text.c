@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "lib/report/print.h"
+#include "lib/report/spread.h"
 #include "lib/report/totals.h"
 #include "lib/report/units.h"
 
@@ -85,6 +86,8 @@ static void print_traffic(FILE *file, const mep_report_t *report, const mep_tota
             mep_as_count(report->messages.host).text, mep_as_bytes(report->bytes.host).text);
     fprintf(file, "endpoints: %d used on the busiest rank, %zu shared by threads\n",
             report->endpoints_used, shared);
+    MEP_FOR_ROWS (communicator, totals->communicators)
+        fprintf(file, "threads:   %s\n", mep_spread_describe(communicator).text);
     for (size_t i = 0; i < MEP_MIN(totals->passed.count, MAX_REASONS); i++) {
         const mep_passed_row_t *passed = &totals->passed.of[i];
 

@@ -3,6 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/report/spread.h"
+
+enum { MOST_COMMUNICATORS = 6 };
+
 typedef int compare_fn(const void *left, const void *right);
 typedef void add_fn(void *sum, const void *more);
 
@@ -114,6 +118,24 @@ static void add_passed(void *to, const void *from)
     sum->bytes += more->bytes;
 }
 
+static int by_name_and_outcome(const void *left, const void *right)
+{
+    const mep_communicator_row_t *a = left, *b = right;
+    int order = strcmp(a->name, b->name);
+
+    order = order ? order : strcmp(a->spread_by, b->spread_by);
+    return order ? order : strcmp(a->obstacle, b->obstacle);
+}
+
+static void add_communicator(void *to, const void *from)
+{
+    mep_communicator_row_t *sum = to;
+    const mep_communicator_row_t *more = from;
+
+    sum->threads = MEP_MAX(sum->threads, more->threads);
+    sum->changes = MEP_MAX(sum->changes, more->changes);
+}
+
 static int by_caused_wait(const void *left, const void *right)
 {
     const mep_rank_row_t *a = *(const mep_rank_row_t *const *)left;
@@ -137,11 +159,15 @@ mep_totals_t mep_totals_of(const mep_report_t *report)
             *MEP_ADD_ROW(totals.sizes) = *row;
         MEP_FOR_ROWS (row, rank->passed)
             *MEP_ADD_ROW(totals.passed) = *row;
+        MEP_FOR_ROWS (row, rank->communicators)
+            *MEP_ADD_ROW(totals.communicators) = *row;
     }
     totals.sites.count = mep_sites_merge(totals.sites.of, totals.sites.count);
     MERGE(totals.endpoints, by_index, add_endpoint);
     MERGE(totals.sizes, by_size, add_size);
     MERGE(totals.passed, by_reason, add_passed);
+    MERGE(totals.communicators, by_name_and_outcome, add_communicator);
+    MEP_KEEP_FIRST(totals.communicators, MOST_COMMUNICATORS, mep_spread_worst_first);
     MEP_KEEP_FIRST(totals.passed, SIZE_MAX, by_calls);
     MEP_KEEP_FIRST(totals.ranks, SIZE_MAX, by_caused_wait);
     return totals;
@@ -153,5 +179,6 @@ void mep_totals_clear(mep_totals_t *totals)
     free(totals->endpoints.of);
     free(totals->sizes.of);
     free(totals->passed.of);
+    free(totals->communicators.of);
     free(totals->ranks.of);
 }

@@ -10,6 +10,7 @@ typedef struct {
     MEP_ROWS(mep_size_row_t) sizes;         /* the smallest first */
     MEP_ROWS(mep_passed_row_t) passed;      /* the most calls first */
     MEP_ROWS(const mep_rank_row_t *) ranks; /* those that caused the most waiting first */
+    MEP_ROWS(mep_communicator_row_t) communicators; /* a few; numbers are the most of any rank */
 } mep_totals_t;
 
 mep_totals_t mep_totals_of(const mep_report_t *report);

@@ -5,7 +5,7 @@
 #include "lib/base/assert.h"
 
 /* Changes with any layout in lib/transport. Ranks compare it at start-up. */
-enum { MEP_WIRE_VERSION = 2 };
+enum { MEP_WIRE_VERSION = 3 };
 
 /* As the source or tag of a receive. */
 enum { MEP_ANY = -1 };
@@ -20,6 +20,7 @@ typedef struct {
  * Order matters: the kinds up to RTS can bring an unexpected message. */
 typedef enum {
     MEP_FRAME_EAGER,        /* a whole message */
+    MEP_FRAME_NUMBERED,     /* the same, behind its send number */
     MEP_FRAME_EAGER_FIRST,  /* control: a message of `bytes` follows in EAGER_MIDDLE frames */
     MEP_FRAME_EAGER_MIDDLE, /* the next part of it */
     MEP_FRAME_RTS,          /* control: a message of `bytes` waits at the sender as `send_id` */
@@ -41,10 +42,15 @@ typedef struct {
     char payload[];
 } mep_frame_t;
 
+/* Of two sends that a program has ordered, the later has the higher number. It keeps their order
+ * when they use different endpoints, and is 0 where that is not needed. */
+typedef uint64_t mep_send_number_t;
+
 /* The payload of the kinds marked "control". */
 typedef struct {
     uint64_t bytes;
     uint64_t send_id; /* the index of the sender's request */
+    mep_send_number_t number;
 } mep_control_t;
 
 _Static_assert(sizeof(mep_frame_t) == 24, "a header and 8 bytes fill half a cache line");

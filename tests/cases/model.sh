@@ -38,6 +38,7 @@ once_biased_lock() {
     breaks 'assertion violated' lock NO_MEMBARRIER
     breaks 'assertion violated' lock NO_WAIT_FOR_OWNER
     breaks 'assertion violated' lock PLAIN_LEAVE
+    breaks 'assertion violated' lock PLAIN_LOSER
 }
 
 once_sleep_and_wake() {

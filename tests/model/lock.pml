@@ -2,7 +2,7 @@
  * one wrote. Any thread may earn the bias whenever it takes the spin lock, or not, as the
  * background thread never does.
  *
- * Faults that spin must find: NO_MEMBARRIER, NO_WAIT_FOR_OWNER, PLAIN_LEAVE.
+ * Faults that spin must find: NO_MEMBARRIER, NO_WAIT_FOR_OWNER, PLAIN_LEAVE, PLAIN_LOSER.
  */
 #ifndef THREADS
 #define THREADS 2
@@ -14,8 +14,9 @@
 #define BIAS 0 /* 0, or a thread's number plus 1 */
 #define HOLDER 1
 #define DATA 2
-#define INSIDE(thread) (3 + (thread))
-#define WORDS (3 + THREADS)
+#define LOSER 3
+#define INSIDE(thread) (4 + (thread))
+#define WORDS (4 + THREADS)
 
 #include "memory.pml"
 
@@ -46,14 +47,41 @@ inline membarrier() {
     other = 0
 }
 
-inline revoke_bias() {
-    store(SELF, BIAS, 0);
+inline force_out() {
 #ifndef NO_MEMBARRIER
     membarrier();
 #endif
 #ifndef NO_WAIT_FOR_OWNER
     memory[INSIDE(owner - 1)] == 0
+#else
+    skip
 #endif
+}
+
+inline revoke_bias() {
+    store(SELF, BIAS, 0);
+#ifdef PLAIN_LOSER
+    store(SELF, LOSER, owner);
+#else
+    store_release(SELF, LOSER, owner);
+#endif
+    load(SELF, LOSER, seen);
+    if
+    :: seen -> exchange(SELF, LOSER, 0, seen)
+    :: else
+    fi;
+    if
+    :: seen -> seen = 0; force_out()
+    :: else
+    fi
+}
+
+/* A test or a poll may concede, and go away without the lock. */
+inline concede() {
+    d_step {
+        DRAINED(SELF);
+        memory[LOSER] = (memory[LOSER] == SELF + 1 -> 0 : memory[LOSER])
+    }
 }
 
 inline pass_slow() {
@@ -76,6 +104,10 @@ active [THREADS] proctype thread() {
     byte turn, owner, seen, other;
 
     for (turn : 1 .. TURNS) {
+        if
+        :: memory[LOSER] == SELF + 1 -> concede()
+        :: true
+        fi;
         store_release(SELF, INSIDE(SELF), 1);
         load(SELF, BIAS, owner);
         if

@@ -86,6 +86,16 @@ static inline transfer_t receive_start(mep_endpoint_t *endpoint, int source, int
     return receive;
 }
 
+static inline bool probe(mep_endpoint_t *endpoint, mep_envelope_t pattern, mep_probe_t *found,
+                         mep_request_t **claim)
+{
+    mep_thread_t *self = mep_endpoint_lock(endpoint);
+    bool has_found = mep_post_probe_locked(endpoint, pattern, found, claim);
+
+    mep_endpoint_unlock(endpoint, self);
+    return has_found;
+}
+
 static inline void transfer_finish_as(transfer_t transfer, mep_request_state_t state)
 {
     mep_wait(transfer.request);

@@ -24,7 +24,7 @@ static size_t make_packet(dice_t *dice, uint64_t *words, mep_packet_t header)
     for (int frames = dice_between(dice, 1, 5); frames > 0; frames--) {
         mep_frame_kind_t kind = (mep_frame_kind_t)dice_below(dice, MEP_FRAME_PRIVATE);
         bool control =
-            kind != MEP_FRAME_EAGER && kind != MEP_FRAME_EAGER_MIDDLE && kind != MEP_FRAME_DATA;
+            kind > MEP_FRAME_NUMBERED && kind != MEP_FRAME_EAGER_MIDDLE && kind != MEP_FRAME_DATA;
         size_t payload = control ? sizeof(mep_control_t) : (size_t)dice_between(dice, 1, 100);
         mep_frame_t *frame = (mep_frame_t *)&words[bytes / 8];
 

@@ -110,10 +110,10 @@ static void receive_half_arrived_message(void)
 
         while (mep_wait_poll(at[1]))
             continue;
-        CHECK(mep_post_probe(at[1], envelope_of(0, 3), &found, claims ? &receive.request : NULL));
+        CHECK(probe(at[1], envelope_of(0, 3), &found, claims ? &receive.request : NULL));
         CHECK(found.bytes == 64 * KIB && !is_done(send));
         if (claims) {
-            CHECK(!mep_post_probe(at[1], envelope_of(0, 3), &found, NULL));
+            CHECK(!probe(at[1], envelope_of(0, 3), &found, NULL));
             receive.data = mep_malloc(64 * KIB);
             mep_post_claimed(receive.request,
                              &(mep_buffer_t){(char *)receive.data, 64 * KIB, NULL});
@@ -278,7 +278,7 @@ static void cancel_sends(void)
         transfer_finish_as(send, matched ? MEP_REQUEST_DONE : MEP_REQUEST_CANCELLED);
         if (matched)
             receive_finish(receive, 0, 1, 10);
-        CHECK(!mep_post_probe(at[target], envelope_of(0, 1), &found, NULL));
+        CHECK(!probe(at[target], envelope_of(0, 1), &found, NULL));
     }
 }
 

@@ -142,6 +142,7 @@ static bool is_valid_frame(const mep_frame_t *frame)
     switch (mep_frame_kind(frame)) {
     case MEP_FRAME_EAGER:
         return true;
+    case MEP_FRAME_NUMBERED:
     case MEP_FRAME_EAGER_MIDDLE:
     case MEP_FRAME_DATA:
         return mep_frame_bytes(frame) > 0;

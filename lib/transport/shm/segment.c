@@ -27,7 +27,9 @@ static size_t lay_out(mep_segment_t *segment, int local_size)
         (ranks - 1) * (mep_ring_footprint(MEP_RING_SMALL) + mep_ring_footprint(MEP_RING_MEDIUM)) +
         MEP_MIN(ranks - 1, MEP_LARGEST_RINGS) * mep_ring_footprint(MEP_RING_LARGEST);
 
-    segment->inboxes = DOORBELLS + ranks * sizeof(mep_doorbell_t);
+    segment->boards = DOORBELLS + ranks * sizeof(mep_doorbell_t);
+    segment->board_bytes = mep_align_up(MEP_SEGMENT_BOARD_BYTES + ranks, MEP_CACHE_PAIR);
+    segment->inboxes = segment->boards + ranks * segment->board_bytes;
     segment->inbox_bytes =
         mep_align_up(offsetof(mep_inbox_t, rings) + ranks * sizeof(uint64_t), MEP_CACHE_PAIR);
     segment->regions =
@@ -82,6 +84,11 @@ mep_doorbell_t *mep_segment_doorbell(const mep_segment_t *segment, int rank)
     mep_doorbell_t *first = (void *)(segment->share.base + DOORBELLS);
 
     return first + segment->share.local_rank[rank];
+}
+
+void *mep_segment_board(const mep_segment_t *segment, int local_rank)
+{
+    return segment->share.base + segment->boards + (size_t)local_rank * segment->board_bytes;
 }
 
 mep_inbox_t *mep_segment_inbox(const mep_segment_t *segment, int rank, int endpoint)

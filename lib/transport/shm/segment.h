@@ -1,6 +1,6 @@
 /* The layout of a node's shared memory:
  *
- *   a log for each CPU | a doorbell for each rank | an inbox and a region for each endpoint
+ *   a log for each CPU | a doorbell and a board for each rank | an inbox and a region for each endpoint
  *
  * A region holds the rings that the endpoint writes, and ends with its bounce buffer for
  * collectives. The memory is sparse: a page exists once it is used.
@@ -37,6 +37,7 @@ typedef struct {
     int rank;
     int endpoints;
     bool is_over_limit; /* not even one endpoint fits, so no rank shares anything */
+    size_t boards, board_bytes;
     size_t inboxes, inbox_bytes;
     size_t regions, region_bytes;
 } mep_segment_t;
@@ -47,6 +48,9 @@ enum { MEP_RING_SMALL, MEP_RING_MEDIUM, MEP_RING_LARGEST, MEP_RING_SIZES };
 enum { MEP_LARGEST_RINGS = 7 };
 
 enum { MEP_SEGMENT_BOUNCE_BYTES = 576 << 10 };
+
+/* A board has this many bytes, and one more for each rank of the node; see lib/spread/board.h. */
+enum { MEP_SEGMENT_BOARD_BYTES = 80 };
 
 typedef struct {
     uint32_t size;
@@ -68,6 +72,7 @@ static inline bool mep_segment_reaches(const mep_segment_t *segment, int rank)
 
 mep_cpu_log_t *mep_segment_cpu_log(const mep_segment_t *segment, int cpu);
 mep_doorbell_t *mep_segment_doorbell(const mep_segment_t *segment, int rank);
+void *mep_segment_board(const mep_segment_t *segment, int local_rank);
 mep_inbox_t *mep_segment_inbox(const mep_segment_t *segment, int rank, int endpoint);
 
 /* The offset of the region of one of this rank's endpoints. */

@@ -1,0 +1,335 @@
+/* Decides when a rule changes. The background thread does all of this.
+ *
+ * Threads that share an endpoint take samples, and each round looks at those. It chooses a
+ * candidate rule, and the next round adopts that if it also suits the new samples. A sender proposes
+ * its candidate to its receivers.
+ */
+#include "lib/report/clock.h"
+#include "lib/spread/board.h"
+#include "lib/spread/change.h"
+#include "lib/spread/choose.h"
+#include "lib/spread/churn.h"
+#include "lib/spread/registry.h"
+#include "lib/spread/samples.h"
+
+/* Between rounds. It doubles while they achieve nothing, and is many times what they cost. */
+#define SHORTEST_REST (500 * MEP_US)
+#define LONGEST_REST (128 * MEP_MS)
+enum { REST_PER_COST = 200 };
+
+/* Threads that take longer to give a round of samples gain nothing from endpoints. */
+#define SAMPLES_EXPIRE MEP_SECOND
+
+/* Between two attempts to spread. It doubles each time, so that a program cannot make the rule
+ * flap, until the changes cost next to nothing. */
+#define SHORTEST_PAUSE (2 * MEP_MS)
+#define LONGEST_PAUSE (2 * MEP_SECOND)
+
+/* By then a receiver has seen a proposal twice, and followed it. */
+enum { ATTEMPTS_NEEDED = 4 };
+
+/* Less sharing than one use in this many is left alone. */
+enum { TOLERATED_SHARING = 16 };
+
+static void set_candidate(mep_router_t *router, mep_rule_t rule, uint64_t now)
+{
+    mep_learning_t *learning = &router->learning;
+
+    if (mep_rule_equal(rule, learning->candidate))
+        return;
+    learning->candidate = rule;
+    learning->candidate_since = now;
+    learning->attempts = 0;
+}
+
+/* A change waits for all members on the node, so none begins while one of them is stopped. It also
+ * takes in all that they have sent, so none begins during a flood. */
+static void try_candidate(mep_router_t *router, uint64_t now)
+{
+    mep_engine_t *engine = MEP_LOAD_RELAXED(&router->spreader)->engine;
+    const mep_endpoint_t *home = mep_engine_endpoint(engine, router->setup.home);
+    mep_learning_t *learning = &router->learning;
+
+    if (mep_rule_equal(learning->candidate, MEP_LOAD_RELAXED(&router->incoming)) ||
+        now - learning->tried_at < learning->pause)
+        return;
+    if (!mep_board_all_awake(router, learning->candidate_since) ||
+        MEP_LOAD_RELAXED(&home->flow.held_peers))
+        return;
+
+    unsigned objections = mep_change_rule(router, learning->candidate);
+    if (objections)
+        learning->wildcards |= learning->undone_by = objections;
+    learning->tried_at = learning->candidate_since = mep_clock_now();
+    learning->pause = MEP_MIN(MEP_MAX(2 * learning->pause, SHORTEST_PAUSE), LONGEST_PAUSE);
+}
+
+/* Where two members propose to each other, the lower one's rule wins. */
+static void hear_proposal(mep_spreader_t *spreader, mep_proposal_t proposal, uint64_t now)
+{
+    mep_router_t *router = mep_registry_try_lock(spreader, proposal.context);
+
+    if (!router)
+        return;
+    if (mep_change_is_allowed(router) &&
+        (proposal.member < router->setup.rank || !router->learning.chose_itself)) {
+        set_candidate(router, mep_change_complete_rule(router, proposal.rule), now);
+        try_candidate(router, now);
+    }
+    pthread_mutex_unlock(&router->mutex);
+}
+
+/* One round's view of one router. */
+typedef struct {
+    mep_router_t *router;
+    const mep_engine_t *engine;
+    uint64_t now;
+    mep_use_t *storage;
+    mep_uses_t uses;
+    mep_sharing_t sharing; /* as it is */
+    int threads;           /* with fresh samples */
+    size_t fresh_uses;
+} round_t;
+
+static void add_use(round_t *round, const mep_sample_t *sample, bool moves_far_peers)
+{
+    const mep_router_setup_t *setup = &round->router->setup;
+    unsigned wildcards = mep_wildcards(sample->peer, sample->tag);
+    bool is_ours = sample->context == setup->context;
+    mep_use_t use = {.thread = sample->thread,
+                     .endpoint = sample->endpoint % round->uses.endpoints,
+                     .is_fresh = sample->is_fresh};
+
+    if (is_ours && (sample->peer >= setup->size || (wildcards && sample->sends)))
+        return; /* torn */
+    if (is_ours && wildcards && !sample->is_recent)
+        return;
+    if (is_ours) {
+        use.address = (mep_rule_input_t){sample->sends ? setup->rank : sample->peer,
+                                      sample->sends ? sample->peer : setup->rank, sample->tag,
+                                      setup->size};
+        use.endpoint = mep_router_peek(round->router, sample->peer, sample->tag, sample->sends);
+        use.is_movable = moves_far_peers || sample->peer < 0 ||
+                         !mep_router_is_far(round->router, round->engine, sample->peer);
+        round->uses.wildcards |= wildcards;
+        round->fresh_uses += sample->is_fresh;
+    }
+    round->storage[round->uses.count++] = use;
+}
+
+static void read_samples(round_t *round, const mep_samples_t *samples, bool moves_far_peers)
+{
+    round->uses = (mep_uses_t){.of = round->storage,
+                               .endpoints = round->engine->endpoint_count,
+                               .home = round->router->setup.home};
+    round->fresh_uses = 0;
+    for (size_t i = 0; i < samples->count; i++)
+        add_use(round, &samples->of[i], moves_far_peers);
+    round->sharing = mep_sharing_under(&round->uses, NULL);
+}
+
+static bool helps(const round_t *round, mep_rule_t rule)
+{
+    return !mep_rule_is_home(rule) && !(mep_rule_excludes(rule) & round->uses.wildcards) &&
+           mep_sharing_is_better(mep_sharing_under(&round->uses, &rule), round->sharing);
+}
+
+static mep_spread_obstacle_t obstacle_of(unsigned wildcards, mep_spread_obstacle_t otherwise)
+{
+    return wildcards & MEP_WILD_TAG ? MEP_OBSTACLE_ANY_TAG
+           : wildcards              ? MEP_OBSTACLE_ANY_SOURCE
+                                    : otherwise;
+}
+
+/* Asks each receiver once, this rank among them. Returns why some do not follow it yet. */
+static mep_spread_obstacle_t adopt_candidate(const round_t *round)
+{
+    mep_router_t *router = round->router;
+    mep_rule_t rule = router->learning.candidate;
+    bool *asked = mep_calloc((size_t)router->setup.size, sizeof *asked);
+    mep_spread_obstacle_t obstacle = MEP_OBSTACLE_NONE;
+
+    for (size_t i = 0; i < round->uses.count; i++) {
+        int dest = round->uses.of[i].address.dest;
+
+        if (!round->uses.of[i].is_movable || asked[dest])
+            continue;
+        asked[dest] = true;
+        if (dest != router->setup.rank && !mep_rule_equal(rule, mep_router_rule_to(router, dest))) {
+            mep_board_propose(router, dest, rule);
+            obstacle = MEP_OBSTACLE_RECEIVER;
+        }
+    }
+    if (asked[router->setup.rank]) {
+        try_candidate(router, round->now);
+        if (!mep_rule_equal(rule, MEP_LOAD_RELAXED(&router->incoming)))
+            obstacle = obstacle_of(router->learning.undone_by, MEP_OBSTACLE_NONE);
+    }
+    free(asked);
+    return obstacle;
+}
+
+/* For threads that no rule within reach tells apart. */
+static mep_spread_obstacle_t find_obstacle(round_t *round, const mep_samples_t *samples)
+{
+    const mep_router_t *router = round->router;
+    unsigned wildcards = round->uses.wildcards;
+
+    if (wildcards & MEP_WILD_TAG)
+        return MEP_OBSTACLE_ANY_TAG;
+    if (router->has_far_members || !mep_change_is_allowed(router)) {
+        read_samples(round, samples, true);
+        if (router->has_far_members)
+            round->uses.wildcards |= MEP_WILD_SOURCE;
+        if (helps(round, mep_choose_rule(&round->uses, MEP_RULE_HOME)))
+            return !router->has_far_members                                ? MEP_OBSTACLE_FIXED
+                   : mep_rule_is_home(MEP_LOAD_RELAXED(&router->initial)) ? MEP_OBSTACLE_FAR_PEERS
+                                                                           : MEP_OBSTACLE_WHOLE_TAG;
+    }
+    if (round->sharing.endpoints == round->uses.endpoints && round->threads > round->uses.endpoints)
+        return MEP_OBSTACLE_FEW_ENDPOINTS;
+    return obstacle_of(wildcards, MEP_OBSTACLE_ALIKE);
+}
+
+static bool choose_candidate(round_t *round)
+{
+    mep_router_t *router = round->router;
+    mep_rule_t rule = mep_change_complete_rule(
+        router, mep_choose_rule(&round->uses, MEP_LOAD_RELAXED(&router->incoming)));
+
+    if (!helps(round, rule))
+        return false;
+    set_candidate(router, rule, round->now);
+    router->learning.chose_itself = true;
+    mep_board_all_awake(router, round->now);
+    return true;
+}
+
+/* True if the next round should come soon. */
+static bool play_round(round_t *round, const mep_samples_t *samples)
+{
+    mep_router_t *router = round->router;
+    mep_learning_t *learning = &router->learning;
+
+    if (round->threads > MEP_LOAD_RELAXED(&router->threads))
+        MEP_STORE_RELAXED(&router->threads, round->threads);
+    read_samples(round, samples, false);
+    if (round->sharing.foreign * TOLERATED_SHARING < round->fresh_uses) {
+        MEP_STORE_RELAXED(&router->obstacle, MEP_OBSTACLE_NONE);
+        return false;
+    }
+    /* A wildcard that was not sampled counts for one round, so one in a set-up is soon forgotten. */
+    round->uses.wildcards |= learning->wildcards;
+    learning->wildcards = 0;
+    if (mep_change_is_allowed(router) && helps(round, learning->candidate)) {
+        mep_spread_obstacle_t obstacle = adopt_candidate(round);
+
+        if (++learning->attempts <= ATTEMPTS_NEEDED)
+            return true;
+        MEP_STORE_RELAXED(&router->obstacle, obstacle);
+        return false;
+    }
+    if (mep_change_is_allowed(router) && choose_candidate(round))
+        return true;
+    MEP_STORE_RELAXED(&router->obstacle, find_obstacle(round, samples));
+    return false;
+}
+
+/* The threads with recent samples of the context of sample `first`; 0 if an earlier one has it. */
+static int count_threads(const mep_samples_t *samples, size_t first)
+{
+    int threads = 0, thread = -1;
+
+    for (size_t i = 0; i < samples->count; i++) {
+        const mep_sample_t *sample = &samples->of[i];
+
+        if (!sample->is_recent || sample->context != samples->of[first].context)
+            continue;
+        if (i < first)
+            return 0;
+        threads += sample->thread != thread;
+        thread = sample->thread;
+    }
+    return threads;
+}
+
+static bool play_rounds(mep_spreader_t *spreader, const mep_samples_t *samples, uint64_t now)
+{
+    mep_use_t *storage = mep_calloc(samples->count, sizeof *storage);
+    bool hurry = false;
+
+    for (size_t i = 0; i < samples->count; i++) {
+        round_t round = {.engine = spreader->engine,
+                         .now = now,
+                         .storage = storage,
+                         .threads = samples->of[i].is_recent ? count_threads(samples, i) : 0};
+
+        if (round.threads > 1 &&
+            (round.router = mep_registry_try_lock(spreader, samples->of[i].context))) {
+            hurry |= play_round(&round, samples);
+            pthread_mutex_unlock(&round.router->mutex);
+        }
+    }
+    free(storage);
+    return hurry;
+}
+
+static bool learn(mep_spreader_t *spreader, uint64_t now)
+{
+    if (now < spreader->next_round)
+        return spreader->rest == SHORTEST_REST;
+    if (now - spreader->next_round > SAMPLES_EXPIRE) {
+        mep_samples_expire();
+        spreader->next_round = now;
+        spreader->rest = 0;
+    }
+
+    mep_samples_t samples = mep_samples_collect();
+    if (!samples.count)
+        return false;
+
+    bool hurry = play_rounds(spreader, &samples, now);
+    uint64_t cost = mep_clock_now() - now;
+    free(samples.of);
+    spreader->rest = hurry ? SHORTEST_REST : MEP_MIN(2 * spreader->rest + MEP_MS, LONGEST_REST);
+    spreader->next_round =
+        now + cost + MEP_MAX(spreader->rest, hurry ? 0 : MEP_MIN(REST_PER_COST * cost, MEP_SECOND));
+    return hurry;
+}
+
+static bool tick(void *argument)
+{
+    mep_spreader_t *spreader = argument;
+    uint64_t now = mep_clock_now();
+    mep_proposal_t proposal;
+    bool hurry = false;
+
+    mep_board_attend(spreader, now);
+    pthread_mutex_lock(&spreader->tick_mutex);
+    if (!spreader->is_stopped) {
+        if (mep_board_take_proposal(spreader, &proposal))
+            hear_proposal(spreader, proposal, now);
+        hurry = learn(spreader, now);
+        hurry |= spreader->churn && mep_churn_in_background(spreader);
+    }
+    pthread_mutex_unlock(&spreader->tick_mutex);
+    return hurry;
+}
+
+void mep_spreader_open(mep_spreader_t *spreader, mep_engine_t *engine, unsigned churn)
+{
+    *spreader = (mep_spreader_t){.engine = engine, .churn = churn};
+    pthread_mutex_init(&spreader->registry_mutex, NULL);
+    pthread_mutex_init(&spreader->board_mutex, NULL);
+    pthread_mutex_init(&spreader->tick_mutex, NULL);
+    spreader->numbers.by_clock = mep_ticks_are_trusted();
+    engine->tick = tick;
+    engine->tick_argument = spreader;
+}
+
+void mep_spreader_stop(mep_spreader_t *spreader)
+{
+    pthread_mutex_lock(&spreader->tick_mutex);
+    spreader->is_stopped = true;
+    pthread_mutex_unlock(&spreader->tick_mutex);
+}

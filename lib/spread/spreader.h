@@ -1,0 +1,40 @@
+/* What the routers of a rank have in common. */
+#ifndef MEP_SPREAD_SPREADER_H
+#define MEP_SPREAD_SPREADER_H
+
+#include "lib/endpoint/engine.h"
+#include "lib/spread/number.h"
+#include "lib/spread/rule.h"
+
+enum { MEP_FREED_CONTEXTS_KEPT = 1024 };
+
+typedef struct {
+    mep_engine_t *engine;
+    unsigned churn; /* see churn.h */
+    mep_number_source_t numbers;
+
+    _Alignas(MEP_CACHE_PAIR) pthread_mutex_t registry_mutex; /* see registry.h */
+    mep_index_t registry;
+    uint64_t freed[MEP_FREED_CONTEXTS_KEPT];
+    size_t freed_count;
+
+    pthread_mutex_t board_mutex; /* held while this rank's board has a notice */
+    _Atomic uint64_t changes, churn_throws, churned_context;
+
+    pthread_mutex_t tick_mutex; /* held while the background thread may change a rule */
+    bool is_stopped;
+    uint32_t board_events; /* that it has seen */
+    uint64_t next_round, rest;
+} mep_spreader_t;
+
+/* Call this before the engine's background thread starts. */
+void mep_spreader_open(mep_spreader_t *spreader, mep_engine_t *engine, unsigned churn);
+
+/* The background thread then changes no rule, but still answers the other ranks. All ranks must
+ * have called this before any stops that thread. */
+void mep_spreader_stop(mep_spreader_t *spreader);
+
+/* Call this when a communicator is gone, whether or not it had a router. */
+void mep_spreader_forget(mep_spreader_t *spreader, uint64_t context);
+
+#endif
