@@ -6,6 +6,8 @@ void mep_move_receives_out(mep_endpoint_t *endpoint, uint64_t context, mep_queue
     mep_queue_t own = {0};
 
     mep_lock_enter(&endpoint->lock, self);
+    /* The threads that have fought over it are about to part. */
+    mep_lock_forget_revocations(&endpoint->lock);
     mep_posted_take_all(&endpoint->posted, context, &own);
     while (own.first) {
         mep_request_t *receive = mep_queue_pop(&own);

@@ -1,7 +1,9 @@
 #include "lib/spread/change.h"
 
+#include <inttypes.h>
 #include <sched.h>
 
+#include "lib/base/log.h"
 #include "lib/endpoint/move.h"
 #include "lib/spread/board.h"
 #include "lib/spread/registry.h"
@@ -179,8 +181,11 @@ static void scatter_from_home(change_t *change, uint64_t fences, mep_rule_t rule
     requeue(change, &messages);
 }
 
-static void count_change(mep_router_t *router)
+static void count_change(mep_router_t *router, mep_rule_t rule)
 {
+    mep_log_debug("context %#" PRIx64 " has a new rule: tag / %" PRIu32 " %% %d, peer %d, offset %d",
+                  router->setup.context, rule.divisor, rule.modulus, rule.flags & MEP_RULE_BY_PEER,
+                  rule.offset);
     atomic_fetch_add(&router->changes, 1);
     atomic_fetch_add(&MEP_LOAD_RELAXED(&router->spreader)->changes, 1);
 }
@@ -202,7 +207,7 @@ unsigned mep_change_rule(mep_router_t *router, mep_rule_t rule)
             gather_at_home(&change, mep_board_announce(router, change.rule, MEP_RULE_HOME));
         if (!mep_rule_is_home(rule))
             scatter_from_home(&change, mep_board_announce(router, MEP_RULE_HOME, rule), rule);
-        count_change(router);
+        count_change(router, rule);
     }
     thaw(&change);
     return objections;
@@ -242,7 +247,7 @@ void mep_change_all_home(mep_router_t *router, void (*sum)(int *numbers, int cou
     }
     sum(fences, setup->size, argument);
     gather_at_home(&change, (uint64_t)fences[setup->rank]);
-    count_change(router);
+    count_change(router, MEP_RULE_HOME);
     thaw(&change);
     pthread_mutex_unlock(&router->mutex);
     free(fences);

@@ -202,10 +202,11 @@ static numbers_t moduli_for(const mep_uses_t *uses, uint32_t divisor)
 
     for (int i = 0; i < survey.asked; i++)
         add_modulus(&moduli, survey.of[i].stride);
-    /* For a thread that has a stray tag too. */
-    add_modulus(&moduli, (uint32_t)survey.threads);
+    /* For threads that have one tag, or a stray one too. Ranks may see different numbers of threads,
+     * and should still come to the same rule. */
     for (uint32_t power = 2; power < 2 * (uint32_t)survey.threads; power *= 2)
         add_modulus(&moduli, power);
+    add_modulus(&moduli, (uint32_t)survey.threads);
     add(&moduli, 10);
     add(&moduli, 100);
     for (int less = 1; divisor == 1 && less <= SPARE_MODULI && less < uses->endpoints; less++)
@@ -238,23 +239,33 @@ static bool has_several_peers(const mep_uses_t *uses)
     return false;
 }
 
+static void consider_all(search_t *search)
+{
+    bool by_peer = has_several_peers(search->uses) && !(search->uses->wildcards & MEP_WILD_SOURCE);
+
+    /* A rule by peer alone needs no send numbers. */
+    if (by_peer) {
+        consider(search, (mep_rule_t){.flags = MEP_RULE_BY_PAIR});
+        consider(search, (mep_rule_t){.flags = MEP_RULE_BY_DISTANCE});
+    }
+    consider_tags(search, 0);
+    if (by_peer && search->best_sharing.foreign) {
+        consider_tags(search, MEP_RULE_BY_PAIR);
+        consider_tags(search, MEP_RULE_BY_DISTANCE);
+    }
+}
+
 mep_rule_t mep_choose_rule(const mep_uses_t *uses, mep_rule_t incumbent)
 {
     search_t search = {.uses = uses,
                        .loads = mep_calloc((size_t)uses->endpoints, sizeof(load_t)),
                        .fresh_weight = uses->count,
                        .stale_weight = 1};
-    bool by_peer = has_several_peers(uses) && !(uses->wildcards & MEP_WILD_SOURCE);
 
     incumbent.flags &= MEP_RULE_BY_PEER;
     restart(&search, incumbent);
-    /* A rule by peer alone needs no send numbers. */
-    for (uint8_t flags = MEP_RULE_BY_PAIR; by_peer && flags <= MEP_RULE_BY_DISTANCE; flags++)
-        consider(&search, (mep_rule_t){.flags = flags});
-    consider_tags(&search, 0);
-    for (uint8_t flags = MEP_RULE_BY_PAIR;
-         by_peer && search.best_sharing.foreign && flags <= MEP_RULE_BY_DISTANCE; flags++)
-        consider_tags(&search, flags);
+    if (search.best_sharing.foreign)
+        consider_all(&search);
 
     /* The offset keeps the threads clear of those on other communicators. */
     mep_rule_t rule = search.best;

@@ -12,13 +12,14 @@
 #include "lib/spread/registry.h"
 #include "lib/spread/samples.h"
 
-/* Between rounds. It doubles while they achieve nothing, and is many times what they cost. */
-#define SHORTEST_REST (500 * MEP_US)
-#define LONGEST_REST (128 * MEP_MS)
-enum { REST_PER_COST = 200 };
+/* A few rounds follow each other closely while a rule is in the making. If they change nothing, a
+ * rest follows, which doubles each time, and is many times what they cost. */
+#define BETWEEN_ROUNDS (500 * MEP_US)
+#define LONGEST_DOUBLED_REST (128 * MEP_MS)
+enum { MOST_ROUNDS_IN_A_ROW = 12, REST_PER_COST = 100 };
 
 /* Threads that take longer to give a round of samples gain nothing from endpoints. */
-#define SAMPLES_EXPIRE MEP_SECOND
+#define SAMPLES_EXPIRE (10 * MEP_SECOND)
 
 /* Between two attempts to spread. It doubles each time, so that a program cannot make the rule
  * flap, until the changes cost next to nothing. */
@@ -87,9 +88,14 @@ typedef struct {
     mep_use_t *storage;
     mep_uses_t uses;
     mep_sharing_t sharing; /* as it is */
-    int threads;           /* with fresh samples */
+    int threads;
     size_t fresh_uses;
 } round_t;
+
+static bool is_recent(const mep_sample_t *sample)
+{
+    return sample->is_fresh && !sample->is_old;
+}
 
 static void add_use(round_t *round, const mep_sample_t *sample, bool moves_far_peers)
 {
@@ -102,7 +108,7 @@ static void add_use(round_t *round, const mep_sample_t *sample, bool moves_far_p
 
     if (is_ours && (sample->peer >= setup->size || (wildcards && sample->sends)))
         return; /* torn */
-    if (is_ours && wildcards && !sample->is_recent)
+    if ((!is_ours && sample->is_old) || (is_ours && wildcards && !is_recent(sample)))
         return;
     if (is_ours) {
         use.address = (mep_rule_input_t){sample->sends ? setup->rank : sample->peer,
@@ -123,8 +129,16 @@ static void read_samples(round_t *round, const mep_samples_t *samples, bool move
                                .endpoints = round->engine->endpoint_count,
                                .home = round->router->setup.home};
     round->fresh_uses = 0;
-    for (size_t i = 0; i < samples->count; i++)
-        add_use(round, &samples->of[i], moves_far_peers);
+    round->threads = 0;
+    for (size_t i = 0, thread = SIZE_MAX; i < samples->count; i++) {
+        const mep_sample_t *sample = &samples->of[i];
+
+        add_use(round, sample, moves_far_peers);
+        if (sample->context == round->router->setup.context && (size_t)sample->thread != thread) {
+            thread = (size_t)sample->thread;
+            round->threads++;
+        }
+    }
     round->sharing = mep_sharing_under(&round->uses, NULL);
 }
 
@@ -191,11 +205,27 @@ static mep_spread_obstacle_t find_obstacle(round_t *round, const mep_samples_t *
     return obstacle_of(wildcards, MEP_OBSTACLE_ALIKE);
 }
 
+/* Threads stay apart best if all ranks have one rule, so each prefers that of its lowest peer. */
+static mep_rule_t incumbent(const round_t *round)
+{
+    const mep_router_t *router = round->router;
+    mep_rule_t rule = MEP_LOAD_RELAXED(&router->incoming);
+    int lowest = mep_rule_is_home(rule) ? router->setup.size : router->setup.rank;
+
+    for (const mep_use_t *use = round->uses.of; use < round->uses.of + round->uses.count; use++) {
+        int dest = use->address.dest;
+
+        if (use->is_movable && dest < lowest && !mep_rule_is_home(mep_router_rule_to(router, dest)))
+            rule = mep_router_rule_to(router, lowest = dest);
+    }
+    return rule;
+}
+
 static bool choose_candidate(round_t *round)
 {
     mep_router_t *router = round->router;
-    mep_rule_t rule = mep_change_complete_rule(
-        router, mep_choose_rule(&round->uses, MEP_LOAD_RELAXED(&router->incoming)));
+    mep_rule_t rule =
+        mep_change_complete_rule(router, mep_choose_rule(&round->uses, incumbent(round)));
 
     if (!helps(round, rule))
         return false;
@@ -211,9 +241,9 @@ static bool play_round(round_t *round, const mep_samples_t *samples)
     mep_router_t *router = round->router;
     mep_learning_t *learning = &router->learning;
 
+    read_samples(round, samples, false);
     if (round->threads > MEP_LOAD_RELAXED(&router->threads))
         MEP_STORE_RELAXED(&router->threads, round->threads);
-    read_samples(round, samples, false);
     if (round->sharing.foreign * TOLERATED_SHARING < round->fresh_uses) {
         MEP_STORE_RELAXED(&router->obstacle, MEP_OBSTACLE_NONE);
         return false;
@@ -227,7 +257,7 @@ static bool play_round(round_t *round, const mep_samples_t *samples)
         if (++learning->attempts <= ATTEMPTS_NEEDED)
             return true;
         MEP_STORE_RELAXED(&router->obstacle, obstacle);
-        return false;
+        return choose_candidate(round) && learning->attempts == 0;
     }
     if (mep_change_is_allowed(router) && choose_candidate(round))
         return true;
@@ -235,22 +265,14 @@ static bool play_round(round_t *round, const mep_samples_t *samples)
     return false;
 }
 
-/* The threads with recent samples of the context of sample `first`; 0 if an earlier one has it. */
-static int count_threads(const mep_samples_t *samples, size_t first)
+/* Whether sample `first` is the first recent one of its context, and another thread has one too. */
+static bool begins_meeting(const mep_samples_t *samples, const mep_sample_t *first)
 {
-    int threads = 0, thread = -1;
-
-    for (size_t i = 0; i < samples->count; i++) {
-        const mep_sample_t *sample = &samples->of[i];
-
-        if (!sample->is_recent || sample->context != samples->of[first].context)
-            continue;
-        if (i < first)
-            return 0;
-        threads += sample->thread != thread;
-        thread = sample->thread;
-    }
-    return threads;
+    for (const mep_sample_t *sample = samples->of; sample < samples->of + samples->count; sample++)
+        if (is_recent(sample) && sample->context == first->context &&
+            (sample < first || sample->thread != first->thread))
+            return sample > first;
+    return false;
 }
 
 static bool play_rounds(mep_spreader_t *spreader, const mep_samples_t *samples, uint64_t now)
@@ -258,14 +280,11 @@ static bool play_rounds(mep_spreader_t *spreader, const mep_samples_t *samples, 
     mep_use_t *storage = mep_calloc(samples->count, sizeof *storage);
     bool hurry = false;
 
-    for (size_t i = 0; i < samples->count; i++) {
-        round_t round = {.engine = spreader->engine,
-                         .now = now,
-                         .storage = storage,
-                         .threads = samples->of[i].is_recent ? count_threads(samples, i) : 0};
+    for (const mep_sample_t *sample = samples->of; sample < samples->of + samples->count; sample++) {
+        round_t round = {.engine = spreader->engine, .now = now, .storage = storage};
 
-        if (round.threads > 1 &&
-            (round.router = mep_registry_try_lock(spreader, samples->of[i].context))) {
+        if (is_recent(sample) && begins_meeting(samples, sample) &&
+            (round.router = mep_registry_try_lock(spreader, sample->context))) {
             hurry |= play_round(&round, samples);
             pthread_mutex_unlock(&round.router->mutex);
         }
@@ -274,27 +293,58 @@ static bool play_rounds(mep_spreader_t *spreader, const mep_samples_t *samples, 
     return hurry;
 }
 
+static void drop_freed(mep_spreader_t *spreader, mep_samples_t *samples)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < samples->count; i++)
+        if ((kept && samples->of[kept - 1].context == samples->of[i].context) ||
+            mep_registry_has(spreader, samples->of[i].context))
+            samples->of[kept++] = samples->of[i];
+    samples->count = kept;
+}
+
+static void plan_next_round(mep_spreader_t *spreader, bool hurry, uint64_t cost)
+{
+    mep_pace_t *pace = &spreader->pace;
+    uint64_t now = mep_clock_now(), changes = MEP_LOAD_RELAXED(&spreader->changes);
+
+    if (changes != pace->changes)
+        *pace = (mep_pace_t){.changes = changes};
+    else
+        pace->cost += cost;
+    if (hurry && ++pace->rounds < MOST_ROUNDS_IN_A_ROW) {
+        pace->next_round = now + BETWEEN_ROUNDS;
+        return;
+    }
+    pace->rest = MEP_MIN(2 * pace->rest + MEP_MS, LONGEST_DOUBLED_REST);
+    pace->next_round = now + MEP_MAX(pace->rest, MEP_MIN(REST_PER_COST * pace->cost, SAMPLES_EXPIRE));
+    pace->rounds = 0;
+    pace->cost = 0;
+}
+
+/* True if the next round is near. */
 static bool learn(mep_spreader_t *spreader, uint64_t now)
 {
-    if (now < spreader->next_round)
-        return spreader->rest == SHORTEST_REST;
-    if (now - spreader->next_round > SAMPLES_EXPIRE) {
+    mep_pace_t *pace = &spreader->pace;
+
+    if (now < pace->next_round)
+        return pace->rounds > 0;
+    if (now - pace->next_round > SAMPLES_EXPIRE) {
         mep_samples_expire();
-        spreader->next_round = now;
-        spreader->rest = 0;
+        *pace = (mep_pace_t){.next_round = now, .changes = pace->changes};
     }
 
     mep_samples_t samples = mep_samples_collect();
     if (!samples.count)
         return false;
 
+    uint64_t before = mep_clock_read(CLOCK_THREAD_CPUTIME_ID);
+    drop_freed(spreader, &samples);
     bool hurry = play_rounds(spreader, &samples, now);
-    uint64_t cost = mep_clock_now() - now;
+    plan_next_round(spreader, hurry, mep_clock_read(CLOCK_THREAD_CPUTIME_ID) - before);
     free(samples.of);
-    spreader->rest = hurry ? SHORTEST_REST : MEP_MIN(2 * spreader->rest + MEP_MS, LONGEST_REST);
-    spreader->next_round =
-        now + cost + MEP_MAX(spreader->rest, hurry ? 0 : MEP_MIN(REST_PER_COST * cost, MEP_SECOND));
-    return hurry;
+    return pace->rounds > 0;
 }
 
 static bool tick(void *argument)
@@ -322,6 +372,7 @@ void mep_spreader_open(mep_spreader_t *spreader, mep_engine_t *engine, unsigned 
     pthread_mutex_init(&spreader->registry_mutex, NULL);
     pthread_mutex_init(&spreader->board_mutex, NULL);
     pthread_mutex_init(&spreader->tick_mutex, NULL);
+    spreader->pace.next_round = mep_clock_now();
     spreader->numbers.by_clock = mep_ticks_are_trusted();
     engine->tick = tick;
     engine->tick_argument = spreader;

@@ -23,6 +23,14 @@ static mep_router_t *find(mep_spreader_t *spreader, uint64_t context)
     return link ? MEP_CONTAINER_OF(link, mep_router_t, link) : NULL;
 }
 
+bool mep_registry_has(mep_spreader_t *spreader, uint64_t context)
+{
+    pthread_mutex_lock(&spreader->registry_mutex);
+    bool has = find(spreader, context);
+    pthread_mutex_unlock(&spreader->registry_mutex);
+    return has;
+}
+
 mep_router_t *mep_registry_try_lock(mep_spreader_t *spreader, uint64_t context)
 {
     pthread_mutex_lock(&spreader->registry_mutex);

@@ -8,6 +8,8 @@
 
 #include "lib/spread/router.h"
 
+bool mep_registry_has(mep_spreader_t *spreader, uint64_t context);
+
 /* The router of a context with its mutex locked, or NULL if there is none or it is busy. */
 mep_router_t *mep_registry_try_lock(mep_spreader_t *spreader, uint64_t context);
 

@@ -70,7 +70,7 @@ static void append(mep_samples_t *all, thread_samples_t *samples, int thread)
                                                    .endpoint = MEP_LOAD_RELAXED(&slot->endpoint),
                                                    .sends = MEP_LOAD_RELAXED(&slot->sends),
                                                    .is_fresh = fresh,
-                                                   .is_recent = fresh && i < RECENT};
+                                                   .is_old = i >= RECENT};
     }
     if (fresh)
         expire(samples);

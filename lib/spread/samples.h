@@ -24,8 +24,8 @@ typedef struct {
     int thread; /* counted from 0 */
     int peer, tag, endpoint;
     bool sends;
-    bool is_fresh;  /* its thread has taken many since the last collection */
-    bool is_recent; /* and it is one of those */
+    bool is_fresh; /* its thread has taken many since the last collection */
+    bool is_old;   /* it is not among its thread's latest */
 } mep_sample_t;
 
 /* A thread's samples are consecutive. Free `of` afterwards. */

@@ -8,6 +8,14 @@
 
 enum { MEP_FREED_CONTEXTS_KEPT = 1024 };
 
+/* Of the rounds in policy.c. */
+typedef struct {
+    uint64_t next_round, rest;
+    unsigned rounds;  /* since the last rest */
+    uint64_t cost;    /* of those */
+    uint64_t changes; /* at the last round */
+} mep_pace_t;
+
 typedef struct {
     mep_engine_t *engine;
     unsigned churn; /* see churn.h */
@@ -24,7 +32,7 @@ typedef struct {
     pthread_mutex_t tick_mutex; /* held while the background thread may change a rule */
     bool is_stopped;
     uint32_t board_events; /* that it has seen */
-    uint64_t next_round, rest;
+    mep_pace_t pace;
 } mep_spreader_t;
 
 /* Call this before the engine's background thread starts. */

@@ -19,8 +19,7 @@ test_sides_of_unlike_ancestry() {
 }
 
 test_hint_withdrawn_under_traffic() {
-    counted_job mpi/comms withdrawn_under_traffic
-    expect_err 'warning: .*mpi_assert_no_any_tag stays true' 1
+    carried_job mpi/comms withdrawn_under_traffic
 }
 
 test_communicators_spread_over_endpoints() {

@@ -65,25 +65,75 @@ once_cost_among_communicators_and_datatypes() {
     expect_flat datatypes
 }
 
-# trace_lines [ARGUMENT]
-trace_lines() {
-    # A string instruction would be traced byte by byte.
-    local by_vectors=glibc.cpu.x86_rep_movsb_threshold=1000000000
-    by_vectors+=:glibc.cpu.x86_rep_stosb_threshold=1000000000
-
-    run "GLIBC_TUNABLES=$by_vectors" bash -o pipefail -c '
-        valgrind -q --tool=lackey --trace-mem=yes --log-fd=1 ./lines "${@:2}" |
-        sed -n "/^alias/p; /^begin/,/^end/ { /^I/!p }" | python3 "$1"' - \
-        "$SRCDIR/tests/growth/lines.py" "$@"
-    expect_out '^written by each: [0-9]{3,} [0-9]{3,}$'
-}
-
 once_endpoints_share_no_written_line() {
     needs_command python3
     build_on_lib lines
-    trace_lines
+    run "$SRCDIR/tests/growth/trace" ./lines
+    expect_out '^written by each: [0-9]{3,} [0-9]{3,}$'
     expect_out '^written by both: 0$'
     expect_out '^written by one and read by the other: 0$'
-    trace_lines on-one-endpoint
+    run "$SRCDIR/tests/growth/trace" ./lines on-one-endpoint
     expect_out '^written by both: [1-9]'
+}
+
+# observe_threads cost|lines tag|peer THREADS OBSERVER...: only rank 0 runs under the observer.
+observe_threads() {
+    local ranks=2
+
+    needs_command valgrind
+    needs_multiep
+    needs_host mpich
+    [[ $2 == tag ]] || ranks=$(($3 + 1))
+    counted_job -n "$ranks" -t 200 --preload "OMP_NUM_THREADS=$3" OMP_WAIT_POLICY=passive \
+        MULTIEP_PIN=off bash -c '((PMI_RANK == 0)) || shift $(($# - 4)); exec "$@"' - "${@:4}" \
+        "$(program growth/threads)" "${@:1:3}"
+}
+
+# A turn in which the background thread has taken the bias away costs more, so the cheapest counts.
+count_threads() {
+    local dump=0 name many messages
+
+    observe_threads cost "$1" "$2" "${CALLGRIND[@]}"
+    while read -r name many messages; do
+        ((++dump))
+        echo "$name $many $(($(sed -n 's/^totals: //p' "counts.$dump") / messages))"
+    done <out | sort -k1,1 -k3n | sort -usk1,1 >>cheapest
+}
+
+once_cost_among_threads_on_one_communicator() {
+    local threads name
+
+    use_host mpich
+    for threads in 2 8 64; do
+        count_threads tag "$threads"
+    done
+    count_threads peer 2
+    cat cheapest
+    for name in to_self_by_tag to_peer_by_tag; do
+        awk -v name="$name" '$1 == name { cost[$2] = $3 }
+            END { exit !(cost[2] > 20 && cost[8] <= cost[2] * 1.1 && cost[64] <= cost[2] * 1.1) }' \
+            cheapest || fail "$name grows with the threads"
+    done
+}
+
+# The first comparison is before the threads are spread, and the second after.
+expect_no_shared_line() {
+    needs_command python3
+    observe_threads lines "$1" 2 "$SRCDIR/tests/growth/trace"
+    expect_out '^written by each: [0-9][0-9]+ [0-9][0-9]+$' 2
+    expect_out '^written by both: [1-9]' 1
+    expect_out '^written by both: 0$' 1
+    expect_out '^written by one and read by the other: 0$' 1
+}
+
+once_threads_with_own_tags_share_no_written_line() {
+    grep -qx tsc /sys/devices/system/clocksource/*/current_clocksource ||
+        skip "without a trusted clock, sends are numbered by a shared counter"
+    use_host mpich
+    expect_no_shared_line tag
+}
+
+long_threads_with_own_peers_share_no_written_line() {
+    [[ $HOST == mpich ]] || skip "one MPI is enough"
+    expect_no_shared_line peer
 }

@@ -54,3 +54,19 @@ once_doorbell() {
     breaks 'invalid end state' doorbell LATE_CLEAR
     breaks 'invalid end state' doorbell RING_FIRST
 }
+
+once_change_of_rule() {
+    local fault
+
+    holds rule WIDENINGS=2
+    for fault in NO_FENCES NO_NUMBERS NO_LOW_NUMBERS OLD_BEHIND_NEW NO_SENDER_CHECK \
+        NO_RECEIVER_CHECK PROBE_WHILE_FROZEN NO_LOANS CANCEL_WHILE_MOVING; do
+        breaks 'assertion violated' rule "$fault"
+    done
+}
+
+# This takes 2 GB, so one MPI's turn is enough.
+long_change_of_rule_with_more_messages() {
+    needs_host openmpi
+    holds rule MESSAGES=3
+}

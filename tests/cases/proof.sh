@@ -66,13 +66,6 @@ test_a_program_that_sends_nothing_hears_nothing() {
     done
 }
 
-test_note_when_threads_share_an_endpoint() {
-    carried_job mpi/threads own_tags
-    expect_err '^multiep\[0\]: note: .*MULTIEP_MAP=tag' 1
-    carried_job MULTIEP_ENDPOINTS=2 mpi/threads own_comms
-    expect_err '^multiep\[0\]: note: .*MULTIEP_ENDPOINTS' 1
-}
-
 test_unwritable_report_is_named() {
     use_report
     try_job MULTIEP_REPORT=missing/report.json mpi/p2p counted

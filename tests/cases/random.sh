@@ -27,6 +27,40 @@ test_thread_mapping() {
     expect_report '.map == "thread"'
 }
 
+test_rules_change_at_random() {
+    random_programs auto 1 20000 40 MULTIEP_CHURN=4
+    random_programs auto 3 20100 60 MULTIEP_CHURN=32
+    random_programs single 2 20200 40 MULTIEP_CHURN=8 MULTIEP_ENDPOINTS=3
+    random_programs tag 2 20300 40 MULTIEP_CHURN=8
+}
+
+test_rules_change_on_two_hosts() {
+    use_two_hosts
+    random_programs auto 4 20400 40 MULTIEP_CHURN=32
+}
+
+# changing_rules FIRST_SEED SEEDS_PER_JOB RANKS...
+changing_rules() {
+    local first=$((${RANDOM_FIRST_SEED:-1000} + $1)) ranks churn
+
+    [[ $ABI != mpich ]] || ((first += 50000))
+    for ranks in "${@:3}"; do
+        for churn in 4 16 64 256; do
+            random_programs auto "$ranks" "$first" "$2" "MULTIEP_CHURN=$((churn * ranks))"
+            ((first += $2))
+        done
+    done
+}
+
+long_changing_rules_in_a_node() {
+    changing_rules 100000 1250 1 2 3 4
+}
+
+long_changing_rules_on_two_hosts() {
+    use_two_hosts
+    changing_rules 120000 1250 4
+}
+
 # The two ABIs get different seeds.
 long_ten_thousand_seeds() {
     local way ranks first=${RANDOM_FIRST_SEED:-1000}

@@ -203,15 +203,13 @@ test_traffic() {
     expect_report ".bytes.host == 3016 + $large and .ranks[0].peers[0].messages == 6"
 }
 
-test_advice_on_threads() {
+test_threads_are_counted() {
     carried_job report/habits own_tags
-    expect_report 'any(.findings[]; .text ==
-        "4 threads share one endpoint and never use MPI_ANY_TAG: try MULTIEP_MAP=tag")'
     expect_report '.ranks[0].threads | length == 4 and all(.calls >= 100)'
-    carried_job MULTIEP_MAP=tag report/habits own_tags
+    expect_report '.ranks[0].endpoints[0] | .threads == 4 and .tags_differ and (.any_tag | not)'
     expect_report 'all(.findings[]; .kind != "shared_endpoint")'
     carried_job report/habits any_tags
-    expect_report '.findings[] | select(.kind == "shared_endpoint").text | test("MAP=tag") | not'
+    expect_report '.ranks[0].endpoints[0].any_tag'
 }
 
 test_advice_on_a_shared_core() {

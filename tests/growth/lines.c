@@ -1,9 +1,9 @@
 /* Two threads take turns at traffic of every kind, each on its own endpoint of two ranks. Valgrind
- * traces their loads and stores into stdout, between the marks that this prints; lines.py compares
+ * traces their loads and stores between the marks that this prints; lines.py compares
  * them. With an argument they use the same endpoint, which that must notice. */
 #include "tests/growth/engines.h"
 
-#include <sys/syscall.h>
+#include <valgrind/valgrind.h>
 
 enum { THREADS = 2, WARM_UPS = 2, LARGEST = 80 * KIB, TINY_BURST = 100 };
 
@@ -13,7 +13,6 @@ typedef struct {
 } lane_t;
 
 static int turns[THREADS][2];
-static _Atomic pid_t thread_ids[THREADS];
 static bool same_endpoint;
 
 static void complete(const lane_t *lane, mep_request_t *request)
@@ -53,50 +52,21 @@ static void traffic(const lane_t *lane)
     }
 }
 
-static void mark(const char *line)
-{
-    CHECK(write(STDOUT_FILENO, line, strlen(line)) > 0);
-}
-
-/* The trace does not name threads, so the other must be asleep in its read during a traced turn. */
-static void await_sleep(int thread)
-{
-    char path[64];
-    long call = -1;
-    unsigned long file = 0;
-
-    while (!thread_ids[thread])
-        usleep(1000);
-    snprintf(path, sizeof path, "/proc/self/task/%d/syscall", thread_ids[thread]);
-    while (call != SYS_read || file != (unsigned long)turns[thread][0]) {
-        FILE *state = fopen(path, "r");
-
-        CHECK(state);
-        if (fscanf(state, "%ld %lx", &call, &file) != 2)
-            call = -1;
-        fclose(state);
-        usleep(1000);
-    }
-}
-
 static void *take_turns(void *second)
 {
     int thread = second != NULL, index = same_endpoint ? 0 : thread;
     int warm_ups = same_endpoint ? 0 : WARM_UPS;
     char token = 0;
 
-    thread_ids[thread] = gettid();
     CHECK(read(turns[thread][0], &token, 1) == 1);
     lane_t lane = {{endpoint_of(0, index), endpoint_of(1, index)},
                    mep_calloc_isolated(LARGEST),
                    mep_calloc_isolated(LARGEST)};
     for (int turn = 0; turn <= warm_ups; turn++) {
-        if (turn == warm_ups) {
-            await_sleep(1 - thread);
-            mark(thread ? "\nbegin 1\n" : "\nbegin 0\n");
-        }
+        if (turn == warm_ups)
+            VALGRIND_PRINTF("begin %d\n", thread);
         traffic(&lane);
-        mark("\nend\n");
+        VALGRIND_PRINTF("end\n");
         CHECK(write(turns[1 - thread][1], &token, 1) == 1);
         CHECK(read(turns[thread][0], &token, 1) == 1);
     }
@@ -113,12 +83,13 @@ static void run_threads(void)
     pthread_t other;
 
     /* Each rank maps the node's memory at an address of its own. */
-    dprintf(STDOUT_FILENO, "\nalias %p %p %zx\n", (void *)shares[0]->base, (void *)shares[1]->base,
-            shares[0]->bytes);
+    VALGRIND_PRINTF("alias %p %p %lx\n", (void *)shares[0]->base, (void *)shares[1]->base,
+                    shares[0]->bytes);
     CHECK(pipe(turns[0]) == 0 && pipe(turns[1]) == 0 && write(turns[0][1], "", 1) == 1);
     CHECK(pthread_create(&other, NULL, take_turns, turns) == 0);
     take_turns(NULL);
     pthread_join(other, NULL);
+    VALGRIND_PRINTF("compare\n");
 }
 
 int main(int argc, char **argv)

@@ -27,4 +27,6 @@ random_programs() {
 expect_reference_digests() {
     counted_job "$@"
     grep '^seed ' out | diff reference - || fail "the digests of these seeds differ"
+    [[ $* != *MULTIEP_CHURN=* || -n $PLAIN ]] ||
+        grep -Eq 'changes of rule: [0-9]{2,}$' summary || fail "too few changes of rule"
 }

@@ -290,8 +290,8 @@ static void change_under_traffic(const char *key, const char *before, const char
         }
         hint(comm, key, after);
 
-        /* A library may keep an assertion, and must then say so. */
-        bool any = after && strcmp(after, "false") == 0 && !holds(comm, key);
+        bool any = after && strcmp(after, "false") == 0;
+        CHECK(!any || !holds(comm, key));
         for (int tag = 0; tag < TAGS && !leads; tag++) {
             if (sends_first)
                 CHECK_EQ(receive_int(peer, any ? MPI_ANY_TAG : tag, comm), tag);
@@ -327,7 +327,6 @@ static void withdrawn_under_traffic(void)
     change_under_traffic("mpi_assert_no_any_tag", "true", "false");
 }
 
-/* With nothing in flight, the assertion must go. */
 static void withdrawn_at_rest(void)
 {
     MPI_Comm comm;

@@ -45,9 +45,10 @@ void *allocate(size_t count, size_t size);
 scope_t scope_of(lane_t *lane, MPI_Comm comm, MPI_Comm own, bool any_tag);
 void play_steps(scope_t *scope, dice_t *dice, int count);
 
-/* The steps: exchange.c, patterns.c, collectives.c and communicators.c. */
+/* The steps: exchange.c, baton.c, patterns.c, collectives.c and communicators.c. */
 void step_exchange(scope_t *scope, dice_t *dice);
 void step_flood(scope_t *scope, dice_t *dice);
+void step_baton(scope_t *scope, dice_t *dice);
 void step_shift(scope_t *scope, dice_t *dice);
 void step_relay(scope_t *scope, dice_t *dice);
 void step_funnel(scope_t *scope, dice_t *dice);

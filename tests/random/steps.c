@@ -11,7 +11,8 @@ typedef struct {
 } step_t;
 
 static const step_t steps[] = {
-    {"exchange", step_exchange, 40},
+    {"exchange", step_exchange, 34},
+    {"baton", step_baton, 6},
     {"flood", step_flood, 3},
     {"shift", step_shift, 9},
     {"relay", step_relay, 7},
