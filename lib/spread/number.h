@@ -20,10 +20,10 @@ MEP_INLINE mep_send_number_t mep_send_number_next(mep_number_source_t *source)
     if (MEP_LIKELY(source->by_clock)) {
         /* Or the clock could be read ahead of the load by which another thread handed over. */
         __builtin_ia32_lfence();
-        return MEP_FIRST_SEND_NUMBER + __builtin_ia32_rdtsc();
+        return MEP_FIRST_SEND_NUMBER | __builtin_ia32_rdtsc();
     }
 #endif
-    return MEP_FIRST_SEND_NUMBER +
+    return MEP_FIRST_SEND_NUMBER |
            atomic_fetch_add_explicit(&source->counter, 1, memory_order_relaxed);
 }
 

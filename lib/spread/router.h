@@ -128,22 +128,24 @@ MEP_INLINE mep_envelope_t mep_router_envelope(const mep_router_t *router, int so
 MEP_INLINE bool mep_router_send_spread(const mep_router_t *router, mep_spreader_t *spreader,
                                        int dest, int tag, const void *data, size_t bytes)
 {
-    mep_thread_t *self = mep_thread_current;
     mep_rule_t rule = mep_router_rule_to(router, dest);
-    mep_envelope_t envelope = mep_router_envelope(router, router->setup.rank, tag);
-    mep_endpoint_t *endpoint = mep_engine_peek_endpoint(
-        spreader->engine,
-        mep_router_index(router, spreader->engine, rule, envelope.source, dest, tag));
+    int index = mep_router_index(router, spreader->engine, rule, router->setup.rank, dest, tag);
+    mep_endpoint_t *endpoint = mep_engine_peek_endpoint(spreader->engine, index);
+    mep_thread_t *self = mep_thread_current;
 
     if (MEP_UNLIKELY(!endpoint || !mep_lock_try_biased(&endpoint->lock, self)))
         return false;
 
-    bool sent = dest == envelope.source
-                    ? mep_post_deliver_to_self(endpoint, envelope, data, bytes)
-                    : mep_post_write_to_ring(
-                          endpoint, router->setup.world_ranks[dest], envelope, data, bytes,
-                          rule.flags & MEP_RULE_NUMBERED ? mep_send_number_next(&spreader->numbers)
-                                                         : 0);
+    mep_envelope_t envelope = mep_router_envelope(router, router->setup.rank, tag);
+    int rank = router->setup.world_ranks[dest];
+    bool sent;
+    if (rank == endpoint->rank)
+        sent = mep_post_deliver_to_self(endpoint, envelope, data, bytes);
+    else if (rule.flags & MEP_RULE_NUMBERED)
+        sent = mep_post_write_to_ring(endpoint, rank, envelope, data, bytes,
+                                      mep_send_number_next(&spreader->numbers));
+    else
+        sent = mep_post_write_to_ring(endpoint, rank, envelope, data, bytes, 0);
     mep_lock_leave_biased(self);
     return sent;
 }

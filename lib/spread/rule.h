@@ -27,9 +27,17 @@ _Static_assert(sizeof(mep_rule_t) == sizeof(uint64_t), "a rule is read in one lo
 
 #define MEP_RULE_HOME ((mep_rule_t){0})
 
+MEP_INLINE uint64_t mep_rule_bits(mep_rule_t rule)
+{
+    uint64_t bits;
+
+    memcpy(&bits, &rule, sizeof bits);
+    return bits;
+}
+
 MEP_INLINE bool mep_rule_equal(mep_rule_t a, mep_rule_t b)
 {
-    return memcmp(&a, &b, sizeof a) == 0;
+    return mep_rule_bits(a) == mep_rule_bits(b);
 }
 
 MEP_INLINE bool mep_rule_is_home(mep_rule_t rule)
@@ -59,13 +67,16 @@ typedef struct {
 /* How many endpoints after home a message goes, before wrapping around. */
 MEP_INLINE uint32_t mep_rule_apply(mep_rule_t rule, mep_rule_input_t address)
 {
-    uint32_t key = rule.divisor ? (uint32_t)address.tag : 0;
+    uint32_t key = (uint32_t)address.tag;
 
-    if (rule.divisor > 1)
-        key /= rule.divisor;
+    /* The usual rule takes the whole tag, and nothing else. */
+    if (MEP_LIKELY((mep_rule_bits(rule) & ~mep_rule_bits((mep_rule_t){.flags = MEP_RULE_NUMBERED})) ==
+                   mep_rule_bits((mep_rule_t){.divisor = 1})))
+        return key;
+    key = rule.divisor ? key / rule.divisor : 0;
     if (rule.modulus)
         key %= rule.modulus;
-    if (MEP_UNLIKELY(rule.flags & MEP_RULE_BY_PEER)) {
+    if (rule.flags & MEP_RULE_BY_PEER) {
         uint32_t source = (uint32_t)address.source, dest = (uint32_t)address.dest;
         uint32_t peer = rule.flags & MEP_RULE_BY_PAIR ? dest + source
                         : dest >= source              ? dest - source
