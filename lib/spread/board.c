@@ -79,7 +79,7 @@ static uint64_t follow(mep_spreader_t *spreader, notice_t notice)
     return fences;
 }
 
-static void answer_notices(mep_spreader_t *spreader)
+void mep_board_answer(mep_spreader_t *spreader)
 {
     const mep_segment_t *segment = &spreader->engine->fabric.segment;
     board_t *own = board_of(spreader->engine, segment->rank);
@@ -87,7 +87,8 @@ static void answer_notices(mep_spreader_t *spreader)
     for (int local = 0; local < segment->share.local_size; local++) {
         board_t *author = mep_segment_board(segment, local);
 
-        if (!atomic_exchange(&own->has_notice[local], false))
+        if (!atomic_load(&own->has_notice[local]) ||
+            !atomic_exchange(&own->has_notice[local], false))
             continue;
         atomic_fetch_add(&author->fences, follow(spreader, author->notice));
         if (atomic_fetch_sub(&author->unanswered, 1) == 1)
@@ -131,7 +132,7 @@ uint64_t mep_board_announce(mep_router_t *router, mep_rule_t from, mep_rule_t to
     follow(spreader, own->notice);
     /* Our background thread may be the caller, or wait for the mutex. So the caller answers. */
     for (uint32_t events; events = atomic_load(&own->events), atomic_load(&own->unanswered);) {
-        answer_notices(spreader);
+        mep_board_answer(spreader);
         mep_futex_wait(&own->events, events, MEP_SECOND);
     }
 
@@ -147,7 +148,7 @@ void mep_board_attend(mep_spreader_t *spreader, uint64_t now)
 
     MEP_STORE_RELAXED(&own->attended_at, now);
     if (events != spreader->board_events)
-        answer_notices(spreader);
+        mep_board_answer(spreader);
     spreader->board_events = events;
 }
 

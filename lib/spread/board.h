@@ -20,7 +20,10 @@ bool mep_board_send_fence(mep_endpoint_t *endpoint, uint64_t context, int rank);
  * returns the number of fences that they have sent. */
 uint64_t mep_board_announce(mep_router_t *router, mep_rule_t from, mep_rule_t to);
 
-/* For the background thread, each time that it wakes: answers the notices of other ranks. */
+/* Answers the notices of other ranks. Whoever waits for another rank in a change must call this. */
+void mep_board_answer(mep_spreader_t *spreader);
+
+/* The same for the background thread, each time that it wakes. */
 void mep_board_attend(mep_spreader_t *spreader, uint64_t now);
 
 /* Whether all members on this node have attended since then. If not, it wakes them. */

@@ -86,15 +86,20 @@ static bool take_fence(mep_endpoint_t *endpoint, uint64_t context)
     return found;
 }
 
+/* The caller may be the background thread, and a sender may be in a change that waits for this rank
+ * likewise. So this also answers notices, and writes the backlogs of all endpoints. */
 static void await_fences(const change_t *change, uint64_t fences)
 {
     for (unsigned turn = 1; fences; turn++) {
         bool moved = false;
 
+        mep_board_answer(MEP_LOAD_RELAXED(&change->router->spreader));
         for (int index = 0; fences && index < change->engine->endpoint_count; index++) {
             mep_endpoint_t *endpoint = endpoint_in_use(change, index);
+            mep_endpoint_t *other = mep_engine_peek_endpoint(change->engine, index);
 
-            moved |= endpoint && mep_engine_flush(endpoint).busy;
+            if (endpoint || (other && MEP_LOAD_RELAXED(&other->busy)))
+                moved |= mep_engine_flush(other).busy;
             while (endpoint && take_fence(endpoint, change->context))
                 fences--;
         }

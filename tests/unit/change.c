@@ -1,6 +1,7 @@
 /* Changes of rule under traffic. Rank 0 sends, to itself and to rank 1. */
 #include <sched.h>
 
+#include "lib/spread/board.h"
 #include "lib/spread/change.h"
 #include "tests/unit/engine.h"
 
@@ -235,6 +236,50 @@ static void a_rule_may_come_before_or_after_its_communicator(void)
     play(tell_early_and_late, 0);
 }
 
+static _Atomic int changes_done;
+
+/* No background thread runs, as if it were the one that makes the change. Each rank receives on a
+ * communicator of its own, and has a backlog on the other's. */
+static void change_at_once(const mep_bootstrap_t *boot)
+{
+    enum { ROUNDS = 10, BACKLOG = 40, BYTES = 60 * KIB };
+    static const int world_ranks[RANKS] = {0, 1};
+    static char data[RANKS][BYTES];
+    int rank = boot->rank, other = 1 - rank;
+    rank_t *own = memset(&ranks[rank], 0, sizeof *own);
+    mep_router_t routers[RANKS] = {0};
+    mep_buffer_t buffer = {data[rank], BYTES, NULL};
+
+    unit_rank_open(&own->unit, boot, ENDPOINTS, false);
+    mep_spreader_open(&own->spreader, &own->unit.engine, 0);
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int i = 0; i < RANKS; i++)
+            mep_router_open(&routers[i], &own->spreader,
+                            (mep_router_setup_t){(uint64_t)(RANKS * round + i), rank, RANKS,
+                                                 world_ranks, i, .adapts = true});
+        for (int i = 0; i < BACKLOG; i++)
+            mep_post_detach(mep_router_send(&routers[other], other, 0, &buffer, MEP_SEND_STANDARD));
+        unit_barrier(boot);
+        CHECK_EQ(mep_change_rule(&routers[rank], BY_TAG), 0);
+        for (changes_done++; changes_done < RANKS * (round + 1); sched_yield()) {
+            mep_board_answer(&own->spreader);
+            mep_engine_quiesce(&own->unit.engine);
+        }
+        for (int i = 0; i < BACKLOG; i++)
+            transfer_finish((transfer_t){mep_router_receive(&routers[rank], other, 0, &buffer), 0});
+        for (int i = 0; i < RANKS; i++)
+            mep_router_close(&routers[i]);
+        memset(routers, 0, sizeof routers);
+    }
+    unit_rank_close(&own->unit);
+    mep_index_destroy(&own->spreader.registry);
+}
+
+static void two_changes_do_not_wait_for_each_other(void)
+{
+    unit_ranks(RANKS, change_at_once);
+}
+
 enum { LEGS = UNIT_THREAD_SANITIZER ? 600 : 3000 };
 
 static struct {
@@ -311,4 +356,4 @@ static void threads_race_with_changes(void)
 
 UNIT_MAIN(NAMED(old_messages_keep_their_order), NAMED(posted_receives_move_or_object),
           NAMED(a_moved_send_is_cancelled_or_received),
-          NAMED(a_rule_may_come_before_or_after_its_communicator), NAMED(threads_race_with_changes))
+          NAMED(a_rule_may_come_before_or_after_its_communicator), NAMED(two_changes_do_not_wait_for_each_other), NAMED(threads_race_with_changes))
