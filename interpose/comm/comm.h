@@ -137,8 +137,8 @@ void mep_comm_unregister(mep_comm_t *comm);
 /* For a hidden communicator, whose handle may be that of one which another thread is freeing. */
 void mep_comm_forget(MPI_Comm handle);
 
-/* For a persistent request, or a call that goes on routing while it blocks. Only the routers outlive
- * the communicator. The handle's own hold ends with mep_comm_release() too. */
+/* For a persistent request, or a call that goes on routing while it blocks. Only the routers
+ * outlive the communicator. The handle's own hold ends with mep_comm_release() too. */
 MEP_INLINE void mep_comm_hold(mep_comm_t *comm)
 {
     atomic_fetch_add_explicit(&comm->holders, 1, memory_order_relaxed);

@@ -30,15 +30,15 @@ int mep_route_thread(void)
 static mep_router_setup_t setup_of(const mep_comm_t *comm, mep_binding_t binding)
 {
     int count = mep_job.engine.endpoint_count;
-    mep_router_setup_t setup = {
-        .context = comm->context,
-        .rank = comm->rank,
-        .size = comm->size,
-        .world_ranks = comm->world_ranks,
-        .home = binding.home,
-        .by_tag = mep_binding_is_by_tag(binding),
-        .never_any_tag = binding.kind == MEP_BIND_TAG,
-        .adapts = binding.kind != MEP_BIND_HOME && binding.kind != MEP_BIND_THREAD && count > 1};
+    mep_router_setup_t setup = {.context = comm->context,
+                                .rank = comm->rank,
+                                .size = comm->size,
+                                .world_ranks = comm->world_ranks,
+                                .home = binding.home,
+                                .by_tag = mep_binding_is_by_tag(binding),
+                                .never_any_tag = binding.kind == MEP_BIND_TAG,
+                                .adapts = binding.kind != MEP_BIND_HOME &&
+                                          binding.kind != MEP_BIND_THREAD && count > 1};
 
     if (binding.kind == MEP_BIND_THREAD) {
         int thread = mep_route_thread();

@@ -73,7 +73,7 @@ bool mep_shadows_create(mep_comm_t *comm, MPI_Comm source, const mep_subgroup_t 
         if (comm->rank == 0)
             mep_log_error("the MPI library has run out of communicators: under MULTIEP_MAP=thread "
                           "each of the program's takes %d more. Free some, set MULTIEP_ENDPOINTS "
-                          "to the number of threads, or use MULTIEP_MAP=comm",
+                          "to the number of threads, or unset MULTIEP_MAP",
                           mep_job.shadow_count);
     }
     HOST(Errhandler_free)(&handler);

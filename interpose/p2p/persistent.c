@@ -18,12 +18,14 @@ static int start(void *state)
     mep_post_detach(self->latest);
     self->latest = mep_request_sent();
     if (self->mode != MEP_SEND_COPIED) {
-        self->latest = self->sends ? mep_transfer_send(transfer, self->mode) : mep_transfer_receive(transfer);
+        self->latest =
+            self->sends ? mep_transfer_send(transfer, self->mode) : mep_transfer_receive(transfer);
         return MPI_SUCCESS;
     }
 
     uint64_t attached;
-    int error = mep_bsend_find_room(transfer->router->setup.context, transfer->buffer.bytes, &attached);
+    int error =
+        mep_bsend_find_room(transfer->router->setup.context, transfer->buffer.bytes, &attached);
     if (error == MPI_SUCCESS)
         self->latest = mep_bsend_start(transfer, attached);
     return error;

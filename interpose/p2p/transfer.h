@@ -74,7 +74,8 @@ MEP_INLINE mep_request_t *mep_transfer_send(const mep_transfer_t *transfer, mep_
         mep_router_send_fast(transfer->router, transfer->peer, transfer->tag, transfer->buffer.base,
                              transfer->buffer.bytes))
         return mep_request_sent();
-    return mep_router_send(transfer->router, transfer->peer, transfer->tag, &transfer->buffer, mode);
+    return mep_router_send(transfer->router, transfer->peer, transfer->tag, &transfer->buffer,
+                           mode);
 }
 
 MEP_INLINE mep_request_t *mep_transfer_receive(const mep_transfer_t *transfer)

@@ -107,7 +107,7 @@ static void print_found(FILE *text, const search_t *search, miss_t miss, const f
     if (miss == OTHER_THREAD)
         fprintf(text,
                 "  the promise of MULTIEP_MAP=thread is broken: thread %d sent that, but thread %d "
-                "waits for it. Use MULTIEP_MAP=comm or tag\n",
+                "waits for it. Unset MULTIEP_MAP\n",
                 (int)((found->envelope.context - search->first_context) / MEP_CONTEXTS_PER_SHADOW),
                 (int)((search->pattern.context - search->first_context) / MEP_CONTEXTS_PER_SHADOW));
 }

@@ -32,9 +32,9 @@ typedef struct mep_thread {
     uint64_t endpoints[MEP_MAX_ENDPOINTS / 64]; /* a bit for each that it has used recently */
     uint64_t doorbells_checked;                 /* when it last looked for ranks that block it */
     mep_core_use_t core;
-    _Atomic uint64_t lock_waits; /* for other threads of the program, to send or receive */
+    _Atomic uint64_t lock_waits;        /* for other threads of the program, to send or receive */
     unsigned turns_to_skip, vain_looks; /* see lib/endpoint/turn.h */
-    unsigned until_sample; /* see lib/spread/samples.h */
+    unsigned until_sample;              /* see lib/spread/samples.h */
     _Atomic(struct mep_thread_samples *) samples;
     struct mep_thread *next, *next_free;
 } mep_thread_t;

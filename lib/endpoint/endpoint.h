@@ -130,7 +130,7 @@ typedef struct mep_endpoint {
     const mep_fabric_t *fabric;
     struct mep_engine *engine;
     mep_thread_t *first_user;
-    bool shared;            /* another thread has posted here too */
+    bool shared; /* another thread has posted here too */
 
     /* For finding a ring with a frame when there are many; see poll.c. */
     unsigned searches;

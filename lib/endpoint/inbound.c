@@ -60,7 +60,8 @@ void mep_inbound_send_cts(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_reques
                           uint64_t send_id)
 {
     MEP_ASSERT(mep_request_state(receive) == MEP_REQUEST_RECEIVING);
-    mep_outbound_control(endpoint, peer, MEP_FRAME_CTS, (mep_control_t){receive->total, send_id, 0});
+    mep_outbound_control(endpoint, peer, MEP_FRAME_CTS,
+                         (mep_control_t){receive->total, send_id, 0});
     if (receive->total)
         mep_queue_push(&peer->rndv_receives, receive);
     else

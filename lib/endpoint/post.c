@@ -150,7 +150,8 @@ static void cancel_rts(mep_endpoint_t *endpoint, mep_request_t *send)
     uint64_t send_id = mep_request_index(send);
 
     if (send->peer->path != MEP_PATH_SELF)
-        mep_outbound_control(endpoint, send->peer, MEP_FRAME_CANCEL, (mep_control_t){.send_id = send_id});
+        mep_outbound_control(endpoint, send->peer, MEP_FRAME_CANCEL,
+                             (mep_control_t){.send_id = send_id});
     else if (mep_inbound_cancel_rts(endpoint, send->peer, send_id))
         mep_request_complete(send, MEP_REQUEST_CANCELLED);
 }

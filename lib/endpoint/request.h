@@ -35,8 +35,8 @@ enum {
 /* Until it is complete, its endpoint's lock guards all fields but `state` and `endpoint`. */
 typedef struct mep_request {
     _Alignas(MEP_CACHE_PAIR) struct mep_request *next;
-    mep_envelope_t envelope; /* a complete receive has that of its message */
-    mep_buffer_t buffer;     /* a complete receive has the bytes received */
+    mep_envelope_t envelope;                 /* a complete receive has that of its message */
+    mep_buffer_t buffer;                     /* a complete receive has the bytes received */
     _Atomic(struct mep_endpoint *) endpoint; /* changes only while it is moving */
     _Atomic uint8_t state;
     uint8_t flags;

@@ -18,7 +18,7 @@ typedef struct {
     _Atomic uint64_t attended_at;
     _Atomic uint64_t proposed_context;
     _Atomic mep_rule_t proposed_rule;
-    _Atomic int64_t proposer;  /* plus one */
+    _Atomic int64_t proposer; /* plus one */
     atomic_bool has_notice[]; /* for each rank of the node: its board has one for this rank */
 } board_t;
 

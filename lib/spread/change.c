@@ -61,7 +61,8 @@ static void thaw(change_t *change)
 
     while (change->receives.first) {
         mep_request_t *receive = mep_queue_pop(&change->receives);
-        mep_endpoint_t *old = receive->endpoint, *endpoint = endpoint_for(change, receive->envelope);
+        mep_endpoint_t *old = receive->endpoint,
+                       *endpoint = endpoint_for(change, receive->envelope);
 
         mep_lock_enter(&endpoint->lock, self);
         mep_post_receive_and_unlock(endpoint, receive, self);
@@ -138,7 +139,8 @@ static void requeue(const change_t *change, mep_moved_messages_t *messages)
     for (size_t i = 0; i < messages->count; i++) {
         mep_message_t *message = messages->of[i];
 
-        placed[i] = (placed_t){endpoint_for(change, message->envelope), message->number, i, message};
+        placed[i] =
+            (placed_t){endpoint_for(change, message->envelope), message->number, i, message};
         if (mep_rule_is_home(change->rule))
             message->number = 0;
     }
@@ -162,7 +164,8 @@ static void gather_at_home(change_t *change, uint64_t fences)
 
     await_fences(change, fences);
     for (int i = 1; i <= count; i++) {
-        mep_endpoint_t *endpoint = endpoint_in_use(change, (change->router->setup.home + i) % count);
+        mep_endpoint_t *endpoint =
+            endpoint_in_use(change, (change->router->setup.home + i) % count);
 
         if (endpoint)
             mep_move_messages_out(endpoint, change->context, &messages);
@@ -188,7 +191,8 @@ static void scatter_from_home(change_t *change, uint64_t fences, mep_rule_t rule
 
 static void count_change(mep_router_t *router, mep_rule_t rule)
 {
-    mep_log_debug("context %#" PRIx64 " has a new rule: tag / %" PRIu32 " %% %d, peer %d, offset %d",
+    mep_log_debug("context %#" PRIx64 " has a new rule: tag / %" PRIu32
+                  " %% %d, peer %d, offset %d",
                   router->setup.context, rule.divisor, rule.modulus, rule.flags & MEP_RULE_BY_PEER,
                   rule.offset);
     atomic_fetch_add(&router->changes, 1);

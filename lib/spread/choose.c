@@ -202,8 +202,8 @@ static numbers_t moduli_for(const mep_uses_t *uses, uint32_t divisor)
 
     for (int i = 0; i < survey.asked; i++)
         add_modulus(&moduli, survey.of[i].stride);
-    /* For threads that have one tag, or a stray one too. Ranks may see different numbers of threads,
-     * and should still come to the same rule. */
+    /* For threads that have one tag, or a stray one too. Ranks may see different numbers of
+     * threads, and should still come to the same rule. */
     for (uint32_t power = 2; power < 2 * (uint32_t)survey.threads; power *= 2)
         add_modulus(&moduli, power);
     add_modulus(&moduli, (uint32_t)survey.threads);
@@ -271,7 +271,8 @@ mep_rule_t mep_choose_rule(const mep_uses_t *uses, mep_rule_t incumbent)
     mep_rule_t rule = search.best;
     search.counts_unmovable = true;
     restart(&search, rule);
-    for (rule.offset = 0; search.best_sharing.foreign && rule.offset < uses->endpoints; rule.offset++)
+    for (rule.offset = 0; search.best_sharing.foreign && rule.offset < uses->endpoints;
+         rule.offset++)
         consider(&search, rule);
     free(search.loads);
     return search.best;

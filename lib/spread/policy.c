@@ -1,8 +1,8 @@
 /* Decides when a rule changes. The background thread does all of this.
  *
  * Threads that share an endpoint take samples, and each round looks at those. It chooses a
- * candidate rule, and the next round adopts that if it also suits the new samples. A sender proposes
- * its candidate to its receivers.
+ * candidate rule, and the next round adopts that if it also suits the new samples. A sender
+ * proposes its candidate to its receivers.
  */
 #include "lib/report/clock.h"
 #include "lib/spread/board.h"
@@ -112,8 +112,8 @@ static void add_use(round_t *round, const mep_sample_t *sample, bool moves_far_p
         return;
     if (is_ours) {
         use.address = (mep_rule_input_t){sample->sends ? setup->rank : sample->peer,
-                                      sample->sends ? sample->peer : setup->rank, sample->tag,
-                                      setup->size};
+                                         sample->sends ? sample->peer : setup->rank, sample->tag,
+                                         setup->size};
         use.endpoint = mep_router_peek(round->router, sample->peer, sample->tag, sample->sends);
         use.is_movable = moves_far_peers || sample->peer < 0 ||
                          !mep_router_is_far(round->router, round->engine, sample->peer);
@@ -196,9 +196,9 @@ static mep_spread_obstacle_t find_obstacle(round_t *round, const mep_samples_t *
         if (router->has_far_members)
             round->uses.wildcards |= MEP_WILD_SOURCE;
         if (helps(round, mep_choose_rule(&round->uses, MEP_RULE_HOME)))
-            return !router->has_far_members                                ? MEP_OBSTACLE_FIXED
+            return !router->has_far_members                               ? MEP_OBSTACLE_FIXED
                    : mep_rule_is_home(MEP_LOAD_RELAXED(&router->initial)) ? MEP_OBSTACLE_FAR_PEERS
-                                                                           : MEP_OBSTACLE_WHOLE_TAG;
+                                                                          : MEP_OBSTACLE_WHOLE_TAG;
     }
     if (round->sharing.endpoints == round->uses.endpoints && round->threads > round->uses.endpoints)
         return MEP_OBSTACLE_FEW_ENDPOINTS;
@@ -248,7 +248,8 @@ static bool play_round(round_t *round, const mep_samples_t *samples)
         MEP_STORE_RELAXED(&router->obstacle, MEP_OBSTACLE_NONE);
         return false;
     }
-    /* A wildcard that was not sampled counts for one round, so one in a set-up is soon forgotten. */
+    /* A wildcard that was not sampled counts for one round, so one in a set-up is soon forgotten.
+     */
     round->uses.wildcards |= learning->wildcards;
     learning->wildcards = 0;
     if (mep_change_is_allowed(router) && helps(round, learning->candidate)) {
@@ -280,7 +281,8 @@ static bool play_rounds(mep_spreader_t *spreader, const mep_samples_t *samples, 
     mep_use_t *storage = mep_calloc(samples->count, sizeof *storage);
     bool hurry = false;
 
-    for (const mep_sample_t *sample = samples->of; sample < samples->of + samples->count; sample++) {
+    for (const mep_sample_t *sample = samples->of; sample < samples->of + samples->count;
+         sample++) {
         round_t round = {.engine = spreader->engine, .now = now, .storage = storage};
 
         if (is_recent(sample) && begins_meeting(samples, sample) &&
@@ -318,7 +320,8 @@ static void plan_next_round(mep_spreader_t *spreader, bool hurry, uint64_t cost)
         return;
     }
     pace->rest = MEP_MIN(2 * pace->rest + MEP_MS, LONGEST_DOUBLED_REST);
-    pace->next_round = now + MEP_MAX(pace->rest, MEP_MIN(REST_PER_COST * pace->cost, SAMPLES_EXPIRE));
+    pace->next_round =
+        now + MEP_MAX(pace->rest, MEP_MIN(REST_PER_COST * pace->cost, SAMPLES_EXPIRE));
     pace->rounds = 0;
     pace->cost = 0;
 }

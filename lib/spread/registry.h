@@ -1,7 +1,7 @@
 /* A rank's routers by context, and the one place where their rules are written.
  *
- * A member may tell its rule before this rank has opened its router, which then waits here, or after
- * it has freed the communicator, which is then dropped.
+ * A member may tell its rule before this rank has opened its router, which then waits here, or
+ * after it has freed the communicator, which is then dropped.
  */
 #ifndef MEP_SPREAD_REGISTRY_H
 #define MEP_SPREAD_REGISTRY_H

@@ -16,10 +16,10 @@ static mep_spreader_t *begin_operation(mep_router_t *router)
 int mep_router_peek(const mep_router_t *router, int peer, int tag, bool sends)
 {
     const mep_engine_t *engine = MEP_LOAD_RELAXED(&router->spreader)->engine;
-    int index = sends ? mep_router_index(router, engine, mep_router_rule_to(router, peer),
-                                         router->setup.rank, peer, tag)
-                      : mep_router_index_from(router, engine, MEP_ACQUIRE(&router->incoming), peer,
-                                              tag);
+    int index =
+        sends ? mep_router_index(router, engine, mep_router_rule_to(router, peer),
+                                 router->setup.rank, peer, tag)
+              : mep_router_index_from(router, engine, MEP_ACQUIRE(&router->incoming), peer, tag);
 
     return index < 0 ? router->setup.home : index;
 }

@@ -71,7 +71,8 @@ MEP_INLINE bool mep_router_is_open(const mep_router_t *router)
     return MEP_ACQUIRE(&router->spreader) != NULL;
 }
 
-MEP_INLINE bool mep_router_is_far(const mep_router_t *router, const mep_engine_t *engine, int member)
+MEP_INLINE bool mep_router_is_far(const mep_router_t *router, const mep_engine_t *engine,
+                                  int member)
 {
     return mep_fabric_path(&engine->fabric, router->setup.world_ranks[member]) == MEP_PATH_NET;
 }
@@ -87,7 +88,8 @@ MEP_INLINE mep_rule_t mep_router_rule_to(const mep_router_t *router, int dest)
 MEP_INLINE int mep_router_index(const mep_router_t *router, const mep_engine_t *engine,
                                 mep_rule_t rule, int source, int dest, int tag)
 {
-    uint32_t steps = mep_rule_apply(rule, (mep_rule_input_t){source, dest, tag, router->setup.size});
+    uint32_t steps =
+        mep_rule_apply(rule, (mep_rule_input_t){source, dest, tag, router->setup.size});
 
     return (int)(((uint32_t)router->setup.home + steps) % (uint32_t)engine->endpoint_count);
 }

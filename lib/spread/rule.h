@@ -70,8 +70,9 @@ MEP_INLINE uint32_t mep_rule_apply(mep_rule_t rule, mep_rule_input_t address)
     uint32_t key = (uint32_t)address.tag;
 
     /* The usual rule takes the whole tag, and nothing else. */
-    if (MEP_LIKELY((mep_rule_bits(rule) & ~mep_rule_bits((mep_rule_t){.flags = MEP_RULE_NUMBERED})) ==
-                   mep_rule_bits((mep_rule_t){.divisor = 1})))
+    if (MEP_LIKELY(
+            (mep_rule_bits(rule) & ~mep_rule_bits((mep_rule_t){.flags = MEP_RULE_NUMBERED})) ==
+            mep_rule_bits((mep_rule_t){.divisor = 1})))
         return key;
     key = rule.divisor ? key / rule.divisor : 0;
     if (rule.modulus)

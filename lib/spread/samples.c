@@ -31,9 +31,9 @@ void mep_samples_take(mep_thread_t *self, int endpoint, mep_envelope_t envelope,
     }
 
     unsigned taken = MEP_LOAD_RELAXED(&samples->taken) + 1;
-    slot_t *slot = &samples->slots[taken % RECENT_PER_OLDER
-                                       ? taken % RECENT
-                                       : RECENT + taken / RECENT_PER_OLDER % RECENT];
+    slot_t *slot =
+        &samples->slots[taken % RECENT_PER_OLDER ? taken % RECENT
+                                                 : RECENT + taken / RECENT_PER_OLDER % RECENT];
     MEP_STORE_RELAXED(&slot->context, envelope.context);
     MEP_STORE_RELAXED(&slot->peer, peer);
     MEP_STORE_RELAXED(&slot->tag, envelope.tag);

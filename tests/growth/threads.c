@@ -1,9 +1,11 @@
-/* Like cost.c and lines.c, but through MPI's calls, for threads of rank 0 that share MPI_COMM_WORLD.
+/* Like cost.c and lines.c, but through MPI's calls, for threads of rank 0 that share
+ * MPI_COMM_WORLD.
  *
  *     threads cost|lines tag|peer THREADS
  *
- * They take turns, and each turn is a window to the rank itself and one to another rank, which sends
- * it back. The wait for that is neither counted nor traced, since its length is a matter of luck.
+ * They take turns, and each turn is a window to the rank itself and one to another rank, which
+ * sends it back. The wait for that is neither counted nor traced, since its length is a matter of
+ * luck.
  */
 #include "tests/mpi/routes.h"
 
@@ -99,7 +101,8 @@ static bool is_spread(void)
         to_peers[i] = endpoint_to(WORLD, lanes[i].dest, lanes[i].tag);
         to_own[i] = by_tag ? endpoint_to(WORLD, 0, lanes[i].tag) : to_peers[i];
     }
-    return all_differ(to_peers, threads) && !memcmp(to_peers, to_own, (size_t)threads * sizeof(int));
+    return all_differ(to_peers, threads) &&
+           !memcmp(to_peers, to_own, (size_t)threads * sizeof(int));
 }
 
 static void lead(bool traces)

@@ -1,5 +1,5 @@
-/* Threads on one communicator, which give no hint. The first checks end only once each thread has an
- * endpoint to itself. Those that run only by name leave the judgement to the summary. */
+/* Threads on one communicator, which give no hint. The first checks end only once each thread has
+ * an endpoint to itself. Those that run only by name leave the judgement to the summary. */
 #include "tests/mpi/routes.h"
 
 #include <omp.h>

@@ -57,12 +57,13 @@ static void *run_legs(void *argument)
 static void run_race(race_t *race)
 {
     pthread_t others[MOST_RUNNERS];
+    int runners = race->runners;
 
-    for (int i = 1; i < race->runners; i++)
+    for (int i = 1; i < runners; i++)
         if (pthread_create(&others[i], NULL, run_legs, race) != 0)
             abort();
     run_legs(race);
-    for (int i = 1; i < race->runners; i++)
+    for (int i = 1; i < runners; i++)
         pthread_join(others[i], NULL);
 }
 
@@ -126,7 +127,8 @@ void step_baton(scope_t *scope, dice_t *dice)
     for (int i = 0; i < in.count; i++) {
         if (statuses[i].MPI_TAG != out.legs[i].tag)
             lane_fail(scope->lane, "a message has overtaken one that another thread sent before");
-        scope->lane->digest = digest_received(scope->lane->digest, &in.legs[i].buffer, &statuses[i]);
+        scope->lane->digest =
+            digest_received(scope->lane->digest, &in.legs[i].buffer, &statuses[i]);
         buffer_free(&in.legs[i].buffer);
         buffer_free(&out.legs[i].buffer);
     }

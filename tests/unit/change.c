@@ -113,8 +113,8 @@ static void open_both(void)
 static void send_under_each_rule(int target)
 {
     enum { EACH = 90, RULES = 5, MESSAGES = EACH * RULES };
-    const mep_rule_t rules[RULES] = {BY_TAG, BY_PAIRS_OF_TAGS, MEP_RULE_HOME,
-                                     {.flags = MEP_RULE_BY_PAIR, .offset = 1}, BY_TAG};
+    const mep_rule_t rules[RULES] = {
+        BY_TAG, BY_PAIRS_OF_TAGS, MEP_RULE_HOME, {.flags = MEP_RULE_BY_PAIR, .offset = 1}, BY_TAG};
     static transfer_t sends[MESSAGES];
 
     open_both();
@@ -356,4 +356,5 @@ static void threads_race_with_changes(void)
 
 UNIT_MAIN(NAMED(old_messages_keep_their_order), NAMED(posted_receives_move_or_object),
           NAMED(a_moved_send_is_cancelled_or_received),
-          NAMED(a_rule_may_come_before_or_after_its_communicator), NAMED(two_changes_do_not_wait_for_each_other), NAMED(threads_race_with_changes))
+          NAMED(a_rule_may_come_before_or_after_its_communicator),
+          NAMED(two_changes_do_not_wait_for_each_other), NAMED(threads_race_with_changes))

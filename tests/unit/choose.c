@@ -18,9 +18,8 @@ static mep_uses_t uses_of(scheme_t *scheme, dice_t *dice)
         int first_step = dice_below(dice, 50000);
 
         for (int i = 0; i < USES_PER_THREAD; i++)
-            storage[uses.count++] =
-                (mep_use_t){thread, scheme(thread, first_step + dice_below(dice, 3000)), uses.home,
-                            true, true};
+            storage[uses.count++] = (mep_use_t){
+                thread, scheme(thread, first_step + dice_below(dice, 3000)), uses.home, true, true};
     }
     return uses;
 }

@@ -1,6 +1,7 @@
 /* The layout of a node's shared memory:
  *
- *   a log for each CPU | a doorbell and a board for each rank | an inbox and a region for each endpoint
+ *   a log for each CPU | a doorbell and a board for each rank | an inbox and a region for each
+ * endpoint
  *
  * A region holds the rings that the endpoint writes, and ends with its bounce buffer for
  * collectives. The memory is sparse: a page exists once it is used.
