@@ -9,6 +9,7 @@ libmep_a_SOURCES += \
 	lib/spread/churn.h \
 	lib/spread/number.h \
 	lib/spread/policy.c \
+	lib/spread/policy.h \
 	lib/spread/registry.c \
 	lib/spread/registry.h \
 	lib/spread/router.c \
@@ -16,4 +17,5 @@ libmep_a_SOURCES += \
 	lib/spread/rule.h \
 	lib/spread/samples.c \
 	lib/spread/samples.h \
+	lib/spread/spreader.c \
 	lib/spread/spreader.h

@@ -1,30 +1,17 @@
-/* Decides when a rule changes. The background thread does all of this.
- *
- * Threads that share an endpoint take samples, and each round looks at those. It chooses a
- * candidate rule, and the next round adopts that if it also suits the new samples. A sender
- * proposes its candidate to its receivers.
- */
-#include "lib/report/clock.h"
-#include "lib/spread/board.h"
+#include "lib/spread/policy.h"
+
+#include "lib/base/clock.h"
 #include "lib/spread/change.h"
 #include "lib/spread/choose.h"
-#include "lib/spread/churn.h"
 #include "lib/spread/registry.h"
-#include "lib/spread/samples.h"
-
-/* A few rounds follow each other closely while a rule is in the making. If they change nothing, a
- * rest follows, which doubles each time, and is many times what they cost. */
-#define BETWEEN_ROUNDS (500 * MEP_US)
-#define LONGEST_DOUBLED_REST (128 * MEP_MS)
-enum { MOST_ROUNDS_IN_A_ROW = 12, REST_PER_COST = 100 };
-
-/* Threads that take longer to give a round of samples gain nothing from endpoints. */
-#define SAMPLES_EXPIRE (10 * MEP_SECOND)
 
 /* Between two attempts to spread. It doubles each time, so that a program cannot make the rule
  * flap, until the changes cost next to nothing. */
 #define SHORTEST_PAUSE (2 * MEP_MS)
 #define LONGEST_PAUSE (2 * MEP_SECOND)
+
+/* A background thread that runs has woken within this time. */
+#define LATELY (20 * MEP_MS)
 
 /* By then a receiver has seen a proposal twice, and followed it. */
 enum { ATTEMPTS_NEEDED = 4 };
@@ -54,7 +41,7 @@ static void try_candidate(mep_router_t *router, uint64_t now)
     if (mep_rule_equal(learning->candidate, MEP_LOAD_RELAXED(&router->incoming)) ||
         now - learning->tried_at < learning->pause)
         return;
-    if (!mep_board_all_awake(router, learning->candidate_since) ||
+    if (!mep_board_all_awake(router, MEP_MAX(learning->candidate_since, now - LATELY)) ||
         MEP_LOAD_RELAXED(&home->flow.held_peers))
         return;
 
@@ -66,7 +53,7 @@ static void try_candidate(mep_router_t *router, uint64_t now)
 }
 
 /* Where two members propose to each other, the lower one's rule wins. */
-static void hear_proposal(mep_spreader_t *spreader, mep_proposal_t proposal, uint64_t now)
+void mep_policy_hear(mep_spreader_t *spreader, mep_proposal_t proposal, uint64_t now)
 {
     mep_router_t *router = mep_registry_try_lock(spreader, proposal.context);
 
@@ -248,8 +235,7 @@ static bool play_round(round_t *round, const mep_samples_t *samples)
         MEP_STORE_RELAXED(&router->obstacle, MEP_OBSTACLE_NONE);
         return false;
     }
-    /* A wildcard that was not sampled counts for one round, so one in a set-up is soon forgotten.
-     */
+    /* One that was not sampled counts for one round, so a set-up's wildcard is soon forgotten. */
     round->uses.wildcards |= learning->wildcards;
     learning->wildcards = 0;
     if (mep_change_is_allowed(router) && helps(round, learning->candidate)) {
@@ -276,11 +262,23 @@ static bool begins_meeting(const mep_samples_t *samples, const mep_sample_t *fir
     return false;
 }
 
-static bool play_rounds(mep_spreader_t *spreader, const mep_samples_t *samples, uint64_t now)
+static void drop_freed(mep_spreader_t *spreader, mep_samples_t *samples)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < samples->count; i++)
+        if ((kept && samples->of[kept - 1].context == samples->of[i].context) ||
+            mep_registry_has(spreader, samples->of[i].context))
+            samples->of[kept++] = samples->of[i];
+    samples->count = kept;
+}
+
+bool mep_policy_play_rounds(mep_spreader_t *spreader, mep_samples_t *samples, uint64_t now)
 {
     mep_use_t *storage = mep_calloc(samples->count, sizeof *storage);
     bool hurry = false;
 
+    drop_freed(spreader, samples);
     for (const mep_sample_t *sample = samples->of; sample < samples->of + samples->count;
          sample++) {
         round_t round = {.engine = spreader->engine, .now = now, .storage = storage};
@@ -293,97 +291,4 @@ static bool play_rounds(mep_spreader_t *spreader, const mep_samples_t *samples, 
     }
     free(storage);
     return hurry;
-}
-
-static void drop_freed(mep_spreader_t *spreader, mep_samples_t *samples)
-{
-    size_t kept = 0;
-
-    for (size_t i = 0; i < samples->count; i++)
-        if ((kept && samples->of[kept - 1].context == samples->of[i].context) ||
-            mep_registry_has(spreader, samples->of[i].context))
-            samples->of[kept++] = samples->of[i];
-    samples->count = kept;
-}
-
-static void plan_next_round(mep_spreader_t *spreader, bool hurry, uint64_t cost)
-{
-    mep_pace_t *pace = &spreader->pace;
-    uint64_t now = mep_clock_now(), changes = MEP_LOAD_RELAXED(&spreader->changes);
-
-    if (changes != pace->changes)
-        *pace = (mep_pace_t){.changes = changes};
-    else
-        pace->cost += cost;
-    if (hurry && ++pace->rounds < MOST_ROUNDS_IN_A_ROW) {
-        pace->next_round = now + BETWEEN_ROUNDS;
-        return;
-    }
-    pace->rest = MEP_MIN(2 * pace->rest + MEP_MS, LONGEST_DOUBLED_REST);
-    pace->next_round =
-        now + MEP_MAX(pace->rest, MEP_MIN(REST_PER_COST * pace->cost, SAMPLES_EXPIRE));
-    pace->rounds = 0;
-    pace->cost = 0;
-}
-
-/* True if the next round is near. */
-static bool learn(mep_spreader_t *spreader, uint64_t now)
-{
-    mep_pace_t *pace = &spreader->pace;
-
-    if (now < pace->next_round)
-        return pace->rounds > 0;
-    if (now - pace->next_round > SAMPLES_EXPIRE) {
-        mep_samples_expire();
-        *pace = (mep_pace_t){.next_round = now, .changes = pace->changes};
-    }
-
-    mep_samples_t samples = mep_samples_collect();
-    if (!samples.count)
-        return false;
-
-    uint64_t before = mep_clock_read(CLOCK_THREAD_CPUTIME_ID);
-    drop_freed(spreader, &samples);
-    bool hurry = play_rounds(spreader, &samples, now);
-    plan_next_round(spreader, hurry, mep_clock_read(CLOCK_THREAD_CPUTIME_ID) - before);
-    free(samples.of);
-    return pace->rounds > 0;
-}
-
-static bool tick(void *argument)
-{
-    mep_spreader_t *spreader = argument;
-    uint64_t now = mep_clock_now();
-    mep_proposal_t proposal;
-    bool hurry = false;
-
-    mep_board_attend(spreader, now);
-    pthread_mutex_lock(&spreader->tick_mutex);
-    if (!spreader->is_stopped) {
-        if (mep_board_take_proposal(spreader, &proposal))
-            hear_proposal(spreader, proposal, now);
-        hurry = learn(spreader, now);
-        hurry |= spreader->churn && mep_churn_in_background(spreader);
-    }
-    pthread_mutex_unlock(&spreader->tick_mutex);
-    return hurry;
-}
-
-void mep_spreader_open(mep_spreader_t *spreader, mep_engine_t *engine, unsigned churn)
-{
-    *spreader = (mep_spreader_t){.engine = engine, .churn = churn};
-    pthread_mutex_init(&spreader->registry_mutex, NULL);
-    pthread_mutex_init(&spreader->board_mutex, NULL);
-    pthread_mutex_init(&spreader->tick_mutex, NULL);
-    spreader->pace.next_round = mep_clock_now();
-    spreader->numbers.by_clock = mep_ticks_are_trusted();
-    engine->tick = tick;
-    engine->tick_argument = spreader;
-}
-
-void mep_spreader_stop(mep_spreader_t *spreader)
-{
-    pthread_mutex_lock(&spreader->tick_mutex);
-    spreader->is_stopped = true;
-    pthread_mutex_unlock(&spreader->tick_mutex);
 }

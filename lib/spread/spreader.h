@@ -8,7 +8,7 @@
 
 enum { MEP_FREED_CONTEXTS_KEPT = 1024 };
 
-/* Of the rounds in policy.c. */
+/* Of the rounds in policy.h. */
 typedef struct {
     uint64_t next_round, rest;
     unsigned rounds;  /* since the last rest */
