@@ -92,6 +92,24 @@ static void one_tag_singly(int thread, long step)
     exchange((window_t){right, 0, left, 0, false}, 1, step);
 }
 
+/* These two are between an even thread and the next one of its rank. */
+static void ping_pong(int thread, long step)
+{
+    for (int tag = thread & ~1; tag <= (thread | 1); tag++)
+        if (tag == thread)
+            exchange((window_t){rank, tag, MPI_PROC_NULL, 0, true}, 1, step);
+        else
+            exchange((window_t){MPI_PROC_NULL, 0, rank, tag, true}, 1, step);
+}
+
+static void producer(int thread, long step)
+{
+    if (thread % 2)
+        exchange((window_t){MPI_PROC_NULL, 0, rank, thread - 1, true}, WINDOW, step);
+    else
+        exchange((window_t){rank, thread, MPI_PROC_NULL, 0, true}, WINDOW, step);
+}
+
 typedef struct {
     const char *name;
     void (*step)(int thread, long step);
@@ -105,6 +123,8 @@ static const pattern_t patterns[] = {{"own_tags", own_tags},
                                      {"one_way", one_way},
                                      {"own_tags_singly", own_tags_singly},
                                      {"one_tag_singly", one_tag_singly},
+                                     {"ping_pong", ping_pong},
+                                     {"producer", producer},
                                      {0}};
 
 static double seconds_for(const pattern_t *pattern, long steps)

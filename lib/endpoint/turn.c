@@ -9,9 +9,9 @@
 #define BETWEEN_LOOKS (2 * MEP_US)
 
 /* With longer gaps between its operations, a thread leaves enough room for others. */
-#define BUSY_GAP (MEP_US / 4)
+#define BUSY_GAP (MEP_US / 8)
 
-enum { MOST_SKIPPED = 64 };
+enum { MOST_VAIN_LOOKS = 8 };
 
 static uint64_t spin_until(uint64_t time)
 {
@@ -22,7 +22,7 @@ static uint64_t spin_until(uint64_t time)
     return now;
 }
 
-typedef enum { FOUND_IDLE, BECAME_IDLE, TURN_ENDED } outcome_t;
+typedef enum { SOON_IDLE, LATER_IDLE, TURN_ENDED } outcome_t;
 
 static outcome_t wait_while_busy(mep_turn_t *turn, const _Atomic uint32_t *posts)
 {
@@ -36,7 +36,7 @@ static outcome_t wait_while_busy(mep_turn_t *turn, const _Atomic uint32_t *posts
 
         /* Taking over from an idle thread begins no turn, so that one may come back at once. */
         if (count - atomic_exchange(&turn->posts_seen, count) < pause / BUSY_GAP)
-            return pause == FIRST_LOOK ? FOUND_IDLE : BECAME_IDLE;
+            return pause < BETWEEN_LOOKS ? SOON_IDLE : LATER_IDLE;
         if (now > began + TURN && atomic_compare_exchange_strong(&turn->began, &began, now))
             return TURN_ENDED;
     }
@@ -53,10 +53,10 @@ bool mep_turn_wait(mep_turn_t *turn, const _Atomic uint32_t *posts, mep_thread_t
         MEP_STORE_RELAXED(&turn->posts_seen, MEP_LOAD_RELAXED(posts));
 
     outcome_t outcome = wait_while_busy(turn, posts);
-    bool was_busy = outcome != FOUND_IDLE;
+    bool was_busy = outcome != SOON_IDLE;
     atomic_fetch_sub(&turn->waiting, 1);
-    self->vain_looks = was_busy ? 0 : MEP_MIN(self->vain_looks + 1, MOST_SKIPPED);
-    self->turns_to_skip = self->vain_looks / 2;
+    self->vain_looks = was_busy ? 0 : MEP_MIN(self->vain_looks + 1, MOST_VAIN_LOOKS);
+    self->turns_to_skip = (1U << self->vain_looks) / 4;
     if (was_busy)
         MEP_STORE_RELAXED(&self->lock_waits, MEP_LOAD_RELAXED(&self->lock_waits) + 1);
     return outcome == TURN_ENDED;

@@ -40,8 +40,9 @@ test_rules_change_on_two_hosts() {
 }
 
 # changing_rules FIRST_SEED SEEDS_PER_JOB RANKS...
+# shellcheck disable=SC2034
 changing_rules() {
-    local first=$((${RANDOM_FIRST_SEED:-1000} + $1)) ranks churn
+    local first=$((${RANDOM_FIRST_SEED:-1000} + $1)) ranks churn RANDOM_WAYS=command
 
     [[ $ABI != mpich ]] || ((first += 50000))
     for ranks in "${@:3}"; do
@@ -58,7 +59,7 @@ long_changing_rules_in_a_node() {
 
 long_changing_rules_on_two_hosts() {
     use_two_hosts
-    changing_rules 120000 1250 4
+    changing_rules 120000 2500 4
 }
 
 # The two ABIs get different seeds.

@@ -2,7 +2,8 @@
 # Random programs, with and without multiep. tests/random/programs.h says what they are.
 
 # random_programs WAY RANKS FIRST_SEED COUNT [VARIABLE=VALUE...]
-# WAY is a mapping, or "single" for MPI_THREAD_SINGLE with default settings.
+# WAY is a mapping, or "single" for MPI_THREAD_SINGLE with default settings. RANDOM_WAYS=command
+# leaves out the run with a report.
 random_programs() {
     local way=$1 ranks=$2 seeds=("$3" "$4") promise=() flags=() map=$1
     local common=(-n "$ranks" -t $((60 + $4 / 10)) OMP_WAIT_POLICY=passive MULTIEP_PIN=off)
@@ -20,7 +21,7 @@ random_programs() {
     expect_out '^seed ' "$4"
     grep '^seed ' out >reference
 
-    both_ways expect_reference_digests "${common[@]}" "MULTIEP_MAP=$map" "${@:5}" \
+    "${RANDOM_WAYS:-both_ways}" expect_reference_digests "${common[@]}" "MULTIEP_MAP=$map" "${@:5}" \
         random/programs "${flags[@]}" "${promise[@]}" "${seeds[@]}"
 }
 
