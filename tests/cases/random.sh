@@ -42,7 +42,7 @@ test_rules_change_on_two_hosts() {
 # changing_rules FIRST_SEED SEEDS_PER_JOB RANKS...
 # shellcheck disable=SC2034
 changing_rules() {
-    local first=$((${RANDOM_FIRST_SEED:-1000} + $1)) ranks churn RANDOM_WAYS=command
+    local first=$((${RANDOM_FIRST_SEED:-1000} + $1)) ranks churn RANDOM_ONCE=1
 
     [[ $ABI != mpich ]] || ((first += 50000))
     for ranks in "${@:3}"; do

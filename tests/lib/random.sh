@@ -2,12 +2,13 @@
 # Random programs, with and without multiep. tests/random/programs.h says what they are.
 
 # random_programs WAY RANKS FIRST_SEED COUNT [VARIABLE=VALUE...]
-# WAY is a mapping, or "single" for MPI_THREAD_SINGLE with default settings. RANDOM_WAYS=command
+# WAY is a mapping, or "single" for MPI_THREAD_SINGLE with default settings. RANDOM_ONCE=1
 # leaves out the run with a report.
 random_programs() {
-    local way=$1 ranks=$2 seeds=("$3" "$4") promise=() flags=() map=$1
+    local way=$1 ranks=$2 seeds=("$3" "$4") promise=() flags=() map=$1 ways=(both_ways)
     local common=(-n "$ranks" -t $((60 + $4 / 10)) OMP_WAIT_POLICY=passive MULTIEP_PIN=off)
 
+    [[ -z ${RANDOM_ONCE-} ]] || ways=()
     case $way in
     single) map=auto flags=(-1) ;;
     tag) promise=(-p tag) ;;
@@ -21,7 +22,7 @@ random_programs() {
     expect_out '^seed ' "$4"
     grep '^seed ' out >reference
 
-    "${RANDOM_WAYS:-both_ways}" expect_reference_digests "${common[@]}" "MULTIEP_MAP=$map" "${@:5}" \
+    "${ways[@]}" expect_reference_digests "${common[@]}" "MULTIEP_MAP=$map" "${@:5}" \
         random/programs "${flags[@]}" "${promise[@]}" "${seeds[@]}"
 }
 
