@@ -10,12 +10,22 @@
 #define KIND_OF(value) \
     _Generic(value, int: MEP_FIELD_INT, uint64_t: MEP_FIELD_COUNT, double: MEP_FIELD_REAL, \
              bool: MEP_FIELD_FLAG, char *: MEP_FIELD_TEXT)
-#define NAMED(name, type, member) \
-    {name, KIND_OF(MEMBER(type, member)), offsetof(type, member), sizeof MEMBER(type, member), NULL}
+#define SCALAR(name, type, member, may_be_missing) \
+    {name, KIND_OF(MEMBER(type, member)), offsetof(type, member), sizeof MEMBER(type, member), \
+     NULL, may_be_missing}
+#define ARRAY(type, member, fields, may_be_missing) \
+    {#member, MEP_FIELD_ROWS, offsetof(type, member), sizeof *MEMBER(type, member).of, fields, \
+     may_be_missing}
+#define OBJECT(name, type, member, fields) \
+    {name, MEP_FIELD_OBJECT, offsetof(type, member), 0, fields, false}
+#define NAMED(name, type, member) SCALAR(name, type, member, false)
 #define FIELD(type, member) NAMED(#member, type, member)
-#define OBJECT(name, type, member, fields) {name, MEP_FIELD_OBJECT, offsetof(type, member), 0, fields}
-#define ROWS(type, member, fields) \
-    {#member, MEP_FIELD_ROWS, offsetof(type, member), sizeof *MEMBER(type, member).of, fields}
+#define ROWS(type, member, fields) ARRAY(type, member, fields, false)
+
+/* For whatever is added to a format that has been released. */
+#define ADDED_FIELD(type, member) SCALAR(#member, type, member, true)
+#define ADDED_ROWS(type, member, fields) ARRAY(type, member, fields, true)
+
 #define TIMES(type) \
     NAMED("mpi_s", type, times.mpi_s), NAMED("wait_s", type, times.wait_s), \
     NAMED("transfer_s", type, times.transfer_s), NAMED("unsplit_s", type, times.unsplit_s)
@@ -80,9 +90,10 @@ static const mep_field_t rank_row[] = {
     FIELD(mep_rank_row_t, clock_drift_ppm),
     OBJECT("messages", mep_rank_row_t, messages, by_transport),
     OBJECT("bytes", mep_rank_row_t, bytes, by_transport),
-    FIELD(mep_rank_row_t, lock_waits), FIELD(mep_rank_row_t, advice),
+    ADDED_FIELD(mep_rank_row_t, lock_waits), ADDED_FIELD(mep_rank_row_t, advice),
     ROWS(mep_rank_row_t, endpoints, endpoint_row),
-    ROWS(mep_rank_row_t, communicators, communicator_row), ROWS(mep_rank_row_t, threads, thread_row),
+    ADDED_ROWS(mep_rank_row_t, communicators, communicator_row),
+    ROWS(mep_rank_row_t, threads, thread_row),
     ROWS(mep_rank_row_t, calls, call_row), ROWS(mep_rank_row_t, sites, site_row),
     ROWS(mep_rank_row_t, peers, peer_row), ROWS(mep_rank_row_t, sizes, size_row),
     ROWS(mep_rank_row_t, passed, passed_row), ROWS(mep_rank_row_t, placement, placement_row), {0}};

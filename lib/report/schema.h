@@ -22,6 +22,7 @@ typedef struct mep_field {
     size_t offset;
     size_t size;                    /* of a text, or of one row */
     const struct mep_field *fields; /* of an object or a row */
+    bool may_be_missing;            /* early reports of the format lack it */
 } mep_field_t;
 
 extern const mep_field_t mep_report_fields[];

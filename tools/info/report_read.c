@@ -54,6 +54,8 @@ static bool read_field(const json_t *value, const mep_field_t *field, void *reco
 {
     void *to = (char *)record + field->offset;
 
+    if (!value && field->may_be_missing)
+        return true;
     if (field->kind == MEP_FIELD_OBJECT && json_is_object(value))
         return read_record(value, field->fields, to, path);
     if (field->kind == MEP_FIELD_ROWS && json_is_array(value)) {
