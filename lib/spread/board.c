@@ -174,6 +174,8 @@ void mep_board_propose(const mep_router_t *router, int dest, mep_rule_t rule)
     int rank = router->setup.world_ranks[dest];
     board_t *board = board_of(engine, rank);
 
+    /* The receiver will ask whether we are awake, and the round may have been long. */
+    MEP_STORE_RELAXED(&board_of(engine, engine->fabric.rank)->attended_at, mep_clock_now());
     MEP_STORE_RELAXED(&board->proposed_context, router->setup.context);
     MEP_STORE_RELAXED(&board->proposed_rule, rule);
     MEP_RELEASE(&board->proposer, router->setup.rank + 1);

@@ -63,7 +63,7 @@ test_waiter_frees_what_is_being_cancelled() {
 }
 
 test_other_threads_ask_for_a_status() {
-    carried_job -n 1 mpi/threads status_of_a_restarted_request
+    carried_job -n 1 OMP_NUM_THREADS=2 mpi/threads status_of_a_restarted_request
     carried_job -n 1 MULTIEP_MAP=thread MULTIEP_ENDPOINTS=2 mpi/threads status_in_two_threads
 }
 
