@@ -21,8 +21,9 @@ interpose_sources += \
 	interpose/coll/call.c \
 	interpose/coll/call.h \
 	interpose/coll/fast_path.h \
+	interpose/coll/form.h \
 	interpose/coll/handlers.h \
-	interpose/coll/ibarrier.c \
+	interpose/coll/held.h \
 	interpose/coll/move.c \
 	interpose/coll/offloads.c \
 	interpose/coll/offloads.h \
@@ -31,6 +32,11 @@ interpose_sources += \
 	interpose/coll/policy.c \
 	interpose/coll/policy.h \
 	interpose/coll/reduce.c \
+	interpose/coll/request.c \
+	interpose/coll/topology.c \
+	interpose/coll/topology.h \
+	interpose/coll/user_op.c \
+	interpose/coll/user_op.h \
 	interpose/comm/busy.c \
 	interpose/comm/busy.h \
 	interpose/comm/comm.c \
@@ -64,6 +70,7 @@ interpose_sources += \
 	interpose/p2p/exchange.c \
 	interpose/p2p/fast_path.h \
 	interpose/p2p/handlers.h \
+	interpose/p2p/partitioned.c \
 	interpose/p2p/persistent.c \
 	interpose/p2p/probe.c \
 	interpose/p2p/sendrecv.c \

@@ -41,6 +41,13 @@ static inline struct mep_composite *mep_composite_at(uint32_t number)
     return (struct mep_composite *)(void *)(mep_composite_arena.base + index * MEP_COMPOSITE_BYTES);
 }
 
+/* MPI_Pready_list's, which the standard has always had as const. */
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION >= 40100000
+#define MEP_ABI_PARTITION_LIST const int *
+#else
+#define MEP_ABI_PARTITION_LIST int *
+#endif
+
 #ifdef OPEN_MPI
 #include "interpose/abi/openmpi.h"
 #else

@@ -56,9 +56,10 @@ MEP_INLINE void mep_status_set_bytes(MPI_Status *status, size_t bytes, bool canc
 }
 
 /* The Fortran waits read a persistent request's Fortran handle straight out of the object, at an
- * offset that differs between builds. So ours start with many copies of it. */
+ * offset that differs between builds. So ours start with many copies of it. The bindings of Open
+ * MPI 5 also write into a collective's request, past the handle but within this. */
 typedef struct {
-    MPI_Fint fortran_handles[256 / sizeof(MPI_Fint)];
+    MPI_Fint fortran_handles[320 / sizeof(MPI_Fint)];
 } mep_abi_prefix_t;
 
 /* The MPI library's Fortran handles are not negative, and -1 is its word for none. */
@@ -67,11 +68,7 @@ static inline MPI_Fint mep_abi_fortran_handle(size_t number)
     return -1 - (MPI_Fint)number;
 }
 
-static inline void mep_abi_prefix_init(mep_abi_prefix_t *prefix, uint32_t number)
-{
-    for (size_t i = 0; i < MEP_COUNT_OF(prefix->fortran_handles); i++)
-        prefix->fortran_handles[i] = mep_abi_fortran_handle(number);
-}
+void mep_abi_prefix_init(mep_abi_prefix_t *prefix, uint32_t number);
 
 MEP_INLINE bool mep_handle_is_request(const void *handle)
 {

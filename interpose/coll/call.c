@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "interpose/comm/shadow.h"
-
 const mep_group_t *mep_coll_learn_group(mep_comm_t *comm)
 {
     mep_group_t *rival = NULL, *group = mep_group_new(&mep_job.engine.fabric.segment.share,
@@ -30,31 +28,22 @@ mep_coll_route_t mep_coll_route_slow(mep_comm_t *comm)
     return (mep_coll_route_t){mep_engine_endpoint(&mep_job.engine, binding.home), comm->context};
 }
 
-mep_envelope_t mep_coll_nonblocking_envelope(const mep_coll_call_t *call)
-{
-    uint64_t first = call->coll.context - MEP_CONTEXT_COLLECTIVE;
-    uint64_t serial = mep_shadow_current(call->comm)->nonblocking_collectives++;
-
-    return (mep_envelope_t){first + MEP_CONTEXT_NONBLOCKING_COLLECTIVE, call->comm->rank,
-                            (int)(serial & INT_MAX)};
-}
-
 void mep_coll_refuse(mep_coll_call_t *call, int error)
 {
     if (call->error == MPI_SUCCESS)
         call->error = mep_raise(call->comm->handle, error);
 }
 
-MPI_Count mep_coll_total(mep_coll_call_t *call, mep_numbers_t counts)
+MPI_Count mep_coll_total(mep_coll_call_t *call, mep_numbers_t counts, int blocks)
 {
     MPI_Count total = 0;
 
-    if (!counts.values) {
+    if (!counts.values && blocks) {
         mep_coll_refuse(call, MPI_ERR_ARG);
         return 0;
     }
-    for (int member = 0; member < call->comm->size; member++) {
-        MPI_Count count = mep_numbers_at(counts, member);
+    for (int block = 0; block < blocks; block++) {
+        MPI_Count count = mep_numbers_at(counts, block);
 
         if (count < 0)
             mep_coll_refuse(call, MPI_ERR_COUNT);

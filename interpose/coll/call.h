@@ -5,6 +5,8 @@
 #ifndef MEP_INTERPOSE_COLL_CALL_H
 #define MEP_INTERPOSE_COLL_CALL_H
 
+#include "interpose/coll/form.h"
+#include "interpose/coll/held.h"
 #include "interpose/coll/policy.h"
 #include "interpose/comm/route.h"
 #include "interpose/type/type.h"
@@ -13,8 +15,9 @@
 typedef struct {
     mep_coll_t coll;
     mep_comm_t *comm;
-    int error;             /* the first, already raised */
-    mep_layout_t *held[2]; /* another thread may free a datatype during the call */
+    const mep_form_t *form;
+    int error; /* the first, already raised */
+    mep_held_t held;
 } mep_coll_call_t;
 
 /* NULL if the communicator's collectives are the MPI library's. */
@@ -31,12 +34,14 @@ typedef struct {
 const mep_group_t *mep_coll_learn_group(mep_comm_t *comm);
 mep_coll_route_t mep_coll_route_slow(mep_comm_t *comm);
 
-/* False if the call is for the MPI library. */
-MEP_INLINE bool mep_coll_begin(mep_coll_call_t *call, MPI_Comm handle)
+/* False if the call is for the MPI library. Else it must end with mep_coll_end(). */
+MEP_INLINE bool mep_coll_begin_rooted(mep_coll_call_t *call, const mep_form_t *form, int root)
 {
-    mep_comm_t *comm = mep_coll_comm(handle);
+    mep_comm_t *comm = mep_coll_comm(form->comm);
 
-    if (!comm)
+    /* The persistent forms came together, and we add no call that the MPI library lacks. */
+    if (!comm || (unsigned)root >= (unsigned)comm->size ||
+        (form->kind == MEP_FORM_PERSISTENT && !HOST(Barrier_init)))
         return false;
 
     /* Pairs with the exchange in mep_coll_learn_group(). */
@@ -51,44 +56,38 @@ MEP_INLINE bool mep_coll_begin(mep_coll_call_t *call, MPI_Comm handle)
     mep_coll_route_t route = {MEP_ACQUIRE(&comm->router.direct), comm->context};
     if (!route.endpoint)
         route = mep_coll_route_slow(comm);
-    *call = (mep_coll_call_t){
-        .coll = {route.endpoint, route.context + MEP_CONTEXT_COLLECTIVE, group, false, false},
-        .comm = comm};
+    call->comm = comm;
+    call->form = form;
+    call->error = MPI_SUCCESS;
+    call->held = (mep_held_t){0};
+    call->coll.group = group;
+    call->coll.schedule = form->kind == MEP_FORM_BLOCKING ? NULL : mep_schedule_new();
+    mep_pipeline_open(&call->coll.pipeline, route.endpoint, route.context + MEP_CONTEXT_COLLECTIVE);
     return true;
 }
 
-MEP_INLINE bool mep_coll_begin_rooted(mep_coll_call_t *call, MPI_Comm handle, int root)
+MEP_INLINE bool mep_coll_begin(mep_coll_call_t *call, const mep_form_t *form)
 {
-    return mep_coll_begin(call, handle) && (unsigned)root < (unsigned)call->comm->size;
+    return mep_coll_begin_rooted(call, form, 0);
 }
-
-/* For this member's messages in a new non-blocking collective. The tag tells it from the others
- * that are under way, so all members must ask once for each. */
-mep_envelope_t mep_coll_nonblocking_envelope(const mep_coll_call_t *call);
 
 /* Raises `error`, unless one has been raised already. */
 void mep_coll_refuse(mep_coll_call_t *call, int error);
 
+/* Takes over the schedule and what is held. */
+int mep_coll_make_request(mep_coll_call_t *call);
+
 MEP_INLINE int mep_coll_end(mep_coll_call_t *call)
 {
-    if (MEP_UNLIKELY(call->held[0])) {
-        mep_layout_release(call->held[0]);
-        mep_layout_release(call->held[1]);
-    }
-    if (MEP_UNLIKELY(call->coll.truncated))
+    if (call->coll.schedule)
+        return mep_coll_make_request(call);
+    mep_held_release(&call->held);
+    if (MEP_UNLIKELY(call->coll.pipeline.truncated))
         mep_coll_refuse(call, MPI_ERR_TRUNCATE);
     return call->error;
 }
 
-MEP_INLINE void mep_coll_hold(mep_coll_call_t *call, mep_layout_t *layout)
-{
-    if (MEP_UNLIKELY(layout)) {
-        mep_layout_hold(layout);
-        call->held[call->held[0] != NULL] = layout;
-    }
-}
-
-/* The sum of a count for each member. Refuses negative ones. */
-MPI_Count mep_coll_total(mep_coll_call_t *call, mep_numbers_t counts);
+/* The sum of a count for each block. Refuses negative ones. */
+MPI_Count mep_coll_total(mep_coll_call_t *call, mep_numbers_t counts, int blocks);
 
 #endif

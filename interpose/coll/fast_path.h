@@ -52,8 +52,9 @@ MEP_INLINE int mep_reduce_fast(const void *sendbuf, void *recvbuf, MPI_Count cou
         return MEP_PASS;
 
     mep_reduce_op_t operation = mep_reduce_op_find(type, op);
-    return operation.kernel ? mep_coll_copy_fast(recvbuf, sendbuf, (size_t)count * operation.size)
-                            : MEP_PASS;
+    return operation.reducer && !operation.has_gaps
+               ? mep_coll_copy_fast(recvbuf, sendbuf, (size_t)count * operation.size)
+               : MEP_PASS;
 }
 
 MEP_INLINE int mep_gather_fast(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype,

@@ -1,6 +1,8 @@
 #include "interpose/coll/handlers.h"
 
 #include "interpose/coll/call.h"
+#include "interpose/coll/topology.h"
+#include "lib/datatype/block.h"
 
 MEP_INLINE mep_buffer_t check(mep_coll_call_t *call, const mep_side_t *side, MPI_Count count)
 {
@@ -19,24 +21,49 @@ MEP_INLINE mep_buffer_t buffer_of(mep_coll_call_t *call, const mep_side_t *side)
 {
     mep_buffer_t buffer = check(call, side, side->count);
 
-    mep_coll_hold(call, buffer.layout);
+    mep_held_add(&call->held, buffer.layout);
     return buffer;
 }
 
-MEP_INLINE mep_blocks_t blocks_of(mep_coll_call_t *call, const mep_side_t *side)
+/* Here the displacements are in bytes. */
+static const mep_buffer_t *typed_blocks_of(mep_coll_call_t *call, const mep_side_t *side, int count)
 {
-    mep_blocks_t blocks = {side->buf,          0, NULL, (size_t)side->count, side->counts,
-                           side->displacements};
-    MPI_Count count = side->varied ? mep_coll_total(call, side->counts) : side->count;
+    mep_buffer_t *each = mep_held_add_blocks(&call->held, count);
 
-    if (side->varied && !side->displacements.values)
+    if (count && !side->types) {
         mep_coll_refuse(call, MPI_ERR_ARG);
-    if (check(call, side, count).bytes && !call->error) {
+        return each;
+    }
+    for (int i = 0; i < count && !call->error; i++) {
+        MPI_Count elements = mep_numbers_at(side->counts, i);
+
+        if (elements && side->buf == MPI_IN_PLACE)
+            mep_coll_refuse(call, MPI_ERR_BUFFER);
+        else if (elements)
+            call->error =
+                mep_type_buffer(mep_displace(side->buf, mep_numbers_at(side->displacements, i)),
+                                elements, side->types[i], call->comm->handle, &each[i]);
+        mep_layout_hold(each[i].layout);
+    }
+    return each;
+}
+
+MEP_INLINE mep_blocks_t blocks_of(mep_coll_call_t *call, const mep_side_t *side, int block_count)
+{
+    mep_blocks_t blocks = {side->buf,           0,   NULL, (size_t)side->count, side->counts,
+                           side->displacements, NULL};
+    MPI_Count count = side->varied ? mep_coll_total(call, side->counts, block_count) : side->count;
+
+    if (side->varied && block_count && !side->displacements.values)
+        mep_coll_refuse(call, MPI_ERR_ARG);
+    if (MEP_UNLIKELY(side->typed)) {
+        blocks.each = typed_blocks_of(call, side, block_count);
+    } else if (block_count && check(call, side, count).bytes && !call->error) {
         const mep_type_t *type = mep_type_find(side->type);
 
         blocks.plain_bytes = type->plain_bytes;
         blocks.layout = type->plain_bytes ? NULL : type->layout;
-        mep_coll_hold(call, blocks.layout);
+        mep_held_add(&call->held, blocks.layout);
     }
     return blocks;
 }
@@ -69,67 +96,67 @@ MEP_INLINE bool read_fan(mep_coll_call_t *call, fan_t *fan, const mep_side_t *si
     if (fan->own)
         fan->buffer = buffer_of(call, single);
     if (needed)
-        fan->blocks = blocks_of(call, multiple);
+        fan->blocks = blocks_of(call, multiple, call->comm->size);
     if (needed && fan->own)
         check_alias(call, single, fan->own, multiple, &fan->blocks);
     return !call->error;
 }
 
-int mep_barrier(MPI_Comm comm)
+int mep_barrier_in(const mep_form_t *form)
 {
     mep_coll_call_t call;
 
-    if (!mep_coll_begin(&call, comm))
+    if (!mep_coll_begin(&call, form))
         return MEP_PASS;
     mep_coll_barrier(&call.coll);
     return mep_coll_end(&call);
 }
 
-int mep_bcast(void *buf, MPI_Count count, MPI_Datatype type, int root, MPI_Comm comm)
+int mep_bcast_in(const mep_form_t *form, void *buf, MPI_Count count, MPI_Datatype type, int root)
 {
     mep_coll_call_t call;
 
-    if (!mep_coll_begin_rooted(&call, comm, root))
+    if (!mep_coll_begin_rooted(&call, form, root))
         return MEP_PASS;
 
     mep_buffer_t buffer = buffer_of(&call, MEP_EVEN(buf, count, type));
     if (!call.error && buffer.bytes)
         mep_coll_bcast(&call.coll, &buffer, root);
-    if (call.coll.fell_short && mep_coll_policy.refuses_aliases)
+    if (call.coll.pipeline.fell_short && mep_coll_policy.refuses_aliases)
         mep_coll_refuse(&call, MPI_ERR_OTHER);
     return mep_coll_end(&call);
 }
 
-int mep_gather_sides(const mep_side_t *send, const mep_side_t *recv, int root, MPI_Comm comm)
+int mep_gather_in(const mep_form_t *form, const mep_side_t *send, const mep_side_t *recv, int root)
 {
     mep_coll_call_t call;
     fan_t fan;
 
-    if (!mep_coll_begin_rooted(&call, comm, root))
+    if (!mep_coll_begin_rooted(&call, form, root))
         return MEP_PASS;
     if (read_fan(&call, &fan, send, recv, call.comm->rank == root))
         mep_coll_gather(&call.coll, fan.own, &fan.blocks, root, !recv->varied);
     return mep_coll_end(&call);
 }
 
-int mep_scatter_sides(const mep_side_t *send, const mep_side_t *recv, int root, MPI_Comm comm)
+int mep_scatter_in(const mep_form_t *form, const mep_side_t *send, const mep_side_t *recv, int root)
 {
     mep_coll_call_t call;
     fan_t fan;
 
-    if (!mep_coll_begin_rooted(&call, comm, root))
+    if (!mep_coll_begin_rooted(&call, form, root))
         return MEP_PASS;
     if (read_fan(&call, &fan, recv, send, call.comm->rank == root))
         mep_coll_scatter(&call.coll, &fan.blocks, fan.own, root, !send->varied);
     return mep_coll_end(&call);
 }
 
-int mep_allgather_sides(const mep_side_t *send, const mep_side_t *recv, MPI_Comm comm)
+int mep_allgather_in(const mep_form_t *form, const mep_side_t *send, const mep_side_t *recv)
 {
     mep_coll_call_t call;
     fan_t fan;
 
-    if (!mep_coll_begin(&call, comm))
+    if (!mep_coll_begin(&call, form))
         return MEP_PASS;
     if (read_fan(&call, &fan, send, recv, true))
         mep_coll_allgather(&call.coll, fan.own, &fan.blocks);
@@ -145,20 +172,37 @@ static bool is_alias(const mep_side_t *send, const mep_side_t *recv, const mep_b
            (in->plain_bytes || in->layout);
 }
 
-int mep_alltoall_sides(const mep_side_t *send, const mep_side_t *recv, MPI_Comm comm)
+int mep_alltoall_in(const mep_form_t *form, const mep_side_t *send, const mep_side_t *recv)
 {
     mep_coll_call_t call;
 
-    if (!mep_coll_begin(&call, comm))
+    if (!mep_coll_begin(&call, form))
         return MEP_PASS;
 
-    mep_blocks_t in = blocks_of(&call, recv), out;
+    mep_blocks_t in = blocks_of(&call, recv, call.comm->size), out;
     bool aliased = is_alias(send, recv, &in), in_place = aliased || send->buf == MPI_IN_PLACE;
     if (aliased && mep_coll_policy.refuses_aliases)
         mep_coll_refuse(&call, MPI_ERR_BUFFER);
     if (!in_place)
-        out = blocks_of(&call, send);
+        out = blocks_of(&call, send, call.comm->size);
     if (!call.error)
         mep_coll_alltoall(&call.coll, in_place ? NULL : &out, &in);
+    return mep_coll_end(&call);
+}
+
+int mep_neighbours_in(const mep_form_t *form, const mep_side_t *send, const mep_side_t *recv,
+                      bool one_block)
+{
+    mep_comm_t *comm = mep_coll_comm(form->comm);
+    const mep_neighbours_t *neighbours = comm ? mep_topology_neighbours(comm) : NULL;
+    mep_coll_call_t call;
+
+    if (!neighbours || !mep_coll_begin(&call, form))
+        return MEP_PASS;
+
+    mep_blocks_t out = blocks_of(&call, send, neighbours->destinations);
+    mep_blocks_t in = blocks_of(&call, recv, neighbours->sources);
+    if (!call.error)
+        mep_coll_neighbours(&call.coll, neighbours, &out, one_block, &in);
     return mep_coll_end(&call);
 }

@@ -3,14 +3,16 @@
 #define MEP_INTERPOSE_COLL_OPERATIONS_H
 
 #include "interpose/abi/host.h"
-#include "lib/coll/kernels.h"
+#include "lib/coll/reducer.h"
 
 typedef struct {
-    mep_kernel_fn *kernel; /* NULL if the reduction is the MPI library's */
-    size_t size;           /* of an element */
+    const mep_reducer_t *reducer; /* NULL if we have none */
+    size_t size;                  /* of an element */
+    bool has_gaps;
 } mep_reduce_op_t;
 
 void mep_reduce_ops_open(void);
 mep_reduce_op_t mep_reduce_op_find(MPI_Datatype type, MPI_Op op);
+bool mep_reduce_op_is_users(MPI_Op op);
 
 #endif

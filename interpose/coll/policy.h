@@ -1,4 +1,4 @@
-/* Who does the blocking collectives: multiep or the MPI library. Fixed at start-up. */
+/* Who does the collectives: multiep or the MPI library. Fixed at start-up. */
 #ifndef MEP_INTERPOSE_COLL_POLICY_H
 #define MEP_INTERPOSE_COLL_POLICY_H
 

@@ -2,96 +2,160 @@
 
 #include "interpose/coll/call.h"
 #include "interpose/coll/operations.h"
+#include "interpose/coll/user_op.h"
+#include "lib/coll/actions.h"
 
-/* The standard has all members give the same datatype and operation, so all find the same. */
-MEP_INLINE bool begin(mep_coll_call_t *call, mep_reduce_op_t *operation, MPI_Datatype type,
-                      MPI_Op op, MPI_Comm comm)
+typedef struct {
+    mep_coll_call_t call;
+    mep_reduction_t reduction;
+    mep_reduce_op_t operation; /* without a reducer, it is the program's */
+    mep_user_op_t user;
+    mep_buffer_t result; /* if it must be unpacked; else empty */
+    mep_scratch_t packed;
+} reduce_t;
+
+/* The standard has all members give the same datatype and operation, so all find the same. The
+ * program's operations run only on its own threads, which a request cannot count on. */
+MEP_INLINE bool begin(reduce_t *self, const mep_form_t *form, const mep_operands_t *operands,
+                      int root)
 {
-    return mep_coll_begin(call, comm) && (*operation = mep_reduce_op_find(type, op)).kernel;
+    if (!mep_coll_comm(form->comm))
+        return false;
+    self->operation = mep_reduce_op_find(operands->type, operands->op);
+    self->result.bytes = 0;
+    self->packed.allocated = NULL;
+    return (self->operation.reducer ||
+            (form->kind == MEP_FORM_BLOCKING && mep_reduce_op_is_users(operands->op))) &&
+           mep_coll_begin_rooted(&self->call, form, root);
 }
 
-/* `kept` of the `count` elements end up in `recvbuf`. */
-MEP_INLINE mep_reduction_t describe(mep_coll_call_t *call, mep_reduce_op_t operation,
-                                    const void *sendbuf, void *recvbuf, MPI_Count count,
-                                    MPI_Count kept)
+/* For elements whose datatype has to be looked at. Those with gaps are reduced in a packed copy. */
+MEP_NOINLINE static void describe_by_type(reduce_t *self, const mep_operands_t *operands,
+                                          MPI_Count count, MPI_Count kept)
 {
-    const void *in = sendbuf == MPI_IN_PLACE ? recvbuf : sendbuf;
+    mep_coll_call_t *call = &self->call;
+    mep_reduction_t *reduction = &self->reduction;
+    mep_buffer_t in, out;
 
+    call->error = mep_type_buffer(reduction->in, count, operands->type, call->comm->handle, &in);
+    if (!call->error)
+        call->error =
+            mep_type_buffer(reduction->out, kept, operands->type, call->comm->handle, &out);
+    if (call->error || !(reduction->bytes = in.bytes))
+        return;
+
+    const mep_type_t *type = mep_type_find(operands->type);
+    self->operation.size = type->layout->bytes;
+    if (!reduction->reducer) {
+        mep_user_op_init(&self->user, operands->op, operands->type, type);
+        reduction->reducer = &self->user.reducer;
+    }
+    if (type->plain_bytes)
+        return;
+    mep_held_add(&call->held, type->layout);
+    reduction->in = reduction->out = mep_scratch_alloc(&call->coll, &self->packed, in.bytes);
+    self->result = out;
+    mep_coll_copy(&call->coll, mep_plain(reduction->out, in.bytes), in);
+}
+
+/* `kept` of the `count` elements end up in `recvbuf`. False if there is nothing to do. */
+MEP_INLINE bool describe(reduce_t *self, const mep_operands_t *operands, void *recvbuf,
+                         MPI_Count count, MPI_Count kept)
+{
+    const void *in = operands->sendbuf == MPI_IN_PLACE ? operands->recvbuf : operands->sendbuf;
+    bool by_type = !self->operation.reducer || self->operation.has_gaps;
+
+    self->reduction = (mep_reduction_t){in, recvbuf, (size_t)count * self->operation.size,
+                                        self->operation.reducer};
     if (MEP_UNLIKELY(count < 0))
-        mep_coll_refuse(call, MPI_ERR_COUNT);
-    else if (MEP_UNLIKELY((count && (!in || in == MPI_IN_PLACE)) ||
-                          (kept && (!recvbuf || recvbuf == MPI_IN_PLACE ||
-                                    (sendbuf == recvbuf && mep_coll_policy.refuses_aliases)))))
-        mep_coll_refuse(call, MPI_ERR_BUFFER);
-    return (mep_reduction_t){in, recvbuf, (size_t)count * operation.size, operation.kernel};
+        mep_coll_refuse(&self->call, MPI_ERR_COUNT);
+    else if (MEP_UNLIKELY(
+                 (count && in == MPI_IN_PLACE) ||
+                 (kept && (recvbuf == MPI_IN_PLACE ||
+                           (operands->sendbuf == recvbuf && mep_coll_policy.refuses_aliases))) ||
+                 (self->operation.reducer && ((count && !in) || (kept && !recvbuf)))))
+        mep_coll_refuse(&self->call, MPI_ERR_BUFFER);
+    else if (by_type && !self->call.error)
+        describe_by_type(self, operands, count, kept);
+    return !self->call.error && self->reduction.bytes;
 }
 
-int mep_reduce(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype type, MPI_Op op,
-               int root, MPI_Comm comm)
+MEP_INLINE int end(reduce_t *self)
 {
-    mep_coll_call_t call;
-    mep_reduce_op_t operation;
-
-    if (!begin(&call, &operation, type, op, comm) || (unsigned)root >= (unsigned)call.comm->size)
-        return MEP_PASS;
-
-    bool keeps = call.comm->rank == root;
-    mep_reduction_t reduction =
-        describe(&call, operation, sendbuf, keeps ? recvbuf : NULL, count, keeps ? count : 0);
-    if (!call.error)
-        mep_coll_reduce(&call.coll, &reduction, root);
-    return mep_coll_end(&call);
+    if (self->result.bytes)
+        mep_coll_copy(&self->call.coll, self->result,
+                      mep_plain(self->reduction.out, self->result.bytes));
+    mep_scratch_free(&self->call.coll, &self->packed);
+    return mep_coll_end(&self->call);
 }
 
-int mep_allreduce(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype type, MPI_Op op,
-                  MPI_Comm comm)
+int mep_reduce_in(const mep_form_t *form, const mep_operands_t *operands, MPI_Count count, int root)
 {
-    mep_coll_call_t call;
-    mep_reduce_op_t operation;
+    reduce_t self;
 
-    if (!begin(&call, &operation, type, op, comm))
+    if (!begin(&self, form, operands, root))
         return MEP_PASS;
 
-    mep_reduction_t reduction = describe(&call, operation, sendbuf, recvbuf, count, count);
-    if (!call.error)
-        mep_coll_allreduce(&call.coll, &reduction);
-    return mep_coll_end(&call);
+    bool keeps = self.call.comm->rank == root;
+    if (!keeps && count && operands->sendbuf == MPI_IN_PLACE)
+        mep_coll_refuse(&self.call, MPI_ERR_BUFFER);
+    if (describe(&self, operands, keeps ? operands->recvbuf : NULL, count, keeps ? count : 0))
+        mep_coll_reduce(&self.call.coll, &self.reduction, root);
+    return end(&self);
 }
 
-int mep_reduce_scatter_block(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype type,
-                             MPI_Op op, MPI_Comm comm)
+int mep_allreduce_in(const mep_form_t *form, const mep_operands_t *operands, MPI_Count count)
 {
-    mep_coll_call_t call;
-    mep_reduce_op_t operation;
+    reduce_t self;
 
-    if (!begin(&call, &operation, type, op, comm))
+    if (!begin(&self, form, operands, 0))
         return MEP_PASS;
-
-    mep_blocks_t shares = {.plain_bytes = operation.size, .count = (size_t)count};
-    mep_reduction_t reduction =
-        describe(&call, operation, sendbuf, recvbuf, count * call.comm->size, count);
-    if (!call.error)
-        mep_coll_reduce_scatter(&call.coll, &reduction, &shares);
-    return mep_coll_end(&call);
+    if (describe(&self, operands, operands->recvbuf, count, count))
+        mep_coll_allreduce(&self.call.coll, &self.reduction);
+    return end(&self);
 }
 
-int mep_reduce_scatter_counted(const void *sendbuf, void *recvbuf, mep_numbers_t counts,
-                               MPI_Datatype type, MPI_Op op, MPI_Comm comm)
+int mep_scan_in(const mep_form_t *form, const mep_operands_t *operands, MPI_Count count,
+                bool exclusive)
 {
-    mep_coll_call_t call;
-    mep_reduce_op_t operation;
+    reduce_t self;
 
-    if (!begin(&call, &operation, type, op, comm))
+    if (!begin(&self, form, operands, 0))
         return MEP_PASS;
 
-    MPI_Count total = mep_coll_total(&call, counts);
-    if (call.error)
-        return mep_coll_end(&call);
+    bool keeps = !exclusive || self.call.comm->rank > 0;
+    if (describe(&self, operands, keeps ? operands->recvbuf : NULL, count, keeps ? count : 0))
+        mep_coll_scan(&self.call.coll, &self.reduction, exclusive);
+    return end(&self);
+}
 
-    mep_blocks_t shares = {.plain_bytes = operation.size, .counts = counts};
-    mep_reduction_t reduction = describe(&call, operation, sendbuf, recvbuf, total,
-                                         mep_numbers_at(counts, call.comm->rank));
-    if (!call.error)
-        mep_coll_reduce_scatter(&call.coll, &reduction, &shares);
-    return mep_coll_end(&call);
+int mep_reduce_scatter_block_in(const mep_form_t *form, const mep_operands_t *operands,
+                                MPI_Count count)
+{
+    reduce_t self;
+
+    if (!begin(&self, form, operands, 0))
+        return MEP_PASS;
+    if (describe(&self, operands, operands->recvbuf, count * self.call.comm->size, count))
+        mep_coll_reduce_scatter(
+            &self.call.coll, &self.reduction,
+            &(mep_blocks_t){.plain_bytes = self.operation.size, .count = (size_t)count});
+    return end(&self);
+}
+
+int mep_reduce_scatter_in(const mep_form_t *form, const mep_operands_t *operands,
+                          mep_numbers_t counts)
+{
+    reduce_t self;
+
+    if (!begin(&self, form, operands, 0))
+        return MEP_PASS;
+
+    MPI_Count total = mep_coll_total(&self.call, counts, self.call.comm->size);
+    if (!self.call.error && describe(&self, operands, operands->recvbuf, total,
+                                     mep_numbers_at(counts, self.call.comm->rank)))
+        mep_coll_reduce_scatter(
+            &self.call.coll, &self.reduction,
+            &(mep_blocks_t){.plain_bytes = self.operation.size, .counts = counts});
+    return end(&self);
 }

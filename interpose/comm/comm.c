@@ -59,6 +59,7 @@ void mep_comm_release(mep_comm_t *comm)
     if (mep_comm_is_carried(comm) && mep_job.engine.endpoint_count > 1)
         mep_spreader_forget(&mep_job.spreader, comm->context);
     mep_members_release(comm->members);
+    free(MEP_LOAD_RELAXED(&comm->neighbours));
     free(comm->thread_routers);
     free(comm);
 }

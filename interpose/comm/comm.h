@@ -4,6 +4,7 @@
 #define MEP_INTERPOSE_COMM_COMM_H
 
 #include "interpose/process/job.h"
+#include "lib/base/hash.h"
 #include "lib/base/table.h"
 #include "lib/spread/router.h"
 
@@ -12,10 +13,19 @@
 enum {
     MEP_CONTEXT_POINT_TO_POINT,
     MEP_CONTEXT_COLLECTIVE,
-    MEP_CONTEXT_NONBLOCKING_COLLECTIVE,
+    MEP_CONTEXT_PRIVATE, /* matches partitioned calls; the kind of those from the next function */
     MEP_CONTEXTS_PER_SHADOW,
     MEP_CONTEXTS_PER_COMM = MEP_CONTEXTS_PER_SHADOW * MEP_MAX_ENDPOINTS
 };
+
+/* A context for one request on each member. It lies outside the communicator's range, and meets
+ * that of another request by a chance of 2^-61. */
+static inline uint64_t mep_context_private(uint64_t first, uint64_t number)
+{
+    uint64_t hash = mep_hash_mix(first, number) >> 1;
+
+    return hash - hash % MEP_CONTEXTS_PER_SHADOW + MEP_CONTEXT_PRIVATE;
+}
 
 static inline bool mep_context_is_of(uint64_t first, uint64_t context)
 {
@@ -70,7 +80,7 @@ typedef enum { MEP_COMM_UNUSED, MEP_COMM_REBINDING, MEP_COMM_USED } mep_comm_use
  * the calls gives each one a number that the members agree on. */
 typedef struct {
     MPI_Comm comm;
-    uint64_t duplicates, nonblocking_collectives;
+    uint64_t duplicates, collective_requests;
 } mep_shadow_t;
 
 typedef struct mep_comm {
@@ -86,9 +96,10 @@ typedef struct mep_comm {
     MPI_Comm handle;
     int peers; /* the size of the remote group, or else `size` */
     bool is_inter;
-    mep_members_t *members; /* of a tracked intracommunicator */
-    mep_hints_t hints;      /* this rank's */
-    int own_home;           /* the endpoint that it has without hints */
+    mep_members_t *members;                      /* of a tracked intracommunicator */
+    _Atomic(struct mep_neighbours *) neighbours; /* from the first neighbourhood collective on */
+    mep_hints_t hints;                           /* this rank's */
+    int own_home;                                /* the endpoint that it has without hints */
     const char *why_bound;
     mep_shadow_t *shadows;        /* under the thread mapping */
     mep_router_t *thread_routers; /* one for each of those */

@@ -24,6 +24,7 @@
 #include "lib/endpoint/engine.h"
 #include "lib/pin/apply.h"
 #include "lib/pin/watch.h"
+#include "lib/transport/shm/cross_memory.h"
 
 static enum { UNSEEN, IN_HOST_INIT, STARTED } phase;
 static mep_setting_message_t bad_setting;
@@ -126,6 +127,8 @@ static void open_endpoints(int count)
     const mep_share_t *share = &engine->fabric.segment.share;
 
     mep_engine_open(engine, &mep_job.bootstrap, count);
+    if (mep_job.settings.of[MEP_SET_SINGLE_COPY].number)
+        mep_cross_memory_offer(&engine->fabric.segment);
     mep_room_check_addresses(count);
     mep_host_progress_open();
     engine->waits_in_host = mep_activity_waits_in_host;

@@ -14,10 +14,19 @@
 #include "lib/base/log.h"
 #include "lib/pin/apply.h"
 #include "lib/pin/oversubscription.h"
+#include "lib/transport/shm/cross_memory.h"
 
 static mep_setting_message_t map_name(void)
 {
     return mep_setting_choice(MEP_SET_MAP, (int)mep_job.map);
+}
+
+static bool single_copy_is_refused(const mep_segment_t *segment)
+{
+    for (int rank = 1; segment->token && rank < mep_job.size; rank++)
+        if (mep_segment_reaches(segment, rank))
+            return !mep_cross_memory_prove(segment, rank);
+    return false;
 }
 
 static void describe_endpoints(void)
@@ -35,6 +44,10 @@ static void describe_endpoints(void)
         mep_log_info("communicators that span nodes are passed to the host");
     if (!engine->biased_locks)
         mep_log_info("endpoints use atomic locks, which are slower: membarrier is not allowed");
+    if (mep_job.settings.of[MEP_SET_VERBOSE].number &&
+        single_copy_is_refused(&engine->fabric.segment))
+        mep_log_info("long messages take two copies even while a rank computes: process_vm_readv "
+                     "does not reach the other ranks");
 }
 
 void mep_summary_at_start(void)
@@ -90,7 +103,7 @@ typedef struct {
 
 /* Each field is summed over the ranks. */
 typedef struct {
-    uint64_t shm, net, changes;
+    uint64_t shm, net, single_copy_bytes, changes;
     mep_passed_calls_t passed;
 } traffic_t;
 
@@ -108,6 +121,7 @@ static usage_t own_usage(traffic_t *traffic)
 
         traffic->shm += usage.shm;
         traffic->net += usage.net;
+        traffic->single_copy_bytes += usage.single_copy_bytes;
         own.carried |= usage.shm || usage.net;
     }
     return own;
@@ -160,6 +174,8 @@ static void describe_traffic(const traffic_t *total)
 {
     mep_log_info("messages carried: %" PRIu64 " by shm, %" PRIu64 " by ofi", total->shm,
                  total->net);
+    if (total->single_copy_bytes)
+        mep_log_info("bytes moved by a single copy: %" PRIu64, total->single_copy_bytes);
     if (total->changes)
         mep_log_info("changes of rule: %" PRIu64, total->changes);
     for (mep_comm_path_t path = 0; path < MEP_COMM_CARRIED; path++)

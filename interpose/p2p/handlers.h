@@ -33,6 +33,16 @@ int mep_sendrecv_replace(void *buf, MPI_Count count, MPI_Datatype type, int dest
 int mep_isendrecv_replace(void *buf, MPI_Count count, MPI_Datatype type, int dest, int sendtag,
                           int source, int recvtag, MPI_Comm handle, MPI_Request *request);
 
+/* In partitioned.c. */
+int mep_psend_init(const void *buf, int partitions, MPI_Count count, MPI_Datatype type, int dest,
+                   int tag, MPI_Comm handle, MPI_Info info, MPI_Request *request);
+int mep_precv_init(void *buf, int partitions, MPI_Count count, MPI_Datatype type, int source,
+                   int tag, MPI_Comm handle, MPI_Info info, MPI_Request *request);
+int mep_pready(int partition, MPI_Request handle);
+int mep_pready_range(int first, int last, MPI_Request handle);
+int mep_pready_list(int length, const int partitions[], MPI_Request handle);
+int mep_parrived(MPI_Request handle, int partition, int *flag);
+
 /* In probe.c. */
 int mep_probe(int source, int tag, MPI_Comm handle, MPI_Status *status);
 int mep_iprobe(int source, int tag, MPI_Comm handle, int *flag, MPI_Status *status);

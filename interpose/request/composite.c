@@ -5,7 +5,7 @@
 #include "interpose/comm/comm.h"
 #include "lib/base/assert.h"
 
-enum { MOST_COMPOSITES = 1 << 23 };
+enum { MOST_COMPOSITES = 1 << 23, MOST_CACHED = 32 };
 
 _Static_assert(sizeof(mep_composite_t) <= MEP_COMPOSITE_BYTES, "a composite fits its place");
 _Static_assert((int)MOST_COMPOSITES <= (int)MEP_FIRST_COMPOSITE_NUMBER,
@@ -26,19 +26,52 @@ static const mep_composite_ops_t *ops_of(const mep_composite_t *composite)
     return MEP_LOAD_RELAXED(&composite->ops);
 }
 
-void *mep_composite_new(const mep_composite_ops_t *ops, MPI_Request *handle)
+static mep_composite_t *take_shared(void)
 {
     pthread_mutex_lock(&mutex);
     mep_composite_t *composite = first_free;
     if (composite)
         first_free = composite->next_free;
     pthread_mutex_unlock(&mutex);
-
-    if (!composite && !(composite = mep_arena_take(&mep_composite_arena, MEP_COMPOSITE_BYTES)))
-        mep_fatal(
-            "no room for more than %zu persistent requests at once; free some, or raise ulimit -v",
-            MEP_LOAD_RELAXED(&mep_composite_arena.used) / MEP_COMPOSITE_BYTES);
+    if (composite)
+        return composite;
+    if (!(composite = mep_arena_take(&mep_composite_arena, MEP_COMPOSITE_BYTES)))
+        mep_fatal("no room for more than %zu persistent or collective requests at once; free some, "
+                  "or raise ulimit -v",
+                  MEP_LOAD_RELAXED(&mep_composite_arena.used) / MEP_COMPOSITE_BYTES);
     mep_abi_prefix_init(&composite->prefix, mep_composite_number(composite));
+    return composite;
+}
+
+static mep_composite_t *take(mep_thread_t *self)
+{
+    mep_composite_t *composite = self->composite_cache;
+
+    if (!composite)
+        return take_shared();
+    self->composite_cache = composite->next_free;
+    self->cached_composites--;
+    return composite;
+}
+
+static void give_back(mep_composite_t *composite, mep_thread_t *self)
+{
+    if (self->cached_composites < MOST_CACHED) {
+        composite->next_free = self->composite_cache;
+        self->composite_cache = composite;
+        self->cached_composites++;
+        return;
+    }
+    pthread_mutex_lock(&mutex);
+    composite->next_free = first_free;
+    first_free = composite;
+    pthread_mutex_unlock(&mutex);
+}
+
+void *mep_composite_new(const mep_composite_ops_t *ops, MPI_Request *handle)
+{
+    mep_composite_t *composite = take(mep_thread_self());
+
     MEP_STORE_RELAXED(&composite->ops, ops);
     MEP_STORE_RELAXED(&composite->phase, ops->start ? MEP_INACTIVE : MEP_RUNNING);
     *handle = mep_composite_handle(composite);
@@ -120,10 +153,7 @@ void mep_composite_free(mep_composite_t *composite)
     deactivate(composite);
     if (ops_of(composite)->free)
         ops_of(composite)->free(composite->state);
-    pthread_mutex_lock(&mutex);
-    composite->next_free = first_free;
-    first_free = composite;
-    pthread_mutex_unlock(&mutex);
+    give_back(composite, mep_thread_self());
 }
 
 bool mep_composite_retire(mep_composite_t *composite)

@@ -44,7 +44,7 @@ typedef struct {
     void (*free)(void *state);
 } mep_composite_ops_t;
 
-enum { MEP_COMPOSITE_STATE_BYTES = 224 };
+enum { MEP_COMPOSITE_STATE_BYTES = 160 };
 
 typedef enum { MEP_INACTIVE, MEP_RUNNING, MEP_COMPLETE } mep_phase_t;
 
@@ -69,6 +69,14 @@ void *mep_composite_new(const mep_composite_ops_t *ops, MPI_Request *handle);
         _Static_assert(sizeof(type) <= MEP_COMPOSITE_STATE_BYTES, "the state must fit"); \
         (type *)mep_composite_new(ops, handle);                                          \
     })
+
+/* The state of a request of that kind, or NULL for any other handle. */
+MEP_INLINE void *mep_composite_state(MPI_Request handle, const mep_composite_ops_t *ops)
+{
+    mep_composite_t *composite = mep_handle_is_composite(handle) ? mep_composite_of(handle) : NULL;
+
+    return composite && MEP_LOAD_RELAXED(&composite->ops) == ops ? composite->state : NULL;
+}
 
 /* The rest is for request.c, and calls those functions. */
 int mep_composite_start(mep_composite_t *composite);

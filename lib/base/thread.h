@@ -36,6 +36,8 @@ typedef struct mep_thread {
     unsigned turns_to_skip, vain_looks; /* see lib/endpoint/turn.h */
     unsigned until_sample;              /* see lib/spread/samples.h */
     _Atomic(struct mep_thread_samples *) samples;
+    void *composite_cache; /* see interpose/request/composite.h */
+    unsigned cached_composites;
     struct mep_thread *next, *next_free;
 } mep_thread_t;
 

@@ -1,4 +1,6 @@
 libmep_a_SOURCES += \
+	lib/coll/actions.c \
+	lib/coll/actions.h \
 	lib/coll/allgather.c \
 	lib/coll/allreduce.c \
 	lib/coll/alltoall.c \
@@ -9,12 +11,17 @@ libmep_a_SOURCES += \
 	lib/coll/gather.c \
 	lib/coll/group.c \
 	lib/coll/group.h \
-	lib/coll/helpers.h \
 	lib/coll/kernels.c \
 	lib/coll/kernels.h \
+	lib/coll/neighbours.c \
+	lib/coll/pair_kernels.c \
 	lib/coll/pipeline.c \
 	lib/coll/pipeline.h \
 	lib/coll/reduce.c \
 	lib/coll/reduce_scatter.c \
+	lib/coll/reducer.h \
 	lib/coll/ring.c \
+	lib/coll/scan.c \
+	lib/coll/schedule.c \
+	lib/coll/schedule.h \
 	lib/coll/team.h

@@ -8,16 +8,15 @@ static void linear(mep_coll_t *coll, mep_buffer_t own, const mep_blocks_t *block
 {
     const mep_team_t *team = &coll->group->all;
     mep_buffer_t block = mep_blocks_at(blocks, team->me);
-    mep_pipeline_t pipeline;
 
-    mep_pipeline_start(coll, &pipeline, team, own, &block);
+    mep_coll_begin_multicast(coll, team, own, &block);
     for (int member = 0; member < team->size; member++) {
         mep_sink_t sink = {.buffer = mep_blocks_at(blocks, member)};
 
         if (member != team->me && sink.buffer.bytes)
-            mep_pipeline_receive_while_sending(coll, team->ranks[member], &sink, &pipeline);
+            mep_coll_receive(coll, team->ranks[member], &sink);
     }
-    mep_pipeline_finish(coll, &pipeline);
+    mep_coll_flush(coll);
 }
 
 /* The ring goes node by node, so each block enters each node once. */
@@ -33,8 +32,8 @@ static void by_ring(mep_coll_t *coll, const mep_blocks_t *blocks)
         int outgoing = group->by_node[mep_team_wrap(team, me - step)];
         int incoming = group->by_node[mep_team_wrap(team, me - step - 1)];
 
-        mep_pipeline_exchange(coll, next, mep_blocks_at(blocks, outgoing), previous,
-                              &(mep_sink_t){.buffer = mep_blocks_at(blocks, incoming)});
+        mep_coll_exchange(coll, next, mep_blocks_at(blocks, outgoing), previous,
+                          &(mep_sink_t){.buffer = mep_blocks_at(blocks, incoming)});
     }
 }
 
@@ -75,10 +74,9 @@ static void bruck(mep_coll_t *coll, const mep_team_t *team, const packed_t *pack
 
         for (size_t i = 0; hierarchical && i < MEP_COUNT_OF(bounds); i++)
             bounds[i] = blocks_of_nodes(coll->group, bounds[i]);
-        mep_pipeline_exchange(coll, mep_team_rank(team, team->me - held),
-                              packed_span(packed, 0, bounds[0]),
-                              mep_team_rank(team, team->me + held),
-                              &(mep_sink_t){.buffer = packed_span(packed, bounds[1], bounds[2])});
+        mep_coll_exchange(coll, mep_team_rank(team, team->me - held),
+                          packed_span(packed, 0, bounds[0]), mep_team_rank(team, team->me + held),
+                          &(mep_sink_t){.buffer = packed_span(packed, bounds[1], bounds[2])});
     }
 }
 
@@ -86,14 +84,13 @@ static void exchange_hierarchical(mep_coll_t *coll, const packed_t *packed, mep_
 {
     const mep_group_t *group = coll->group;
     mep_buffer_t whole = packed_span(packed, 0, group->all.size);
-    mep_coll_batch_t batch = {0};
 
     if (group->node.me != 0)
-        mep_coll_batch_post(coll, &batch, MEP_COLL_SEND, group->node.ranks[0], own);
+        mep_coll_post(coll, MEP_POST_SEND, group->node.ranks[0], own);
     for (int local_rank = 1; group->node.me == 0 && local_rank < group->node.size; local_rank++)
-        mep_coll_batch_post(coll, &batch, MEP_COLL_RECEIVE, group->node.ranks[local_rank],
-                            packed_span(packed, local_rank, local_rank + 1));
-    mep_coll_batch_wait(coll, &batch);
+        mep_coll_post(coll, MEP_POST_RECEIVE, group->node.ranks[local_rank],
+                      packed_span(packed, local_rank, local_rank + 1));
+    mep_coll_flush(coll);
     if (group->node.me == 0)
         bruck(coll, &group->leaders, packed, true);
     mep_team_bcast(coll, &group->node, &whole, 0);
@@ -106,7 +103,7 @@ static void by_packing(mep_coll_t *coll, const mep_blocks_t *blocks, size_t tota
     int size = group->all.size, mine = hierarchical ? group->node.me : 0;
     size_t index_bytes = ((size_t)size + 1) * sizeof(size_t);
     mep_scratch_t scratch;
-    void *memory = mep_scratch_alloc(&scratch, index_bytes + total);
+    void *memory = mep_scratch_alloc(coll, &scratch, index_bytes + total);
     packed_t packed = {(char *)memory + index_bytes, memory,
                        hierarchical ? group->starts[group->leaders.me] : group->all.me};
     mep_buffer_t own = mep_blocks_at(blocks, group->all.me);
@@ -114,19 +111,17 @@ static void by_packing(mep_coll_t *coll, const mep_blocks_t *blocks, size_t tota
     packed.offsets[0] = 0;
     for (int i = 0; i < size; i++)
         packed.offsets[i + 1] = packed.offsets[i] + packed_block(group, &packed, blocks, i).bytes;
-    if (mine == 0 && own.bytes)
-        mep_buffer_read(&own, 0, packed.data, own.bytes);
+    if (mine == 0)
+        mep_coll_copy(coll, packed_span(&packed, 0, 1), own);
     if (hierarchical)
         exchange_hierarchical(coll, &packed, own);
     else
         bruck(coll, &group->all, &packed, false);
-    for (int i = 0; i < size; i++) {
-        mep_buffer_t block = packed_block(group, &packed, blocks, i);
-
-        if (i != mine && block.bytes)
-            mep_buffer_write(&block, 0, packed.data + packed.offsets[i], block.bytes);
-    }
-    mep_scratch_free(&scratch);
+    for (int i = 0; i < size; i++)
+        if (i != mine)
+            mep_coll_copy(coll, packed_block(group, &packed, blocks, i),
+                          packed_span(&packed, i, i + 1));
+    mep_scratch_free(coll, &scratch);
 }
 
 static size_t total_bytes(const mep_blocks_t *blocks, int size)
@@ -150,7 +145,7 @@ void mep_coll_allgather(mep_coll_t *coll, const mep_buffer_t *own, const mep_blo
         return;
     }
     if (own)
-        mep_coll_copy(coll, &block, own);
+        mep_coll_copy(coll, block, *own);
     if (large)
         by_ring(coll, blocks);
     else if (total)

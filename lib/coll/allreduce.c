@@ -28,8 +28,7 @@ MEP_INLINE void recursive_doubling(mep_coll_t *coll, const pof2_t *pof2, mep_red
         int partner = partner_of(pof2, bit);
 
         sink.operand_first = !(pof2->me & bit);
-        mep_pipeline_exchange(coll, partner, mep_plain(reduction.in, reduction.bytes), partner,
-                              &sink);
+        mep_coll_exchange(coll, partner, mep_plain(reduction.in, reduction.bytes), partner, &sink);
         reduction.in = reduction.out;
     }
 }
@@ -44,19 +43,20 @@ static void recursive_halving(mep_coll_t *coll, const pof2_t *pof2, mep_reductio
         return;
     }
 
-    size_t middle = mep_align_up(reduction.bytes / 2, MEP_KERNEL_GRAIN);
+    size_t middle = reduction.bytes / 2 - reduction.bytes / 2 % reduction.reducer->grain;
     mep_span_t low = {0, middle}, high = {middle, reduction.bytes - middle};
     mep_span_t kept = pof2->me & bit ? high : low, given = pof2->me & bit ? low : high;
     mep_sink_t sink = mep_sink_reducing(&reduction, kept.offset, kept.bytes);
     char *half = sink.buffer.base;
     int partner = partner_of(pof2, bit);
 
-    mep_pipeline_exchange(coll, partner, mep_plain(reduction.in + given.offset, given.bytes),
-                          partner, &sink);
-    recursive_halving(coll, pof2, (mep_reduction_t){half, half, kept.bytes, reduction.kernel},
+    sink.operand_first = !(pof2->me & bit);
+    mep_coll_exchange(coll, partner, mep_plain(reduction.in + given.offset, given.bytes), partner,
+                      &sink);
+    recursive_halving(coll, pof2, (mep_reduction_t){half, half, kept.bytes, reduction.reducer},
                       2 * bit);
     sink = mep_sink_plain(reduction.out + given.offset, given.bytes);
-    mep_pipeline_exchange(coll, partner, mep_plain(half, kept.bytes), partner, &sink);
+    mep_coll_exchange(coll, partner, mep_plain(half, kept.bytes), partner, &sink);
 }
 
 static void in_pof2(mep_coll_t *coll, const mep_team_t *team, mep_reduction_t reduction)
@@ -71,16 +71,16 @@ static void in_pof2(mep_coll_t *coll, const mep_team_t *team, mep_reduction_t re
 
     int neighbour = team->ranks[team->me ^ 1];
     if (team->me % 2) {
-        mep_pipeline_send(coll, neighbour, mep_plain(reduction.in, reduction.bytes));
-        mep_pipeline_receive(coll, neighbour,
-                             &(mep_sink_t){.buffer = mep_plain(reduction.out, reduction.bytes)});
+        mep_coll_send(coll, neighbour, mep_plain(reduction.in, reduction.bytes));
+        mep_coll_receive(coll, neighbour,
+                         &(mep_sink_t){.buffer = mep_plain(reduction.out, reduction.bytes)});
     } else {
         mep_sink_t sink = mep_sink_reducing(&reduction, 0, reduction.bytes);
 
-        mep_pipeline_receive(coll, neighbour, &sink);
+        mep_coll_receive(coll, neighbour, &sink);
         reduction.in = reduction.out;
         recursive_halving(coll, &pof2, reduction, 1);
-        mep_pipeline_send(coll, neighbour, sink.buffer);
+        mep_coll_send(coll, neighbour, sink.buffer);
     }
 }
 
@@ -89,13 +89,13 @@ static void in_team(mep_coll_t *coll, const mep_team_t *team, mep_reduction_t re
     bool is_pof2 = (team->size & (team->size - 1)) == 0;
 
     if (team->size == 1) {
-        if (reduction.in != reduction.out)
-            mep_copy(reduction.out, reduction.in, reduction.bytes);
-    } else if (is_pof2 || !mep_team_suits_ring(team, reduction.bytes)) {
+        mep_coll_copy_bytes(coll, reduction.out, reduction.in, reduction.bytes);
+    } else if (is_pof2 || !mep_team_suits_ring(team, reduction.bytes) ||
+               !mep_reduction_commutes(&reduction)) {
         in_pof2(coll, team, reduction);
     } else {
         mep_team_ring_reduce_scatter(coll, team, &reduction);
-        mep_team_ring_allgather(coll, team, reduction.out, reduction.bytes, -1);
+        mep_team_ring_allgather(coll, team, mep_reduction_chunks(&reduction), -1);
     }
 }
 
@@ -113,7 +113,7 @@ static void hierarchical(mep_coll_t *coll, mep_reduction_t reduction)
 
 static void in_group(mep_coll_t *coll, mep_reduction_t reduction)
 {
-    if (mep_group_is_hierarchical(coll->group))
+    if (mep_group_is_hierarchical(coll->group) && mep_reduction_commutes(&reduction))
         hierarchical(coll, reduction);
     else
         in_team(coll, &coll->group->all, reduction);
@@ -121,17 +121,15 @@ static void in_group(mep_coll_t *coll, mep_reduction_t reduction)
 
 void mep_coll_allreduce(mep_coll_t *coll, const mep_reduction_t *reduction)
 {
-    size_t max_bytes = mep_team_part_bytes(&coll->group->all);
+    size_t max_bytes = mep_reduction_part_bytes(reduction, mep_team_part_bytes(&coll->group->all));
 
     for (size_t offset = 0; offset < reduction->bytes; offset += max_bytes)
-        in_group(coll, (mep_reduction_t){reduction->in + offset, reduction->out + offset,
-                                         MEP_MIN(reduction->bytes - offset, max_bytes),
-                                         reduction->kernel});
+        in_group(coll, mep_reduction_part(reduction, offset, max_bytes));
 }
 
 void mep_coll_barrier(mep_coll_t *coll)
 {
-    char nothing;
+    static char nothing;
 
     in_group(coll, (mep_reduction_t){&nothing, &nothing, 0, NULL});
 }

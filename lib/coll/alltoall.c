@@ -1,4 +1,4 @@
-#include "lib/coll/pipeline.h"
+#include "lib/coll/actions.h"
 
 /* Larger blocks cost more to pass along than Bruck's algorithm saves in messages. */
 enum { MAX_BRUCK_BYTES = 256 };
@@ -14,10 +14,9 @@ static int partner_in(const mep_team_t *team, int round)
 
 static void copy_own(mep_coll_t *coll, const mep_blocks_t *out, const mep_blocks_t *in)
 {
-    mep_buffer_t from = mep_blocks_at(out, coll->group->all.me);
-    mep_buffer_t to = mep_blocks_at(in, coll->group->all.me);
+    int me = coll->group->all.me;
 
-    mep_coll_copy(coll, &to, &from);
+    mep_coll_copy(coll, mep_blocks_at(in, me), mep_blocks_at(out, me));
 }
 
 static bool is_large(const mep_team_t *team, mep_buffer_t block)
@@ -26,8 +25,7 @@ static bool is_large(const mep_team_t *team, mep_buffer_t block)
 }
 
 /* Returns whether there are large blocks too. */
-static bool post_small_blocks(mep_coll_t *coll, mep_coll_batch_t *batch, const mep_blocks_t *out,
-                              const mep_blocks_t *in)
+static bool post_small_blocks(mep_coll_t *coll, const mep_blocks_t *out, const mep_blocks_t *in)
 {
     const mep_team_t *team = &coll->group->all;
     bool any_large = false;
@@ -36,14 +34,14 @@ static bool post_small_blocks(mep_coll_t *coll, mep_coll_batch_t *batch, const m
         int partner = partner_in(team, round);
         mep_buffer_t outgoing = mep_blocks_at(out, partner), incoming = mep_blocks_at(in, partner);
 
+        if (round && round % MEP_COLL_WINDOW == 0)
+            mep_coll_flush(coll);
         if (partner == team->me)
             continue;
-        if (batch->count > MEP_COLL_BATCH_SIZE - 2)
-            mep_coll_batch_wait(coll, batch);
         if (!is_large(team, outgoing))
-            mep_coll_batch_post(coll, batch, MEP_COLL_SEND, team->ranks[partner], outgoing);
+            mep_coll_post(coll, MEP_POST_SEND, team->ranks[partner], outgoing);
         if (!is_large(team, incoming))
-            mep_coll_batch_post(coll, batch, MEP_COLL_RECEIVE, team->ranks[partner], incoming);
+            mep_coll_post(coll, MEP_POST_RECEIVE, team->ranks[partner], incoming);
         any_large |= is_large(team, outgoing) || is_large(team, incoming);
     }
     return any_large;
@@ -59,23 +57,20 @@ static void exchange_large_blocks(mep_coll_t *coll, const mep_blocks_t *out, con
         mep_sink_t sink = {.buffer = mep_blocks_at(in, from)};
 
         if (is_large(team, outgoing) && is_large(team, sink.buffer))
-            mep_pipeline_exchange(coll, team->ranks[to], outgoing, team->ranks[from], &sink);
+            mep_coll_exchange(coll, team->ranks[to], outgoing, team->ranks[from], &sink);
         else if (is_large(team, outgoing))
-            mep_pipeline_send(coll, team->ranks[to], outgoing);
+            mep_coll_send(coll, team->ranks[to], outgoing);
         else if (is_large(team, sink.buffer))
-            mep_pipeline_receive(coll, team->ranks[from], &sink);
+            mep_coll_receive(coll, team->ranks[from], &sink);
     }
 }
 
 static void linear(mep_coll_t *coll, const mep_blocks_t *out, const mep_blocks_t *in)
 {
-    mep_coll_batch_t batch;
-
-    batch.count = 0;
-    if (post_small_blocks(coll, &batch, out, in))
+    if (post_small_blocks(coll, out, in))
         exchange_large_blocks(coll, out, in);
     copy_own(coll, out, in);
-    mep_coll_batch_wait(coll, &batch);
+    mep_coll_flush(coll);
 }
 
 static void in_place(mep_coll_t *coll, const mep_blocks_t *blocks)
@@ -88,29 +83,43 @@ static void in_place(mep_coll_t *coll, const mep_blocks_t *blocks)
 
         if (partner == team->me || !block.bytes)
             continue;
-
-        mep_request_t *send = mep_post_send(
-            coll->endpoint, rank, mep_coll_envelope(coll, MEP_TAG_INLINE), &block, MEP_SEND_COPIED);
-        mep_coll_wait(coll, mep_coll_post_receive(coll, rank, &block));
-        mep_coll_wait(coll, send);
+        mep_coll_post(coll, MEP_POST_SEND_COPY, rank, block);
+        mep_coll_post(coll, MEP_POST_RECEIVE, rank, block);
+        mep_coll_flush(coll);
     }
+}
+
+/* In Bruck's algorithm a step moves the blocks whose number has a bit. They lie in runs of `number`
+ * bytes, with gaps as long. */
+static void pack_runs(const mep_local_t *local)
+{
+    for (size_t done = 0, run = local->number; done < local->to.bytes; done += run)
+        memcpy(local->to.base + done, local->from.base + 2 * done,
+               MEP_MIN(run, local->to.bytes - done));
+}
+
+static void unpack_runs(const mep_local_t *local)
+{
+    for (size_t done = 0, run = local->number; done < local->from.bytes; done += run)
+        memcpy(local->to.base + 2 * done, local->from.base + done,
+               MEP_MIN(run, local->from.bytes - done));
 }
 
 /* Swaps the blocks whose number has `bit` with the ranks that far away. */
 static void bruck_step(mep_coll_t *coll, char *held, size_t bytes, int bit)
 {
     const mep_team_t *team = &coll->group->all;
-    char *outgoing = held + (size_t)team->size * bytes, *end = outgoing;
+    size_t run = (size_t)bit * bytes, all = (size_t)team->size * bytes, rest = all % (2 * run);
+    size_t moved = (all - rest) / 2 + (rest > run ? rest - run : 0);
+    mep_buffer_t runs = mep_plain(held + run, all - run), outgoing = mep_plain(held + all, moved);
+    mep_sink_t sink = mep_sink_plain(held + all + moved, moved);
 
-    for (int number = bit; number < team->size; number = (number + 1) | bit, end += bytes)
-        memcpy(end, held + (size_t)number * bytes, bytes);
-
-    mep_sink_t sink = mep_sink_plain(end, (size_t)(end - outgoing));
-    mep_pipeline_exchange(coll, mep_team_rank(team, team->me + bit),
-                          mep_plain(outgoing, sink.buffer.bytes),
-                          mep_team_rank(team, team->me - bit), &sink);
-    for (int number = bit; number < team->size; number = (number + 1) | bit, end += bytes)
-        memcpy(held + (size_t)number * bytes, end, bytes);
+    mep_coll_do(coll,
+                &(mep_local_t){.run = pack_runs, .to = outgoing, .from = runs, .number = run});
+    mep_coll_exchange(coll, mep_team_rank(team, team->me + bit), outgoing,
+                      mep_team_rank(team, team->me - bit), &sink);
+    mep_coll_do(coll,
+                &(mep_local_t){.run = unpack_runs, .to = runs, .from = sink.buffer, .number = run});
 }
 
 /* Bruck's algorithm: a block's number is the distance to its target, covered one bit a step. */
@@ -118,22 +127,17 @@ static void bruck(mep_coll_t *coll, const mep_blocks_t *out, const mep_blocks_t 
 {
     const mep_team_t *team = &coll->group->all;
     mep_scratch_t scratch;
-    char *held = mep_scratch_alloc(&scratch, 2 * (size_t)team->size * bytes);
+    char *held = mep_scratch_alloc(coll, &scratch, 2 * (size_t)team->size * bytes);
 
-    for (int number = 0; number < team->size; number++) {
-        mep_buffer_t block = mep_blocks_at(out, mep_team_wrap(team, team->me + number));
-        mep_buffer_t slot = mep_plain(held + (size_t)number * bytes, bytes);
-
-        mep_coll_copy(coll, &slot, &block);
-    }
+    for (int number = 0; number < team->size; number++)
+        mep_coll_copy(coll, mep_plain(held + (size_t)number * bytes, bytes),
+                      mep_blocks_at(out, mep_team_wrap(team, team->me + number)));
     for (int bit = 1; bit < team->size; bit *= 2)
         bruck_step(coll, held, bytes, bit);
-    for (int number = 0; number < team->size; number++) {
-        mep_buffer_t block = mep_blocks_at(in, mep_team_wrap(team, team->me - number));
-
-        mep_buffer_write(&block, 0, held + (size_t)number * bytes, bytes);
-    }
-    mep_scratch_free(&scratch);
+    for (int number = 0; number < team->size; number++)
+        mep_coll_copy(coll, mep_blocks_at(in, mep_team_wrap(team, team->me - number)),
+                      mep_plain(held + (size_t)number * bytes, bytes));
+    mep_scratch_free(coll, &scratch);
 }
 
 void mep_coll_alltoall(mep_coll_t *coll, const mep_blocks_t *out, const mep_blocks_t *in)

@@ -5,13 +5,11 @@ enum { MIN_LINEAR_BYTES = 8 << 10 };
 
 static void linear(mep_coll_t *coll, const mep_team_t *team, const mep_buffer_t *buffer, int root)
 {
-    mep_pipeline_t pipeline;
-
     if (team->me != root) {
-        mep_pipeline_receive(coll, team->ranks[root], &(mep_sink_t){.buffer = *buffer});
+        mep_coll_receive(coll, team->ranks[root], &(mep_sink_t){.buffer = *buffer});
     } else {
-        mep_pipeline_start(coll, &pipeline, team, *buffer, NULL);
-        mep_pipeline_finish(coll, &pipeline);
+        mep_coll_begin_multicast(coll, team, *buffer, NULL);
+        mep_coll_flush(coll);
     }
 }
 
@@ -20,11 +18,21 @@ static void by_tree(mep_coll_t *coll, const mep_team_t *team, const mep_buffer_t
     mep_binomial_t tree = mep_team_binomial(team, root);
 
     if (tree.relative)
-        mep_pipeline_receive(coll, mep_team_rank(team, team->me - tree.mask),
-                             &(mep_sink_t){.buffer = *buffer});
+        mep_coll_receive(coll, mep_team_rank(team, team->me - tree.mask),
+                         &(mep_sink_t){.buffer = *buffer});
     for (int child = tree.mask / 2; child; child /= 2)
         if (child < tree.subtree_size)
-            mep_pipeline_send(coll, mep_team_rank(team, team->me + child), *buffer);
+            mep_coll_send(coll, mep_team_rank(team, team->me + child), *buffer);
+}
+
+static void pack_part(const mep_local_t *local)
+{
+    mep_layout_pack(&local->from, local->number, local->to.base, local->to.bytes);
+}
+
+static void unpack_part(const mep_local_t *local)
+{
+    mep_layout_unpack(&local->to, local->number, local->from.base, local->from.bytes);
 }
 
 /* A scatter and a ring allgather, in which no rank sends the data more than twice. */
@@ -32,20 +40,25 @@ static void by_ring(mep_coll_t *coll, const mep_team_t *team, const mep_buffer_t
 {
     size_t max_bytes = MEP_MIN(mep_team_part_bytes(team), buffer->bytes);
     mep_scratch_t scratch;
-    char *packed = mep_scratch_alloc(&scratch, buffer->layout ? max_bytes : 0);
+    char *packed = mep_scratch_alloc(coll, &scratch, buffer->layout ? max_bytes : 0);
 
     for (size_t offset = 0; offset < buffer->bytes; offset += max_bytes) {
         size_t bytes = MEP_MIN(buffer->bytes - offset, max_bytes);
         char *data = buffer->layout ? packed : buffer->base + offset;
+        mep_buffer_t part = mep_plain(data, bytes);
+        mep_chunks_t chunks = {data, bytes, MEP_CACHE_LINE};
 
         if (buffer->layout && team->me == root)
-            mep_layout_pack(buffer, offset, data, bytes);
-        mep_team_move_chunks(coll, team, data, bytes, root, false);
-        mep_team_ring_allgather(coll, team, data, bytes, root);
+            mep_coll_do(coll, &(mep_local_t){
+                                  .run = pack_part, .to = part, .from = *buffer, .number = offset});
+        mep_team_move_chunks(coll, team, chunks, root, false);
+        mep_team_ring_allgather(coll, team, chunks, root);
         if (buffer->layout && team->me != root)
-            mep_layout_unpack(buffer, offset, data, bytes);
+            mep_coll_do(
+                coll,
+                &(mep_local_t){.run = unpack_part, .to = *buffer, .from = part, .number = offset});
     }
-    mep_scratch_free(&scratch);
+    mep_scratch_free(coll, &scratch);
 }
 
 void mep_team_bcast(mep_coll_t *coll, const mep_team_t *team, const mep_buffer_t *buffer, int root)

@@ -25,6 +25,7 @@ typedef struct {
     mep_layout_t *layout; /* of any other datatype; NULL if all blocks are empty */
     size_t count;
     mep_numbers_t counts, displacements;
+    const mep_buffer_t *each; /* if the blocks have datatypes of their own; `counts` is set too */
 } mep_blocks_t;
 
 MEP_INLINE mep_buffer_t mep_plain(const void *data, size_t bytes)
@@ -44,6 +45,8 @@ MEP_INLINE mep_buffer_t mep_blocks_at(const mep_blocks_t *blocks, int member)
     if (MEP_LIKELY(blocks->plain_bytes))
         return mep_plain((const char *)blocks->base + first * (int64_t)blocks->plain_bytes,
                          count * blocks->plain_bytes);
+    if (blocks->each)
+        return blocks->each[member];
     if (!count || !blocks->layout)
         return mep_plain(NULL, 0);
     return mep_layout_buffer(blocks->layout,

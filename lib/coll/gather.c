@@ -1,5 +1,5 @@
 /* Gather and scatter, which mirror each other. */
-#include "lib/coll/helpers.h"
+#include "lib/coll/actions.h"
 
 /* Larger blocks cost more to pass along a tree than the root saves in messages. */
 enum { MAX_TREE_BYTES = 512 };
@@ -29,25 +29,24 @@ static void gather_by_tree(mep_coll_t *coll, const mep_buffer_t *own, const mep_
     const mep_team_t *team = &coll->group->all;
     mep_binomial_t tree = mep_team_binomial(team, root);
     mep_scratch_t scratch;
-    char *packed = mep_scratch_alloc(&scratch, (size_t)tree.subtree_size * bytes);
-    mep_coll_batch_t batch = {0};
+    char *packed = mep_scratch_alloc(coll, &scratch, (size_t)tree.subtree_size * bytes);
 
     for (int child = 1; child < tree.subtree_size; child *= 2)
-        mep_coll_batch_post(coll, &batch, MEP_COLL_RECEIVE, mep_team_rank(team, team->me + child),
-                            subtree(packed, bytes, tree, child));
-    mep_coll_batch_wait(coll, &batch);
+        mep_coll_post(coll, MEP_POST_RECEIVE, mep_team_rank(team, team->me + child),
+                      subtree(packed, bytes, tree, child));
+    mep_coll_flush(coll);
     if (tree.relative) {
-        mep_buffer_read(own, 0, packed, bytes);
-        mep_coll_batch_post(coll, &batch, MEP_COLL_SEND, mep_team_rank(team, team->me - tree.mask),
-                            mep_plain(packed, (size_t)tree.subtree_size * bytes));
-        mep_coll_batch_wait(coll, &batch);
+        mep_coll_copy(coll, mep_plain(packed, bytes), *own);
+        mep_coll_post(coll, MEP_POST_SEND, mep_team_rank(team, team->me - tree.mask),
+                      mep_plain(packed, (size_t)tree.subtree_size * bytes));
+        mep_coll_flush(coll);
     }
     for (int relative = 1; team->me == root && relative < team->size; relative++) {
         mep_buffer_t block = mep_blocks_at(blocks, mep_team_wrap(team, root + relative));
 
-        mep_buffer_write(&block, 0, packed + (size_t)relative * bytes, bytes);
+        mep_coll_copy(coll, block, mep_plain(packed + (size_t)relative * bytes, bytes));
     }
-    mep_scratch_free(&scratch);
+    mep_scratch_free(coll, &scratch);
 }
 
 static void scatter_by_tree(mep_coll_t *coll, const mep_buffer_t *own, const mep_blocks_t *blocks,
@@ -56,69 +55,73 @@ static void scatter_by_tree(mep_coll_t *coll, const mep_buffer_t *own, const mep
     const mep_team_t *team = &coll->group->all;
     mep_binomial_t tree = mep_team_binomial(team, root);
     mep_scratch_t scratch;
-    char *packed = mep_scratch_alloc(&scratch, (size_t)tree.subtree_size * bytes);
-    mep_coll_batch_t batch = {0};
+    char *packed = mep_scratch_alloc(coll, &scratch, (size_t)tree.subtree_size * bytes);
 
     for (int relative = 1; team->me == root && relative < team->size; relative++) {
         mep_buffer_t block = mep_blocks_at(blocks, mep_team_wrap(team, root + relative));
 
-        mep_buffer_read(&block, 0, packed + (size_t)relative * bytes, bytes);
+        mep_coll_copy(coll, mep_plain(packed + (size_t)relative * bytes, bytes), block);
     }
     if (tree.relative) {
-        mep_coll_batch_post(coll, &batch, MEP_COLL_RECEIVE,
-                            mep_team_rank(team, team->me - tree.mask),
-                            mep_plain(packed, (size_t)tree.subtree_size * bytes));
-        mep_coll_batch_wait(coll, &batch);
-        mep_buffer_write(own, 0, packed, bytes);
+        mep_coll_post(coll, MEP_POST_RECEIVE, mep_team_rank(team, team->me - tree.mask),
+                      mep_plain(packed, (size_t)tree.subtree_size * bytes));
+        mep_coll_flush(coll);
+        mep_coll_copy(coll, *own, mep_plain(packed, bytes));
     }
     for (int child = tree.mask / 2; child; child /= 2)
         if (child < tree.subtree_size)
-            mep_coll_batch_post(coll, &batch, MEP_COLL_SEND, mep_team_rank(team, team->me + child),
-                                subtree(packed, bytes, tree, child));
-    mep_coll_batch_wait(coll, &batch);
-    mep_scratch_free(&scratch);
+            mep_coll_post(coll, MEP_POST_SEND, mep_team_rank(team, team->me + child),
+                          subtree(packed, bytes, tree, child));
+    mep_coll_flush(coll);
+    mep_scratch_free(coll, &scratch);
+}
+
+MEP_INLINE void post_to_all(mep_coll_t *coll, mep_post_kind_t direction, const mep_blocks_t *blocks)
+{
+    const mep_team_t *team = &coll->group->all;
+
+    for (int member = 0; member < team->size; member++) {
+        if (member && member % (2 * MEP_COLL_WINDOW) == 0)
+            mep_coll_flush(coll);
+        if (member != team->me)
+            mep_coll_post(coll, direction, team->ranks[member], mep_blocks_at(blocks, member));
+    }
 }
 
 /* `direction` is the root's. */
 MEP_INLINE void gather_or_scatter(mep_coll_t *coll, const mep_buffer_t *own,
                                   const mep_blocks_t *blocks, int root, bool even,
-                                  mep_coll_direction_t direction)
+                                  mep_post_kind_t direction)
 {
     const mep_team_t *team = &coll->group->all;
-    bool gathers = direction == MEP_COLL_RECEIVE;
+    bool gathers = direction == MEP_POST_RECEIVE;
     size_t bytes = tree_bytes(team, own, blocks, root, even);
-    mep_coll_batch_t batch;
 
-    batch.count = 0;
     if (bytes)
         (gathers ? gather_by_tree : scatter_by_tree)(coll, own, blocks, root, bytes);
     else if (team->me != root)
-        mep_coll_batch_post(coll, &batch, gathers ? MEP_COLL_SEND : MEP_COLL_RECEIVE,
-                            team->ranks[root], *own);
+        mep_coll_post(coll, gathers ? MEP_POST_SEND : MEP_POST_RECEIVE, team->ranks[root], *own);
     else
-        for (int member = 0; member < team->size; member++)
-            if (member != root)
-                mep_coll_batch_post(coll, &batch, direction, team->ranks[member],
-                                    mep_blocks_at(blocks, member));
+        post_to_all(coll, direction, blocks);
     /* A scatter's sends advance only while the root polls, so they go before its own copy. */
     if (!gathers)
-        mep_coll_batch_wait(coll, &batch);
+        mep_coll_flush(coll);
     if (team->me == root && own) {
         mep_buffer_t block = mep_blocks_at(blocks, root);
 
-        mep_coll_copy(coll, gathers ? &block : own, gathers ? own : &block);
+        mep_coll_copy(coll, gathers ? block : *own, gathers ? *own : block);
     }
-    mep_coll_batch_wait(coll, &batch);
+    mep_coll_flush(coll);
 }
 
 void mep_coll_gather(mep_coll_t *coll, const mep_buffer_t *own, const mep_blocks_t *blocks,
                      int root, bool even)
 {
-    gather_or_scatter(coll, own, blocks, root, even, MEP_COLL_RECEIVE);
+    gather_or_scatter(coll, own, blocks, root, even, MEP_POST_RECEIVE);
 }
 
 void mep_coll_scatter(mep_coll_t *coll, const mep_blocks_t *blocks, const mep_buffer_t *own,
                       int root, bool even)
 {
-    gather_or_scatter(coll, own, blocks, root, even, MEP_COLL_SEND);
+    gather_or_scatter(coll, own, blocks, root, even, MEP_POST_SEND);
 }

@@ -15,12 +15,14 @@ typedef enum {
     MEP_OP_AND,
     MEP_OP_OR,
     MEP_OP_XOR,
+    MEP_OP_MIN_LOCATION,
+    MEP_OP_MAX_LOCATION,
     MEP_OP_COUNT
 } mep_op_t;
 
 typedef enum { MEP_SIGNED, MEP_UNSIGNED, MEP_FLOATING } mep_number_kind_t;
 
-/* Data is cut only at multiples of this, which every element divides. */
+/* Every element divides this, except some pairs. */
 enum { MEP_KERNEL_GRAIN = 64 };
 
 /* Combines `bytes` of elements, at any alignment. `result` may be one of the operands. */
@@ -34,5 +36,10 @@ mep_vectors_t mep_vectors_best(void);
 /* NULL if there is no such number, or the operation does not apply to it. */
 mep_kernel_fn *mep_kernel_find(mep_vectors_t vectors, mep_op_t op, mep_number_kind_t kind,
                                size_t size);
+
+/* The same for MEP_OP_MIN_LOCATION and MEP_OP_MAX_LOCATION, on packed pairs of a value and its
+ * location. That is a 32-bit integer, unless it is `alike`. */
+mep_kernel_fn *mep_kernel_find_for_pairs(mep_op_t op, mep_number_kind_t kind, size_t value_size,
+                                         bool alike);
 
 #endif

@@ -1,62 +1,104 @@
-/* Moves a buffer to one rank or many, and may reduce it on arrival.
+/* The transfers of one collective on one rank. Nothing here waits, except as its name says.
  *
- * The sender alone decides how: slot by slot through its bounce buffer, after an empty message that
- * names the first slot, or as one ordinary message. Like a synchronous send, it may wait for its
- * receivers.
+ * A buffer goes to one rank or many, and may be reduced on arrival. The sender alone decides how:
+ * slot by slot through its bounce buffer, after an empty message that names the first slot, or as
+ * one ordinary message. Like a synchronous send, that may wait for the receivers.
+ *
+ * Ranks are the job's. Between two of them messages match in order, so collectives that are under
+ * way together need a context each.
  */
 #ifndef MEP_COLL_PIPELINE_H
 #define MEP_COLL_PIPELINE_H
 
 #include "lib/coll/bounce.h"
-#include "lib/coll/helpers.h"
+#include "lib/coll/group.h"
+#include "lib/coll/reducer.h"
+#include "lib/endpoint/progress.h"
 
-/* Where incoming data goes. With a kernel, it is first combined with `operand`. */
+/* Where incoming data goes. With a reducer, it is first combined with `operand`. */
 typedef struct {
     mep_buffer_t buffer;
-    mep_kernel_fn *kernel;
-    const char *operand; /* may be the buffer itself */
+    const mep_reducer_t *reducer;
+    const char *operand; /* may be the buffer itself, and the one that is being sent */
     bool operand_first;
 } mep_sink_t;
 
-/* A send in progress. */
+typedef struct {
+    int from;
+    mep_sink_t sink; /* its reducer streams */
+    char *landing;   /* for an ordinary message, if the sink's buffer holds the operand; or NULL */
+} mep_incoming_t;
+
 typedef struct {
     mep_buffer_t buffer;
     const int *ranks; /* the receivers, and perhaps this rank */
-    int rank_count, readers;
+    int rank_count;
+    bool may_bounce;
+    char *local_copy; /* unless NULL, also gets the data, while that is in cache */
+} mep_outgoing_t;
+
+/* One ordinary message, which may be to or from this rank. */
+typedef enum { MEP_POST_SEND, MEP_POST_SEND_COPY, MEP_POST_RECEIVE } mep_post_kind_t;
+
+/* It has at most one buffer going out and one coming in, and any number of ordinary messages. */
+typedef struct {
+    mep_endpoint_t *endpoint;
+    uint64_t context;
+    bool truncated, fell_short; /* some data was longer, or shorter, than its buffer */
+
+    mep_outgoing_t out;
+    int only_rank, readers;
     mep_bounce_t *bounce; /* NULL unless there is more to write there */
     size_t written;
-    char *local_copy; /* unless NULL, also gets each slot's data, while that is in cache */
-    mep_request_t **sends, *only_send; /* those that were not complete at once */
-    int send_count;
+
+    mep_request_t *receive; /* until it is complete */
+    mep_bounce_t *source;   /* after that, unless the data came in the message */
+    uint32_t serial;        /* of the next slot there */
+    size_t read;
+
+    mep_request_t **pending, *first_pending[8];
+    int pending_count, pending_capacity, completed;
 } mep_pipeline_t;
 
-/* Starts sending `buffer` to the rest of the team, unless it is empty, and copies it to `own`,
- * unless that is NULL. The next two functions advance it. */
-void mep_pipeline_start(mep_coll_t *coll, mep_pipeline_t *pipeline, const mep_team_t *team,
-                        mep_buffer_t buffer, const mep_buffer_t *own);
-void mep_pipeline_finish(mep_coll_t *coll, mep_pipeline_t *pipeline);
-
-/* A sink that reduces in place may have the same buffer as `pipeline`. */
-void mep_pipeline_receive_while_sending(mep_coll_t *coll, int from, const mep_sink_t *sink,
-                                        mep_pipeline_t *pipeline);
-
-void mep_pipeline_send(mep_coll_t *coll, int to, mep_buffer_t buffer);
-void mep_pipeline_receive(mep_coll_t *coll, int from, const mep_sink_t *sink);
-void mep_pipeline_exchange(mep_coll_t *coll, int to, mep_buffer_t buffer, int from,
-                           const mep_sink_t *sink);
-
-MEP_INLINE mep_sink_t mep_sink_plain(void *data, size_t bytes)
+/* The pipeline must stay in place from here on. */
+MEP_INLINE void mep_pipeline_open(mep_pipeline_t *pipeline, mep_endpoint_t *endpoint,
+                                  uint64_t context)
 {
-    return (mep_sink_t){.buffer = mep_plain(data, bytes)};
+    pipeline->endpoint = endpoint;
+    pipeline->context = context;
+    pipeline->truncated = pipeline->fell_short = false;
+    pipeline->out.buffer.base = NULL;
+    pipeline->bounce = NULL;
+    pipeline->receive = NULL;
+    pipeline->pending = pipeline->first_pending;
+    pipeline->pending_capacity = MEP_COUNT_OF(pipeline->first_pending);
+    pipeline->pending_count = pipeline->completed = 0;
 }
 
-/* For `bytes` of a reduction from `offset` on. */
-MEP_INLINE mep_sink_t mep_sink_reducing(const mep_reduction_t *reduction, size_t offset,
-                                        size_t bytes)
+/* These begin transfers, which a flush ends. So does mep_pipeline_receive() advance them. */
+void mep_pipeline_send(mep_pipeline_t *pipeline, int to, const mep_buffer_t *buffer);
+void mep_pipeline_multicast(mep_pipeline_t *pipeline, const mep_outgoing_t *outgoing);
+void mep_pipeline_post(mep_pipeline_t *pipeline, mep_post_kind_t kind, int peer,
+                       const mep_buffer_t *buffer);
+
+/* Begins a receive. */
+void mep_pipeline_expect(mep_pipeline_t *pipeline, const mep_incoming_t *incoming);
+
+/* Call these until they return MEP_STEP_LAST. A call moves about one slot. */
+mep_step_t mep_pipeline_receive(mep_pipeline_t *pipeline, const mep_incoming_t *incoming);
+mep_step_t mep_pipeline_flush(mep_pipeline_t *pipeline);
+
+/* The same from beginning to end. */
+void mep_pipeline_receive_blocking(mep_pipeline_t *pipeline, const mep_incoming_t *incoming);
+void mep_pipeline_flush_blocking(mep_pipeline_t *pipeline);
+
+/* Whether only a message that has yet to arrive can take it further. */
+MEP_INLINE bool mep_pipeline_awaits_message(const mep_pipeline_t *pipeline)
 {
-    MEP_ASSERT(offset + bytes <= reduction->bytes);
-    return (mep_sink_t){mep_plain(reduction->out + offset, bytes), reduction->kernel,
-                        reduction->in + offset, true};
+    return pipeline->receive && !pipeline->bounce && !mep_request_is_complete(pipeline->receive);
 }
+
+/* Wakes the background threads of the ranks that it waits for. `incoming` may be NULL. */
+void mep_pipeline_ring_doorbells(const mep_pipeline_t *pipeline, const mep_incoming_t *incoming);
 
 #endif

@@ -16,10 +16,10 @@ static void by_allreduce(mep_coll_t *coll, const mep_reduction_t *whole, mep_spa
     mep_scratch_t scratch;
     mep_reduction_t reduction = *whole;
 
-    reduction.out = mep_scratch_alloc(&scratch, whole->bytes);
+    reduction.out = mep_scratch_alloc(coll, &scratch, whole->bytes);
     mep_coll_allreduce(coll, &reduction);
-    mep_copy(whole->out, reduction.out + mine.offset, mine.bytes);
-    mep_scratch_free(&scratch);
+    mep_coll_copy_bytes(coll, whole->out, reduction.out + mine.offset, mine.bytes);
+    mep_scratch_free(coll, &scratch);
 }
 
 static void pairwise(mep_coll_t *coll, const mep_reduction_t *whole, const mep_blocks_t *blocks,
@@ -29,9 +29,9 @@ static void pairwise(mep_coll_t *coll, const mep_reduction_t *whole, const mep_b
     /* In place, the result would overwrite blocks that have yet to be sent. */
     bool needs_temporary = whole->in == whole->out && mine.offset;
     mep_scratch_t scratch;
-    char *temporary = mep_scratch_alloc(&scratch, needs_temporary ? mine.bytes : 0);
+    char *temporary = mep_scratch_alloc(coll, &scratch, needs_temporary ? mine.bytes : 0);
     mep_reduction_t own = {whole->in + mine.offset, needs_temporary ? temporary : whole->out,
-                           mine.bytes, whole->kernel};
+                           mine.bytes, whole->reducer};
     size_t offset = mine.offset + mine.bytes;
 
     for (int step = 1; step < team->size; step++) {
@@ -40,14 +40,13 @@ static void pairwise(mep_coll_t *coll, const mep_reduction_t *whole, const mep_b
 
         offset = to ? offset : 0;
         mep_buffer_t block = mep_plain(whole->in + offset, block_bytes(blocks, to));
-        mep_pipeline_exchange(coll, team->ranks[to], block, mep_team_rank(team, team->me - step),
-                              &sink);
+        mep_coll_exchange(coll, team->ranks[to], block, mep_team_rank(team, team->me - step),
+                          &sink);
         offset += block.bytes;
         own.in = own.out;
     }
-    if (own.in != whole->out)
-        mep_copy(whole->out, own.in, own.bytes);
-    mep_scratch_free(&scratch);
+    mep_coll_copy_bytes(coll, whole->out, own.in, own.bytes);
+    mep_scratch_free(coll, &scratch);
 }
 
 void mep_coll_reduce_scatter(mep_coll_t *coll, const mep_reduction_t *reduction,
@@ -60,7 +59,8 @@ void mep_coll_reduce_scatter(mep_coll_t *coll, const mep_reduction_t *reduction,
         return;
     for (int member = 0; member < team->me; member++)
         mine.offset += block_bytes(blocks, member);
-    if (team->size > MEP_FEW_RANKS && reduction->bytes / (size_t)team->size < MIN_PAIRWISE_BYTES)
+    if (!mep_reduction_commutes(reduction) ||
+        (team->size > MEP_FEW_RANKS && reduction->bytes / (size_t)team->size < MIN_PAIRWISE_BYTES))
         by_allreduce(coll, reduction, mine);
     else
         pairwise(coll, reduction, blocks, mine);

@@ -32,6 +32,8 @@ libmep_a_SOURCES += \
 	lib/endpoint/remote.h \
 	lib/endpoint/request.c \
 	lib/endpoint/request.h \
+	lib/endpoint/single_copy.c \
+	lib/endpoint/single_copy.h \
 	lib/endpoint/turn.c \
 	lib/endpoint/turn.h \
 	lib/endpoint/wait.c \

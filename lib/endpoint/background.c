@@ -30,6 +30,9 @@
 /* Between reviews. That of held peers revokes the bias of their endpoint. */
 #define REVIEW_PAUSE (10 * MEP_MS)
 
+/* A program that has left an operation to this thread will do so again, and rings no doorbell. */
+enum { BRIEF_SLEEPS_AFTER_OPERATION = 32 };
+
 /* After a smaller peak of unexpected messages, malloc_trim() is not worth its cost. */
 enum { TRIMMED_PEAK = 32 << 20 };
 
@@ -38,6 +41,7 @@ typedef struct {
     mep_thread_t *self;
     uint32_t *endpoint_polls; /* of each endpoint, at the last check */
     bool moved;               /* anything, in this round */
+    unsigned brief_sleeps;    /* to come, whatever moves */
     bool unfinished;          /* a time slice ended with data still moving */
 
     uint64_t review_time, trim_time, trim_pause;
@@ -47,6 +51,20 @@ typedef struct {
 
 typedef enum { POLL_MOVED, POLL_WAITING, POLL_FINISHED } poll_result_t;
 
+static bool advance_operations(background_t *background, mep_endpoint_t *endpoint)
+{
+    bool moved = mep_progress(endpoint);
+
+    if (moved)
+        background->brief_sleeps = BRIEF_SLEEPS_AFTER_OPERATION;
+    return moved;
+}
+
+static bool has_operations(const mep_endpoint_t *endpoint)
+{
+    return MEP_LOAD_RELAXED(&endpoint->operations) != NULL;
+}
+
 static poll_result_t try_poll(background_t *background, mep_endpoint_t *endpoint, uint64_t now)
 {
     if (!mep_lock_try_slow(&endpoint->lock, background->self))
@@ -55,14 +73,16 @@ static poll_result_t try_poll(background_t *background, mep_endpoint_t *endpoint
     poll_result_t result = mep_poll(endpoint)                ? POLL_MOVED
                            : mep_poll_is_quiescent(endpoint) ? POLL_FINISHED
                                                              : POLL_WAITING;
+    if (result == POLL_WAITING && mep_poll_get_unstuck(endpoint, now, IDLE_TIMEOUT / 2))
+        result = POLL_MOVED;
     if (result == POLL_MOVED)
         atomic_fetch_add_explicit(&background->engine->background_moves, 1, memory_order_relaxed);
-    if (result == POLL_WAITING)
-        mep_poll_ring_doorbells(endpoint, now, IDLE_TIMEOUT / 2);
     /* A poll may advance a socket without reporting it, so a busy port counts as movement. */
     background->moved |= mep_remote_is_busy(endpoint);
     mep_lock_leave(&endpoint->lock, background->self);
-    return mep_progress(endpoint) ? POLL_MOVED : result;
+    if (advance_operations(background, endpoint))
+        return POLL_MOVED;
+    return result == POLL_FINISHED && has_operations(endpoint) ? POLL_WAITING : result;
 }
 
 static bool has_work(const mep_endpoint_t *endpoint)
@@ -112,9 +132,8 @@ static void check_endpoint(background_t *background, int index, bool wanted)
     /* Taking the lock revokes its bias, so leave alone an endpoint that the program is polling. */
     bool unattended = MEP_LOAD_RELAXED(&endpoint->polls) == background->endpoint_polls[index] &&
                       !MEP_LOAD_RELAXED(&endpoint->yielding);
-    /* The last poll may have completed a request of an operation without advancing it. */
-    background->moved |= unattended && mep_progress(endpoint);
-    if ((wanted || unattended) && has_work(endpoint))
+    /* An operation can have work that no frame shows. */
+    if ((wanted || unattended) && (advance_operations(background, endpoint) || has_work(endpoint)))
         serve(background, endpoint);
     background->endpoint_polls[index] = MEP_LOAD_RELAXED(&endpoint->polls);
 }
@@ -215,6 +234,7 @@ static void *run(void *argument)
         mep_watch_tick();
         if (atomic_load(&engine->stopping))
             break;
+        background.moved |= background.brief_sleeps && background.brief_sleeps--;
         sleep_time = background.moved ? MIN_SLEEP : MEP_MIN(2 * sleep_time, MAX_SLEEP);
         if (MEP_LOAD_RELAXED(&engine->sleeps_briefly) != (sleep_time <= 2 * MIN_SLEEP))
             atomic_store(&engine->sleeps_briefly, sleep_time <= 2 * MIN_SLEEP);

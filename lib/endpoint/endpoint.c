@@ -41,8 +41,10 @@ mep_endpoint_usage_t mep_endpoint_usage(mep_endpoint_t *endpoint)
     mep_thread_t *self = mep_thread_self();
 
     mep_lock_enter(&endpoint->lock, self);
-    mep_endpoint_usage_t usage = {
-        .shm = endpoint->self_sent, .used = endpoint->first_user, .shared = endpoint->shared};
+    mep_endpoint_usage_t usage = {.shm = endpoint->self_sent,
+                                  .single_copy_bytes = endpoint->single_copy_bytes,
+                                  .used = endpoint->first_user,
+                                  .shared = endpoint->shared};
     for (const mep_peer_t *peer = endpoint->peer_list; peer; peer = peer->next)
         *(peer->path == MEP_PATH_NET ? &usage.net : &usage.shm) += peer->sent;
     mep_lock_leave(&endpoint->lock, self);
@@ -54,7 +56,12 @@ void mep_endpoint_lock_slow(mep_endpoint_t *endpoint, mep_thread_t *self)
 {
     bool has_turn = !self->is_background && mep_endpoint_await_turn(endpoint, self);
 
-    mep_lock_enter(&endpoint->lock, self);
+    if (!mep_lock_try_slow(&endpoint->lock, self)) {
+        /* The background thread never counts as the last. */
+        if (!self->is_background && MEP_LOAD_RELAXED(&endpoint->lock.last) != self)
+            MEP_STORE_RELAXED(&self->lock_waits, MEP_LOAD_RELAXED(&self->lock_waits) + 1);
+        mep_lock_enter(&endpoint->lock, self);
+    }
     if (has_turn)
         mep_lock_forget_revocations(&endpoint->lock);
     if (self->is_background)

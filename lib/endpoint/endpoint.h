@@ -41,6 +41,8 @@ typedef struct mep_peer {
     mep_queue_t rndv_sends;    /* sends that have its CTS */
     mep_queue_t rndv_receives; /* receives that wait for its DATA */
     size_t pending_rts;        /* sends that wait for its CTS */
+    int pid;                   /* for single_copy.h; 0 if that is not possible */
+    bool pid_is_known;
 
     /* Where its EAGER_MIDDLE frames go: one of the two. */
     mep_request_t *arriving_receive;
@@ -137,6 +139,7 @@ typedef struct mep_endpoint {
     uint32_t round_robin_next;
     uint16_t ring_hints[MEP_RING_HINTS]; /* indexes of `rings`, by context and source */
     mep_turn_t turn;
+    uint64_t single_copy_bytes;
 } mep_endpoint_t;
 
 #define MEP_ASSERT_LOCKED(endpoint) MEP_ASSERT(mep_lock_is_held(&(endpoint)->lock))
@@ -144,7 +147,7 @@ typedef struct mep_endpoint {
 
 /* Messages sent, and what the summary at exit needs. */
 typedef struct {
-    uint64_t shm, net;
+    uint64_t shm, net, single_copy_bytes;
     bool used, shared;
 } mep_endpoint_usage_t;
 

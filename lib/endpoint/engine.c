@@ -46,7 +46,7 @@ mep_outstanding_t mep_engine_flush(mep_endpoint_t *endpoint)
     mep_flow_unblock(endpoint, NULL);
     outstanding.busy = mep_poll(endpoint) || !mep_poll_is_quiescent(endpoint);
     outstanding.frames_in_flight = endpoint->net_frames_in_flight;
-    mep_poll_ring_doorbells(endpoint, mep_clock_now(), 0);
+    outstanding.busy += mep_poll_get_unstuck(endpoint, mep_clock_now(), 0);
     mep_lock_leave(&endpoint->lock, self);
     outstanding.busy += mep_progress(endpoint);
     return outstanding;

@@ -4,6 +4,7 @@
 #include "lib/endpoint/flow_control.h"
 #include "lib/endpoint/outbound.h"
 #include "lib/endpoint/remote.h"
+#include "lib/endpoint/single_copy.h"
 
 enum { LONG_COPY = 8 << 10 };
 
@@ -45,6 +46,8 @@ static mep_message_t *add_unexpected(mep_endpoint_t *endpoint, mep_peer_t *peer,
     message->send_id = about.send_id;
     message->number = about.number;
     message->peer = peer;
+    if (rendezvous)
+        mep_message_rts(message)->address = about.address;
     mep_unexpected_add(&endpoint->unexpected, message);
     mep_flow_charge(endpoint, message);
     return message;
@@ -61,7 +64,9 @@ void mep_inbound_send_cts(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_reques
 {
     MEP_ASSERT(mep_request_state(receive) == MEP_REQUEST_RECEIVING);
     mep_outbound_control(endpoint, peer, MEP_FRAME_CTS,
-                         (mep_control_t){receive->total, send_id, 0});
+                         (mep_control_t){.bytes = receive->total,
+                                         .send_id = send_id,
+                                         .address = mep_single_copy_target(peer, receive)});
     if (receive->total)
         mep_queue_push(&peer->rndv_receives, receive);
     else
@@ -82,8 +87,10 @@ static void copy_within_rank(mep_endpoint_t *endpoint, mep_request_t *receive,
 }
 
 static void answer_rts(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *receive,
-                       uint64_t send_id)
+                       uint64_t send_id, uint64_t address)
 {
+    receive->send_id = send_id;
+    receive->address = address;
     if (peer->path == MEP_PATH_SELF) {
         mep_request_t *send = mep_request_at(send_id);
 
@@ -107,7 +114,7 @@ void mep_inbound_consume(mep_endpoint_t *endpoint, mep_message_t *message, mep_r
     if (message->rendezvous) {
         if (MEP_LOAD_RELAXED(&message->loan))
             mep_list_remove(mep_message_loan_link(message));
-        answer_rts(endpoint, peer, receive, message->send_id);
+        answer_rts(endpoint, peer, receive, message->send_id, mep_message_rts(message)->address);
     } else if (message == peer->arriving_message) {
         store(receive, message->payload, peer->arrived);
         peer->arriving_message = NULL;
@@ -186,9 +193,27 @@ static void on_rts(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_envelope_t en
     mep_request_t *receive = match(endpoint, envelope, rts.bytes);
 
     if (receive)
-        answer_rts(endpoint, peer, receive, rts.send_id);
+        answer_rts(endpoint, peer, receive, rts.send_id, rts.address);
     else
         add_unexpected(endpoint, peer, envelope, rts, true);
+}
+
+static void end_if_all_arrived(mep_peer_t *peer)
+{
+    const mep_request_t *receive = peer->rndv_receives.first;
+
+    MEP_ASSERT(receive->moved <= receive->total);
+    if (receive->moved == receive->total)
+        mep_inbound_end_receive(mep_queue_pop(&peer->rndv_receives));
+}
+
+bool mep_inbound_pull(mep_endpoint_t *endpoint, mep_peer_t *peer)
+{
+    bool pulled = mep_single_copy_pull(endpoint, peer);
+
+    if (pulled)
+        end_if_all_arrived(peer);
+    return pulled;
 }
 
 static void on_data(mep_peer_t *peer, const void *data, size_t bytes)
@@ -197,8 +222,7 @@ static void on_data(mep_peer_t *peer, const void *data, size_t bytes)
 
     MEP_ASSERT(receive && bytes <= receive->total - receive->moved);
     store(receive, data, bytes);
-    if (receive->moved == receive->total)
-        mep_inbound_end_receive(mep_queue_pop(&peer->rndv_receives));
+    end_if_all_arrived(peer);
 }
 
 static mep_message_t *find_lent(mep_endpoint_t *endpoint, const mep_peer_t *peer, uint64_t send_id)
@@ -250,6 +274,15 @@ static mep_request_t *take_answered_send(mep_peer_t *peer, uint64_t send_id)
     return send;
 }
 
+static void on_cts(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_frame_t *frame)
+{
+    const mep_control_t *cts = (const void *)frame->payload;
+    mep_request_t *send = take_answered_send(peer, cts->send_id);
+
+    mep_single_copy_take_cts(send, frame);
+    mep_outbound_start_data(endpoint, peer, send, cts->bytes);
+}
+
 static void on_control(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_frame_t *frame)
 {
     mep_frame_kind_t kind = mep_frame_kind(frame);
@@ -264,9 +297,9 @@ static void on_control(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_fra
     case MEP_FRAME_RTS:
         on_rts(endpoint, peer, frame->envelope, control);
         break;
-    case MEP_FRAME_CTS:
-        mep_outbound_start_data(endpoint, peer, take_answered_send(peer, control.send_id),
-                                control.bytes);
+    case MEP_FRAME_PLACED:
+        peer->rndv_receives.first->moved += control.bytes;
+        end_if_all_arrived(peer);
         break;
     case MEP_FRAME_CANCEL:
         if (mep_inbound_cancel_rts(endpoint, peer, control.send_id))
@@ -299,6 +332,8 @@ void mep_inbound_frame(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_fra
         on_eager_middle(peer, frame->payload, mep_frame_bytes(frame));
     else if (kind == MEP_FRAME_DATA)
         on_data(peer, frame->payload, mep_frame_bytes(frame));
+    else if (kind == MEP_FRAME_CTS)
+        on_cts(endpoint, peer, frame);
     else
         on_control(endpoint, peer, frame);
 }
@@ -309,7 +344,7 @@ mep_request_t *mep_inbound_from_self(mep_endpoint_t *endpoint, mep_envelope_t en
 {
     mep_peer_t *self = mep_endpoint_peer(endpoint, endpoint->rank);
     size_t bytes = buffer->bytes;
-    mep_control_t about = {bytes, 0, number};
+    mep_control_t about = {.bytes = bytes, .number = number};
     mep_request_t *receive = match(endpoint, envelope, bytes);
     mep_request_t *send = mep_request_sent();
 

@@ -20,6 +20,9 @@ void mep_inbound_consume(mep_endpoint_t *endpoint, mep_message_t *message, mep_r
 void mep_inbound_send_cts(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *receive,
                           uint64_t send_id);
 
+/* Takes a part of the oldest rendezvous out of a peer that is away. False if it cannot. */
+bool mep_inbound_pull(mep_endpoint_t *endpoint, mep_peer_t *peer);
+
 /* Completes a receive that has all its data. */
 void mep_inbound_end_receive(mep_request_t *receive);
 

@@ -33,10 +33,20 @@ typedef struct mep_message {
     char payload[];
 } mep_message_t;
 
-/* In that endpoint's list of lent messages. An RTS has no other use for its payload. */
+/* What an RTS has for a payload. */
+typedef struct {
+    mep_list_t loan_link; /* in that endpoint's list of lent messages */
+    uint64_t address;     /* of the sender's buffer, or 0 */
+} mep_rts_payload_t;
+
+MEP_INLINE mep_rts_payload_t *mep_message_rts(mep_message_t *message)
+{
+    return (mep_rts_payload_t *)(void *)message->payload;
+}
+
 MEP_INLINE mep_list_t *mep_message_loan_link(mep_message_t *message)
 {
-    return (mep_list_t *)(void *)message->payload;
+    return &mep_message_rts(message)->loan_link;
 }
 
 enum { MEP_MESSAGE_SIZE_CLASSES = 12, MEP_MESSAGE_SMALLEST_SHIFT = 5 };

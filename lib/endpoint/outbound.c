@@ -1,5 +1,7 @@
 #include "lib/endpoint/outbound.h"
 
+#include "lib/endpoint/single_copy.h"
+
 /* A fast reader must not keep a sender in one call for a whole huge message: the lock is held,
  * and frames that arrive meanwhile deserve their turn. */
 enum { FRAMES_PER_TURN = 4 };
@@ -110,6 +112,23 @@ static bool write_part(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_queue_t *
     return true;
 }
 
+/* The same for the oldest send that has its CTS. */
+static bool write_data(mep_endpoint_t *endpoint, mep_peer_t *peer)
+{
+    mep_request_t *send = peer->rndv_sends.first;
+    mep_control_t placed = {0};
+
+    if (send->address && !reserve(endpoint, peer, MEP_FRAME_PLACED, sizeof placed))
+        return false;
+    if (!send->address || !(placed.bytes = mep_single_copy_push(peer, send)))
+        return write_part(endpoint, peer, &peer->rndv_sends, MEP_FRAME_DATA);
+    write_control(endpoint, peer, MEP_FRAME_PLACED, send->envelope, placed);
+    send->moved += placed.bytes;
+    if (send->moved == send->total)
+        mep_request_complete(mep_queue_pop(&peer->rndv_sends), MEP_REQUEST_DONE);
+    return true;
+}
+
 /* Writes one frame of the oldest entry in the backlog. An eager send that has not begun becomes a
  * rendezvous if the peer has throttled us since. */
 static bool write_backlog(mep_endpoint_t *endpoint, mep_peer_t *peer)
@@ -123,7 +142,10 @@ static bool write_backlog(mep_endpoint_t *endpoint, mep_peer_t *peer)
     }
 
     mep_frame_kind_t kind = request->frame_kind;
-    mep_control_t control = {request->total, request->send_id, request->number};
+    mep_control_t control = {request->total,
+                             request->send_id,
+                             {request->number},
+                             kind == MEP_FRAME_RTS ? mep_single_copy_source(request) : 0};
 
     if (kind == MEP_FRAME_EAGER_MIDDLE)
         return write_part(endpoint, peer, &peer->backlog, kind);
@@ -168,7 +190,7 @@ static bool flush(mep_endpoint_t *endpoint, mep_peer_t *peer)
     while (peer->backlog.first && write_backlog(endpoint, peer))
         moved = true;
     for (int turn = 0; turn < FRAMES_PER_TURN && !peer->backlog.first && peer->rndv_sends.first &&
-                       write_part(endpoint, peer, &peer->rndv_sends, MEP_FRAME_DATA);
+                       write_data(endpoint, peer);
          turn++)
         moved = true;
     if (peer->path == MEP_PATH_SHM)
@@ -231,8 +253,8 @@ void mep_outbound_start_data(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_req
                              size_t bytes)
 {
     MEP_ASSERT_LOCKED(endpoint);
-    MEP_ASSERT(bytes <= send->buffer.bytes);
-    if (!bytes) {
+    MEP_ASSERT(send->moved <= bytes && bytes <= send->buffer.bytes);
+    if (send->moved == bytes) {
         mep_request_complete(send, MEP_REQUEST_DONE);
         return;
     }

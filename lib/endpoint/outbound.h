@@ -12,7 +12,7 @@ bool mep_outbound_try_eager(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_enve
 void mep_outbound_start(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *send,
                         bool rendezvous, mep_send_number_t number);
 
-/* After a CTS: sends the first `bytes` of the message. */
+/* After a CTS: sends the message from `moved` up to `bytes`. */
 void mep_outbound_start_data(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *send,
                              size_t bytes);
 

@@ -212,8 +212,15 @@ static uint64_t position_mark(const mep_peer_t *peer)
     return (uint64_t)(out ? MEP_LOAD_RELAXED(&out->tail) : 0) << 32 | peer->shm.in.position;
 }
 
-void mep_poll_ring_doorbells(mep_endpoint_t *endpoint, uint64_t now, uint64_t delay)
+uint64_t mep_poll_next_doorbell(uint64_t now, uint64_t stuck_since)
 {
+    return now + MEP_MIN(2 * (now - stuck_since), MAX_DOORBELL_PAUSE);
+}
+
+bool mep_poll_get_unstuck(mep_endpoint_t *endpoint, uint64_t now, uint64_t delay)
+{
+    bool moved = false;
+
     MEP_ASSERT_LOCKED(endpoint);
     for (mep_peer_t *peer = endpoint->peer_list; peer; peer = peer->next) {
         if (peer->path != MEP_PATH_SHM || !blocks_progress(peer)) {
@@ -222,11 +229,14 @@ void mep_poll_ring_doorbells(mep_endpoint_t *endpoint, uint64_t now, uint64_t de
             peer->position_mark = position_mark(peer);
             peer->stuck_since = now;
             peer->doorbell_time = now + delay;
+        } else if (now >= peer->doorbell_time && mep_inbound_pull(endpoint, peer)) {
+            moved = true;
         } else if (now >= peer->doorbell_time) {
-            mep_shm_ring_doorbell(&endpoint->shm, &peer->shm);
-            peer->doorbell_time = now + MEP_MIN(2 * (now - peer->stuck_since), MAX_DOORBELL_PAUSE);
+            mep_shm_ring_doorbell(&endpoint->shm, peer->rank);
+            peer->doorbell_time = mep_poll_next_doorbell(now, peer->stuck_since);
         }
     }
+    return moved;
 }
 
 bool mep_poll_is_quiescent(const mep_endpoint_t *endpoint)
@@ -240,7 +250,7 @@ bool mep_poll_is_quiescent(const mep_endpoint_t *endpoint)
 
 bool mep_poll_awaits_peers(const mep_endpoint_t *endpoint)
 {
-    if (!mep_posted_is_empty(&endpoint->posted))
+    if (!mep_posted_is_empty(&endpoint->posted) || MEP_LOAD_RELAXED(&endpoint->operations))
         return true;
     for (const mep_peer_t *peer = endpoint->peer_list; peer; peer = peer->next)
         if (peer->pending_rts)

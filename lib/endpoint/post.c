@@ -7,15 +7,17 @@
 
 static mep_request_t *send_to_peer(mep_endpoint_t *endpoint, mep_peer_t *peer,
                                    mep_envelope_t envelope, const mep_buffer_t *buffer,
-                                   bool synchronous, mep_send_number_t number)
+                                   mep_send_mode_t mode, mep_send_number_t number)
 {
-    bool rendezvous = synchronous || buffer->bytes > peer->eager_limit;
+    bool rendezvous = mode == MEP_SEND_SYNCHRONOUS || buffer->bytes > peer->eager_limit;
 
     peer->sent++;
     if (!rendezvous && mep_outbound_try_eager(endpoint, peer, envelope, buffer, number))
         return peer->path == MEP_PATH_NET ? mep_remote_pace(endpoint, peer) : mep_request_sent();
 
     mep_request_t *send = mep_request_new(endpoint, envelope, *buffer, MEP_REQUEST_QUEUED);
+    if (mode == MEP_SEND_COPIED)
+        send->flags |= MEP_REQUEST_MAY_MOVE;
     mep_outbound_start(endpoint, peer, send, rendezvous, number);
     return send;
 }
@@ -35,16 +37,16 @@ mep_request_t *mep_post_send_locked(mep_endpoint_t *endpoint, int rank, mep_enve
                                     const mep_buffer_t *buffer, mep_send_mode_t mode,
                                     mep_send_number_t number)
 {
-    bool synchronous = mode == MEP_SEND_SYNCHRONOUS;
     mep_request_t *send;
 
     mep_endpoint_count_post(endpoint);
     if (rank == endpoint->rank) {
         endpoint->self_sent++;
-        send = mep_inbound_from_self(endpoint, envelope, buffer, synchronous, number);
+        send =
+            mep_inbound_from_self(endpoint, envelope, buffer, mode == MEP_SEND_SYNCHRONOUS, number);
     } else {
-        send = send_to_peer(endpoint, mep_endpoint_peer(endpoint, rank), envelope, buffer,
-                            synchronous, number);
+        send = send_to_peer(endpoint, mep_endpoint_peer(endpoint, rank), envelope, buffer, mode,
+                            number);
     }
     if (mode == MEP_SEND_COPIED && !mep_request_is_complete(send))
         take_copy(send);

@@ -80,7 +80,7 @@ bool mep_remote_try_cts_direct(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_r
     receive->send_id = send_id;
     mep_outbound_control_with(endpoint, peer, MEP_FRAME_CTS_DIRECT,
                               (mep_envelope_t){.context = transfer},
-                              (mep_control_t){receive->total, send_id, 0});
+                              (mep_control_t){.bytes = receive->total, .send_id = send_id});
     return true;
 }
 
@@ -147,6 +147,8 @@ static bool is_expected(const mep_endpoint_t *endpoint, const mep_peer_t *peer,
     case MEP_FRAME_CTS:
     case MEP_FRAME_CANCELLED:
         return answers_an_rts(endpoint, peer, *control);
+    case MEP_FRAME_PLACED:
+        return false;
     default:
         return mep_frame_bytes(frame) <= MEP_EAGER_BYTES;
     }

@@ -29,7 +29,8 @@ enum {
     MEP_REQUEST_DETACHED = 1,  /* nobody waits: completion frees it */
     MEP_REQUEST_OWNS_DATA = 2, /* completion frees the buffer */
     MEP_REQUEST_HAS_LAYOUT = 4,
-    MEP_REQUEST_STAYS_EAGER = 8 /* it could not be cancelled, so it must not wait for a receive */
+    MEP_REQUEST_STAYS_EAGER = 8, /* it could not be cancelled, so it must not wait for a receive */
+    MEP_REQUEST_MAY_MOVE = 16    /* its buffer may be replaced by a copy */
 };
 
 /* Until it is complete, its endpoint's lock guards all fields but `state` and `endpoint`. */
@@ -54,7 +55,10 @@ typedef struct mep_request {
         struct {
             struct mep_peer *peer;
             uint64_t send_id; /* of its RTS or control frame */
-            mep_send_number_t number;
+            union {
+                mep_send_number_t number;
+                uint64_t address; /* of the other side's buffer, once they have matched; or 0 */
+            };
         };
         struct mep_message *message; /* of a matched probe */
     };

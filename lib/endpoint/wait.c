@@ -49,18 +49,20 @@ MEP_INLINE poll_result_t try_poll(mep_endpoint_t *endpoint, mep_thread_t *self)
 }
 
 /* A peer may be waiting for its core, for about as long as this thread does. */
-static uint64_t doorbell_delay(const mep_thread_t *self)
+uint64_t mep_wait_doorbell_delay(const mep_thread_t *self)
 {
     return policy_of(self)->doorbell_after +
            (self->core.other_waiters ? 2 * self->core.yield_time : 0);
 }
 
-static void ring_doorbells(mep_endpoint_t *endpoint, mep_thread_t *self, uint64_t now)
+static bool get_unstuck(mep_endpoint_t *endpoint, mep_thread_t *self, uint64_t now)
 {
     if (!mep_lock_try(&endpoint->lock, self))
-        return;
-    mep_poll_ring_doorbells(endpoint, now, doorbell_delay(self));
+        return false;
+
+    bool moved = mep_poll_get_unstuck(endpoint, now, mep_wait_doorbell_delay(self));
     mep_lock_leave(&endpoint->lock, self);
+    return moved;
 }
 
 /* Makes progress on the other endpoints that this thread was the last to use. With `now` set, also
@@ -84,7 +86,7 @@ static bool poll_other_endpoints(mep_engine_t *engine, const mep_endpoint_t *own
             else if (try_poll(endpoint, self) == POLL_MOVED)
                 moved = true;
             else if (now)
-                ring_doorbells(endpoint, self, now);
+                moved |= get_unstuck(endpoint, self, now);
         }
     }
     return moved;
@@ -100,16 +102,17 @@ static bool host_is_busy(const mep_engine_t *engine)
     return MEP_LOAD_RELAXED(&engine->host_is_busy);
 }
 
-/* True if another endpoint moved. */
+/* True if anything moved. */
 static bool look_around(mep_endpoint_t *endpoint, mep_thread_t *self, uint64_t now)
 {
     mep_yield_take_turn(&self->core, &endpoint->fabric->segment, now);
     /* Looking for stuck peers costs a cache miss for each. */
-    if (now - self->doorbells_checked < doorbell_delay(self) / 2)
+    if (now - self->doorbells_checked < mep_wait_doorbell_delay(self) / 2)
         return poll_other_endpoints(endpoint->engine, endpoint, self, 0);
     self->doorbells_checked = now;
-    ring_doorbells(endpoint, self, now);
-    return poll_other_endpoints(endpoint->engine, endpoint, self, now);
+
+    bool moved = get_unstuck(endpoint, self, now);
+    return poll_other_endpoints(endpoint->engine, endpoint, self, now) || moved;
 }
 
 static uint64_t yield(mep_endpoint_t *endpoint, mep_thread_t *self)

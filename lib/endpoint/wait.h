@@ -44,6 +44,9 @@ void mep_wait_missed(mep_endpoint_t *endpoint);
 /* The same, for a caller that tests in the MPI library too. */
 void mep_wait_missed_in_both(mep_endpoint_t *endpoint);
 
+/* How long a peer may hold this thread up before its doorbell is rung. */
+uint64_t mep_wait_doorbell_delay(const mep_thread_t *self);
+
 /* For a thread that waits in the MPI library: polls its endpoints. True if anything moved. */
 bool mep_wait_in_host(mep_engine_t *engine);
 

@@ -1,6 +1,8 @@
 libmep_a_SOURCES += \
 	lib/transport/frame.h \
 	lib/transport/net.h \
+	lib/transport/shm/cross_memory.c \
+	lib/transport/shm/cross_memory.h \
 	lib/transport/shm/fd_passing.c \
 	lib/transport/shm/fd_passing.h \
 	lib/transport/shm/port.c \

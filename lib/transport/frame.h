@@ -5,7 +5,7 @@
 #include "lib/base/assert.h"
 
 /* Changes with any layout in lib/transport. Ranks compare it at start-up. */
-enum { MEP_WIRE_VERSION = 3 };
+enum { MEP_WIRE_VERSION = 4 };
 
 /* As the source or tag of a receive. */
 enum { MEP_ANY = -1 };
@@ -24,7 +24,7 @@ typedef enum {
     MEP_FRAME_EAGER_FIRST,  /* control: a message of `bytes` follows in EAGER_MIDDLE frames */
     MEP_FRAME_EAGER_MIDDLE, /* the next part of it */
     MEP_FRAME_RTS,          /* control: a message of `bytes` waits at the sender as `send_id` */
-    MEP_FRAME_CTS,          /* control: send the first `bytes` of `send_id` */
+    MEP_FRAME_CTS,          /* control: send `send_id` from `start` up to `bytes` */
     MEP_FRAME_DATA,         /* the next part of the message with the oldest CTS */
     MEP_FRAME_CTS_DIRECT,   /* control: as CTS, but by the zero-copy transfer in `context` */
     MEP_FRAME_CANCEL,       /* control: drop the RTS of `send_id` unless it has been matched */
@@ -32,6 +32,7 @@ typedef enum {
     MEP_FRAME_THROTTLE,     /* control: too many messages are unexpected, so use rendezvous */
     MEP_FRAME_RESUME,       /* control: the throttle is lifted */
     MEP_FRAME_CREDIT,       /* control: the network window has room for `bytes` more */
+    MEP_FRAME_PLACED,       /* control: in place of DATA, as `bytes` of it are in the buffer */
     MEP_FRAME_PRIVATE       /* internal to a transport */
 } mep_frame_kind_t;
 
@@ -50,7 +51,11 @@ typedef uint64_t mep_send_number_t;
 typedef struct {
     uint64_t bytes;
     uint64_t send_id; /* the index of the sender's request */
-    mep_send_number_t number;
+    union {
+        mep_send_number_t number;
+        uint64_t start; /* of a CTS */
+    };
+    uint64_t address; /* of the buffer, for lib/endpoint/single_copy.h; or 0 */
 } mep_control_t;
 
 _Static_assert(sizeof(mep_frame_t) == 24, "a header and 8 bytes fill half a cache line");

@@ -59,6 +59,21 @@ test_beside_the_rest_of_mpi_across_two_hosts() {
     both_ways carried_job -n 4 coll/situations
 }
 
+test_requests_overlap_and_advance() {
+    both_ways carried_job -n 4 MULTIEP_PIN=off coll/overlap
+}
+
+test_requests_overlap_and_advance_across_two_hosts() {
+    use_two_hosts
+    carried_job -n 4 MULTIEP_PIN=off coll/overlap
+}
+
+test_requests_advance_while_their_rank_computes() {
+    needs_multiep
+    carried_job -n 4 coll/overlap while_computing in_the_callers_rounding
+    carried_job -n 2 coll/overlap while_computing in_the_callers_rounding
+}
+
 test_nan_on_any_rank_wins() {
     needs_multiep
     carried_job -n 6 mpi/arithmetic nan_on_any_rank_wins

@@ -4,7 +4,7 @@
 fortran() {
     [[ $MPIFC ]] || skip "this MPI has no Fortran compiler"
     needs_command gfortran
-    carried_job --passing 'Allreduce|Ibarrier' MULTIEP_COLL=host "mpi/fortran_$1"
+    carried_job --passing 'Allreduce|I(allreduce|alltoallw|barrier)' MULTIEP_COLL=host "mpi/fortran_$1"
     expect_lines summary 'passed to the host: 2 of MPI_Ibarrier$'
     both_ways carried_job "mpi/fortran_$1"
     expect_report '.messages | .shm >= 16 and .host == 0'

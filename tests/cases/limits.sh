@@ -184,6 +184,10 @@ forbidding() {
 
 test_process_vm_readv_forbidden() {
     forbidding carried_job process_vm_readv,process_vm_writev,pidfd_getfd mpi/p2p
+    needs_multiep
+    forbidding carried_job process_vm_readv mpi/progress long_messages_while_computing
+    expect_lines summary 'process_vm_readv does not reach the other ranks$'
+    forbidding carried_job process_vm_writev mpi/progress long_messages_while_computing
 }
 
 test_membarrier_forbidden() {

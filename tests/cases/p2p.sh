@@ -56,6 +56,31 @@ test_mpi_4_calls() {
     expect_out '^the host lacks MPI_Isendrecv$' "$excused"
 }
 
+needs_partitioned_calls() {
+    needs_multiep
+    nm -D --defined-only "$(host_library)" >exports
+    grep -qw MPI_Psend_init exports || skip "the host has no partitioned calls"
+}
+
+test_partitioned() {
+    needs_partitioned_calls
+    both_ways carried_job MULTIEP_PIN=off mpi/partitioned
+    carried_job -n 1 MULTIEP_PIN=off MULTIEP_ENDPOINTS=2 mpi/partitioned in_any_division
+}
+
+test_partitions_of_two_threads_use_two_endpoints() {
+    needs_partitioned_calls
+    use_report
+    carried_job MULTIEP_PIN=off OMP_NUM_THREADS=2 mpi/partitioned by_threads
+    expect_report '.endpoints_used == 2'
+}
+
+test_partitioned_over_the_network() {
+    needs_partitioned_calls
+    use_ofi
+    carried_job MULTIEP_PIN=off mpi/partitioned
+}
+
 long_mpi_4_1_calls() {
     needs_host mpich5
     needs_multiep

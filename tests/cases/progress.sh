@@ -19,6 +19,15 @@ test_while_computing() {
     at_each_thread_level computing 0 3
 }
 
+test_long_messages_take_one_copy_while_a_rank_computes() {
+    needs_multiep
+    carried_job MULTIEP_SINGLE_COPY=0 mpi/progress long_messages_while_computing
+    expect_lines summary 'single copy' 0
+    carried_job mpi/progress long_messages_while_computing
+    ! grep -q 'does not reach' summary || skip "process_vm_readv is forbidden here"
+    expect_lines summary 'bytes moved by a single copy: [0-9]{7}$'
+}
+
 test_ibarrier_is_carried_and_advances_by_itself() {
     [[ -z $PLAIN || $ABI != openmpi ]] || skip "Open MPI crashes if the communicator is freed first"
     both_ways carried_job -n 6 mpi/ibarrier

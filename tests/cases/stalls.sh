@@ -43,6 +43,8 @@ test_broken_mapping_promise() {
 test_composite_request_is_named() {
     stuck_job mpi/ibarrier stuck
     expect_err 'rank 0 waits in MPI_Wait for MPI_Ibarrier on MPI_COMM_WORLD$' 1
+    stuck_job coll/overlap stuck
+    expect_err 'rank 0 waits in MPI_Wait for MPI_Iallreduce on MPI_COMM_WORLD$' 1
 }
 
 test_watchdog_survives_what_only_looks_like_a_request() {

@@ -25,6 +25,10 @@ once_protocols() {
     unit_test protocols
 }
 
+once_single_copy() {
+    threaded_unit_test single_copy
+}
+
 once_progress() {
     threaded_unit_test progress
 }

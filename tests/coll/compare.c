@@ -5,11 +5,13 @@
  */
 #include "tests/coll/compare.h"
 
+#include <dlfcn.h>
 #include <omp.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MOST_THREADS = 8 };
 
@@ -21,15 +23,36 @@ typedef struct {
 /* There are more ranks than cores, and not every host gives way. */
 void wait_for_host(MPI_Request *request)
 {
-    for (int done = 0; MPI_Test(request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;)
+    __typeof__(&PMPI_Test) test = HOST(Test);
+
+    for (int done = 0; test(request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;)
         sched_yield();
+}
+
+/* A second start must give the same result, unless the first has replaced the input. */
+void trial_complete(const trial_t *trial, form_t form, MPI_Request *request)
+{
+    dice_t dice = trial->own;
+
+    for (int starts = trial->in_place ? 1 : 2; form == PERSISTENT && starts; starts--) {
+        MPI_Start(request);
+        MPI_Wait(request, MPI_STATUS_IGNORE);
+    }
+    if (form == IMMEDIATE && dice_one_in(&dice, 8))
+        usleep(2000);
+    if (form == PERSISTENT)
+        MPI_Request_free(request);
+    else if (form == IMMEDIATE)
+        MPI_Wait(request, MPI_STATUS_IGNORE);
+    else if (form == ON_HOST)
+        wait_for_host(request);
 }
 
 void trial_fail(const trial_t *trial, const char *what, size_t offset)
 {
-    fprintf(stderr, "seed %llu, rank %d of %d, root %d, %s%s: %s at byte %zu\n",
-            (unsigned long long)trial->seed, trial->rank, trial->size, trial->root, trial->label,
-            trial->in_place ? " in place" : "", what, offset);
+    fprintf(stderr, "seed %llu, rank %d of %d, root %d, form %d, %s%s: %s at byte %zu\n",
+            (unsigned long long)trial->seed, trial->rank, trial->size, trial->root, trial->form,
+            trial->label, trial->in_place ? " in place" : "", what, offset);
     _Exit(EXIT_FAILURE);
 }
 
@@ -93,12 +116,18 @@ static size_t random_size(dice_t *dice)
     return (size_t)dice_below(dice, power + 8);
 }
 
-static uint64_t run_trial(const comms_t *comms, int ranks, uint64_t seed)
+static uint64_t run_trial(const comms_t *comms, const comms_t *own, int ranks, uint64_t seed)
 {
     trial_t trial = {.seed = seed, .shared = {.seed = seed}};
     dice_t *dice = &trial.shared;
 
-    trial.comm = comms->of_size[dice_one_in(dice, 4) ? 0 : dice_between(dice, 1, ranks)];
+    int size = dice_one_in(dice, 4) ? 0 : dice_between(dice, 1, ranks);
+    trial.comm = comms->of_size[size];
+    trial.reference = own->of_size[size];
+    trial.is_shared = comms != own;
+    trial.is_native = dlsym(RTLD_DEFAULT, "multiep_version") && !getenv("MULTIEP_COLL");
+    if (trial.is_native)
+        trial.form = (form_t)dice_below(dice, MPI_VERSION >= 4 ? ON_HOST : PERSISTENT);
     if (trial.comm == MPI_COMM_NULL)
         return 0;
     MPI_Comm_rank(trial.comm, &trial.rank);
@@ -109,11 +138,22 @@ static uint64_t run_trial(const comms_t *comms, int ranks, uint64_t seed)
     trial.own = dice_for(dice, trial.rank);
     if (dice_one_in(dice, 20))
         MPI_Barrier(trial.comm);
-    if (dice_one_in(dice, 2))
+    if (trial.is_native && dice_one_in(dice, 7))
+        try_neighbours(&trial);
+    else if (trial.is_native && dice_one_in(dice, 2))
         try_move(&trial);
     else
         try_reduction(&trial);
     return trial.digest;
+}
+
+/* Open MPI 4.1 can crash if two threads make its first topology at once. */
+static void make_first_topology(int ranks)
+{
+    MPI_Comm line;
+
+    MPI_Cart_create(MPI_COMM_WORLD, 1, &ranks, (int[]){false}, false, &line);
+    MPI_Comm_free(&line);
 }
 
 static int argument(int argc, char **argv, int index, int otherwise)
@@ -123,9 +163,9 @@ static int argument(int argc, char **argv, int index, int otherwise)
 
 int main(int argc, char **argv)
 {
-    static comms_t comms[MOST_THREADS];
+    static comms_t comms[MOST_THREADS], shared;
     int first = argument(argc, argv, 1, 1), count = argument(argc, argv, 2, 1);
-    int threads = argument(argc, argv, 3, 1), sets = argc > 4 ? 1 : threads;
+    int threads = argument(argc, argv, 3, 1);
     int provided, rank, ranks;
     uint64_t digest = 0;
 
@@ -134,14 +174,17 @@ int main(int argc, char **argv)
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     if (ranks > MOST_RANKS || threads > MOST_THREADS)
         MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
-    moves_open();
+    host_open();
+    sides_open();
     reductions_open();
-    for (int set = 0; set < sets; set++)
-        make_comms(&comms[set], rank, ranks);
+    for (int thread = 0; thread < threads; thread++)
+        make_comms(&comms[thread], rank, ranks);
+    make_comms(&shared, rank, ranks);
+    make_first_topology(ranks);
 #pragma omp parallel num_threads(threads) reduction(+ : digest)
     for (int i = omp_get_thread_num(); i < count; i += threads)
-        digest +=
-            run_trial(&comms[omp_get_thread_num() % sets], ranks, (uint64_t)first + (uint64_t)i);
+        digest += run_trial(argc > 4 ? &shared : &comms[omp_get_thread_num()],
+                            &comms[omp_get_thread_num()], ranks, (uint64_t)first + (uint64_t)i);
     MPI_Allreduce(MPI_IN_PLACE, &digest, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
     if (rank == 0)
         printf("digest %016llx\n", (unsigned long long)digest);

@@ -1,66 +1,10 @@
-/* Trials of the collectives that move data. Each rank lays the same signature out its own way. */
+/* Trials of the collectives that move data. */
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "tests/coll/compare.h"
-
-/* A unit is two ints. */
-enum { UNIT = 2 * sizeof(int), SHAPES = 4 };
-
-static struct {
-    MPI_Datatype type;
-    int per_unit;
-    size_t extent;
-} shapes[SHAPES];
+#include "tests/coll/sides.h"
 
 typedef enum { BCAST, GATHER, SCATTER, ALLGATHER, ALLTOALL, KINDS } kind_t;
-
-typedef struct {
-    char *data;
-    size_t bytes;
-    MPI_Datatype type;
-    int counts[MOST_RANKS], displacements[MOST_RANKS];
-} side_t;
-
-void moves_open(void)
-{
-    MPI_Datatype strided;
-
-    shapes[0].type = MPI_INT;
-    MPI_Type_contiguous(2, MPI_INT, &shapes[1].type);
-    MPI_Type_indexed(2, (int[]){1, 1}, (int[]){1, 0}, MPI_INT, &shapes[2].type);
-    MPI_Type_vector(2, 1, 2, MPI_INT, &strided);
-    MPI_Type_create_resized(strided, 0, 5 * sizeof(int), &shapes[3].type);
-    MPI_Type_free(&strided);
-    for (int i = 0; i < SHAPES; i++) {
-        MPI_Aint lower_bound, extent;
-
-        if (i > 0)
-            MPI_Type_commit(&shapes[i].type);
-        MPI_Type_get_extent(shapes[i].type, &lower_bound, &extent);
-        shapes[i].extent = (size_t)extent;
-        shapes[i].per_unit = i ? 1 : 2;
-    }
-}
-
-/* Varied blocks lie in rotated order, with gaps. */
-static side_t make_side(trial_t *trial, const int *units, int blocks, bool varied)
-{
-    int shape = dice_one_in(&trial->own, 2) ? 0 : dice_below(&trial->own, SHAPES);
-    int turn = varied ? dice_below(&trial->own, blocks) : 0, end = 0;
-    side_t side = {.type = shapes[shape].type};
-
-    for (int i = 0; i < blocks; i++) {
-        int block = (i + turn) % blocks;
-
-        side.counts[block] = units[block] * shapes[shape].per_unit;
-        side.displacements[block] = end + (varied ? dice_below(&trial->own, 3) : 0);
-        end = side.displacements[block] + side.counts[block];
-    }
-    side.bytes = (size_t)(end + 1) * shapes[shape].extent;
-    side.data = random_bytes(&trial->own, side.bytes);
-    return side;
-}
 
 static int units_between(const trial_t *trial, kind_t kind, bool varied, int from, int to)
 {
@@ -74,50 +18,46 @@ static int units_between(const trial_t *trial, kind_t kind, bool varied, int fro
 
 /* `single` is this rank's own block, and `multiple` has one for each rank. What the standard says
  * is ignored is given as nonsense. */
-static void call_fan(const trial_t *trial, kind_t kind, bool varied, side_t single, side_t multiple,
-                     bool on_host)
+static void call_fan(const trial_t *trial, form_t form, kind_t kind, bool varied, side_t single,
+                     side_t multiple)
 {
-    MPI_Comm comm = trial->comm;
-    int root = trial->root, count = single.counts[0], each = multiple.counts[0];
+    int root = trial->root;
 
     if (kind != ALLGATHER && trial->rank != root) {
         multiple.data = NULL;
-        each = -1;
+        multiple.counts[0] = -1;
     } else if (trial->in_place) {
-        single = (side_t){.data = MPI_IN_PLACE, .type = MPI_DATATYPE_NULL};
-        count = 0;
+        single = (side_t){.data = MPI_IN_PLACE, .types = {MPI_DATATYPE_NULL}};
     }
-#define SINGLE single.data, count, single.type
-#define EVEN multiple.data, each, multiple.type
-#define VARIED(side) (side).data, (side).counts, (side).displacements, (side).type
     if (kind == GATHER && varied)
-        EITHER(on_host, Gatherv, Igatherv, SINGLE, VARIED(multiple), root, comm);
+        CALL(Gatherv, Igatherv, EVEN_(single), VARIED_(multiple), root);
     else if (kind == GATHER)
-        EITHER(on_host, Gather, Igather, SINGLE, EVEN, root, comm);
+        CALL(Gather, Igather, EVEN_(single), EVEN_(multiple), root);
     else if (kind == SCATTER && varied)
-        EITHER(on_host, Scatterv, Iscatterv, VARIED(multiple), SINGLE, root, comm);
+        CALL(Scatterv, Iscatterv, VARIED_(multiple), EVEN_(single), root);
     else if (kind == SCATTER)
-        EITHER(on_host, Scatter, Iscatter, EVEN, SINGLE, root, comm);
+        CALL(Scatter, Iscatter, EVEN_(multiple), EVEN_(single), root);
     else if (varied)
-        MPI_Allgatherv(SINGLE, VARIED(multiple), comm);
+        CALL(Allgatherv, Iallgatherv, EVEN_(single), VARIED_(multiple));
     else
-        EITHER(on_host, Allgather, Iallgather, SINGLE, EVEN, comm);
+        CALL(Allgather, Iallgather, EVEN_(single), EVEN_(multiple));
 }
 
-static void call_alltoall(const trial_t *trial, bool varied, side_t out, side_t in, bool on_host)
+static void call_alltoall(const trial_t *trial, form_t form, layout_t layout, side_t out, side_t in)
 {
     /* The hosts' non-blocking forms have faults in place, so they get a copy to send. */
     void *copy = copy_of(in.data, in.bytes);
 
     if (trial->in_place) {
         out = in;
-        out.data = on_host ? copy : MPI_IN_PLACE;
+        out.data = form == ON_HOST ? copy : MPI_IN_PLACE;
     }
-    if (varied)
-        EITHER(on_host, Alltoallv, Ialltoallv, VARIED(out), VARIED(in), trial->comm);
+    if (layout == TYPED)
+        CALL(Alltoallw, Ialltoallw, TYPED_(out), TYPED_(in));
+    else if (layout == VARIED)
+        CALL(Alltoallv, Ialltoallv, VARIED_(out), VARIED_(in));
     else
-        EITHER(on_host, Alltoall, Ialltoall, out.data, out.counts[0], out.type, in.data,
-               in.counts[0], in.type, trial->comm);
+        CALL(Alltoall, Ialltoall, EVEN_(out), EVEN_(in));
     free(copy);
 }
 
@@ -133,52 +73,45 @@ static void allgatherv_by_alltoallv(const trial_t *trial, side_t single, side_t 
         out.counts[other] = out.counts[own];
         out.displacements[other] = out.displacements[own];
     }
-    MPI_Ialltoallv(VARIED(out), VARIED(multiple), trial->comm, &request);
+    HOST(Ialltoallv)(VARIED_(out), VARIED_(multiple), trial->reference, &request);
     wait_for_host(&request);
     free(out.data);
 }
 
-static void call(const trial_t *trial, kind_t kind, bool varied, const side_t sides[2],
-                 bool on_host)
+static void call(const trial_t *trial, form_t form, kind_t kind, layout_t layout,
+                 const side_t sides[2])
 {
     if (kind == BCAST)
-        EITHER(on_host, Bcast, Ibcast, sides[0].data, sides[0].counts[0], sides[0].type,
-               trial->root, trial->comm);
+        CALL(Bcast, Ibcast, EVEN_(sides[0]), trial->root);
     else if (kind == ALLTOALL)
-        call_alltoall(trial, varied, sides[0], sides[1], on_host);
-    else if (kind == ALLGATHER && varied && on_host)
+        call_alltoall(trial, form, layout, sides[0], sides[1]);
+    else if (kind == ALLGATHER && layout == VARIED && form == ON_HOST)
         allgatherv_by_alltoallv(trial, sides[0], sides[1]);
     else
-        call_fan(trial, kind, varied, sides[0], sides[1], on_host);
+        call_fan(trial, form, kind, layout == VARIED, sides[0], sides[1]);
 }
 
 void try_move(trial_t *trial)
 {
     static const char *const names[] = {"bcast", "gather", "scatter", "allgather", "alltoall"};
+    static const char *const suffixes[LAYOUTS] = {"", "v", "w"};
     kind_t kind = (kind_t)dice_below(&trial->shared, KINDS);
-    bool varied = dice_one_in(&trial->shared, 2) && kind != BCAST, pairs = kind == ALLTOALL;
+    bool pairs = kind == ALLTOALL;
+    layout_t layout = (layout_t)dice_below(&trial->shared, pairs ? LAYOUTS : kind == BCAST ? 1 : 2);
     int given[MOST_RANKS] = {0}, taken[MOST_RANKS] = {0};
 
     for (int other = 0; other < trial->size; other++) {
-        given[other] = units_between(trial, kind, varied, trial->rank, pairs ? other : 0);
-        taken[other] = units_between(trial, kind, varied, other, pairs ? trial->rank : 0);
+        given[other] = units_between(trial, kind, layout != EVEN, trial->rank, pairs ? other : 0);
+        taken[other] = units_between(trial, kind, layout != EVEN, other, pairs ? trial->rank : 0);
     }
-    snprintf(trial->label, sizeof trial->label, "%s%s of %d units", names[kind], varied ? "v" : "",
+    snprintf(trial->label, sizeof trial->label, "%s%s of %d units", names[kind], suffixes[layout],
              given[0]);
 
     side_t ours[2], hosts[2];
-    ours[0] = make_side(trial, given, pairs ? trial->size : 1, pairs && varied);
-    ours[1] = make_side(trial, taken, kind == BCAST ? 0 : trial->size, varied);
-    for (int i = 0; i < 2; i++) {
-        hosts[i] = ours[i];
-        hosts[i].data = copy_of(ours[i].data, ours[i].bytes);
-    }
-    call(trial, kind, varied, ours, false);
-    call(trial, kind, varied, hosts, true);
-    for (int i = 0; i < 2; i++) {
-        trial_expect_same(trial, "differs from the host", ours[i].data, hosts[i].data,
-                          ours[i].bytes);
-        free(ours[i].data);
-        free(hosts[i].data);
-    }
+    ours[0] = make_side(trial, given, pairs ? trial->size : 1, pairs ? layout : EVEN);
+    ours[1] = make_side(trial, taken, kind == BCAST ? 0 : trial->size, layout);
+    copy_sides(hosts, ours);
+    call(trial, trial->form, kind, layout, ours);
+    call(trial, ON_HOST, kind, layout, hosts);
+    compare_and_free_sides(trial, ours, hosts);
 }

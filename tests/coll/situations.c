@@ -299,6 +299,21 @@ static void large_count_forms(void)
 #endif
 }
 
+static void bad_arguments_of_requests(MPI_Comm comm)
+{
+    int in[2] = {0}, out[2];
+    MPI_Request request;
+
+    CHECK_CLASS(MPI_Ibcast(in, 1, MPI_INT, ranks, comm, &request), MPI_ERR_ROOT);
+    CHECK_CLASS(MPI_Iallreduce(in, out, -1, MPI_INT, MPI_SUM, comm, &request), MPI_ERR_COUNT);
+    CHECK_CLASS(MPI_Iscan(in, NULL, 1, MPI_INT, MPI_SUM, comm, &request), MPI_ERR_BUFFER);
+    CHECK_CLASS(MPI_Iallreduce(in, out, 1, MPI_INT, MPI_SUM, comm, NULL), MPI_ERR_ARG);
+    CHECK_CLASS(MPI_Allreduce(in, out, 1, MPI_INT, MPI_MAXLOC, comm), MPI_ERR_OP);
+    CHECK_CLASS(MPI_Allreduce(in, out, 1, MPI_DATATYPE_NULL, own_sum(), comm), MPI_ERR_TYPE);
+    CHECK_CLASS(MPI_Ibcast(in, rank == 0 ? 2 : 1, MPI_INT, 0, comm, &request), MPI_SUCCESS);
+    CHECK_CLASS(MPI_Wait(&request, MPI_STATUS_IGNORE), rank == 0 ? MPI_SUCCESS : MPI_ERR_TRUNCATE);
+}
+
 static void bad_arguments(void)
 {
     int in[64] = {0}, out[64], counts[64] = {-1}, places[64] = {0};
@@ -329,6 +344,7 @@ static void bad_arguments(void)
         CHECK_FILLED(fill(data, 4, rank), bytes, rank);
         free(data);
     }
+    bad_arguments_of_requests(comm);
     check_sum(comm, LARGE);
     MPI_Comm_free(&comm);
 }

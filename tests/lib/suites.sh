@@ -5,23 +5,21 @@ POINT_TO_POINT_PROGRAMS=(mpi/p2p mpi/completion mpi/modes mpi/datatypes mpi/erro
     mpi/threads mpi/progress mpi/endings mpi/ibarrier)
 
 # What a program leaves to the host on purpose: calls, and the last words of reasons.
-# Reductions are passed where the operation is the program's own.
+# Non-blocking reductions are passed where the operation is the program's own.
 declare -gA PASSED_BY=(
-    [coll/compare]='I(bcast|(all)?gatherv?|scatterv?|alltoallv?)|(Iallr|Allr|Ir|R)educe(_scatter(_block)?)?'
+    [coll/overlap]='intercommunicator'
     [coll/situations]='intercommunicator'
     [mpi/arrays]='intercommunicator'
     [mpi/cliffs]='intercommunicator|session'
-    [mpi/comms]='Iallreduce|Neighbor_allgather'
     [mpi/completion]='intercommunicator|Iallreduce'
-    [mpi/constructors]='intercommunicator|Iallreduce'
+    [mpi/constructors]='intercommunicator'
     [mpi/floods]='intercommunicator'
     [mpi/ibarrier]='intercommunicator'
     [mpi/modes]='intercommunicator'
-    [mpi/mpi4]='session|Allreduce_init|P(send|recv)_init'
+    [mpi/mpi4]='session|Allreduce_init'
     [mpi/passed]='intercommunicator|session|another job'
     [mpi/progress]='intercommunicator|Iallreduce'
-    [mpi/thread_map]='I(bcast|all|g|sca|re|ex)[a-z_]*|Alltoallw|Scan|Exscan|Neighbor_allgather'
-    [random/programs]='Reduce|Allreduce|Reduce_scatter_block|Scan|Iallreduce'
+    [random/programs]='Iallreduce'
 )
 
 point_to_point_suite() {

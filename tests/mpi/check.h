@@ -194,6 +194,24 @@ static inline MPI_Comm between_halves(void)
     return inter;
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): MPI_User_function fixes the signature.
+static inline void add_ints(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    (void)type;
+    for (int i = 0; i < *count; i++)
+        ((int *)inout)[i] += ((int *)in)[i];
+}
+
+/* multiep leaves a non-blocking reduction with this to the host. */
+static inline MPI_Op own_sum(void)
+{
+    static MPI_Op op;
+
+    if (!op)
+        MPI_Op_create(add_ints, true, &op);
+    return op;
+}
+
 /* Without a value, the info is empty. */
 static inline void hint(MPI_Comm comm, const char *key, const char *value)
 {

@@ -71,7 +71,7 @@ static void post(int i)
         MPI_Isend(buffers[i], LARGE, MPI_BYTE, peer, tag, WORLD, request);
         break;
     case HOST_COLLECTIVE:
-        MPI_Iallreduce(&ranks, value, 1, MPI_INT, MPI_SUM, WORLD, request);
+        MPI_Iallreduce(&ranks, value, 1, MPI_INT, own_sum(), WORLD, request);
         break;
     case INACTIVE:
     case PERSISTENT_RECEIVE:

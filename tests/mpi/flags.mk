@@ -5,7 +5,7 @@ $(OUT)/mpi/fortran_mpif: EXTRA_FLAGS = -fallow-argument-mismatch -w
 
 # These often run with more threads or ranks than cores.
 CROWDED = arrays p2p completion modes datatypes endings errors comms threads thread_map progress
-CROWDED += arithmetic floods passed limits mpi4
+CROWDED += arithmetic floods passed limits mpi4 partitioned
 $(addprefix $(OUT)/mpi/,$(CROWDED)): EXTRA_FLAGS = -rdynamic $(SRCDIR)/tests/random/give_way.c
 
 $(OUT)/mpi/mock_spy.so: EXTRA_LIBS = $(BUILDDIR)/libmep.a

@@ -6,7 +6,8 @@ program fortran
     integer :: rank, peer, provided, i, count, which, ierr
     logical :: done
     HANDLE(MPI_Comm) :: comm
-    HANDLE(MPI_Datatype) :: odd
+    integer :: ones(2) = 1, offsets(2) = [0, 4]
+    HANDLE(MPI_Datatype) :: odd, types(2)
     HANDLE(MPI_Message) :: message
     HANDLE(MPI_Request) :: requests(3)
     STATUS(status)
@@ -15,6 +16,7 @@ program fortran
     call MPI_Comm_rank(MPI_COMM_WORLD, rank, ierr)
     call MPI_Comm_dup(MPI_COMM_WORLD, comm, ierr)
     peer = 1 - rank
+    types = MPI_INTEGER
     out = [(rank + 2 * i, i = 1, n)]
 
     in = 0
@@ -66,6 +68,19 @@ program fortran
     in(1) = 3
     call MPI_Allreduce(MPI_IN_PLACE, in, 1, MPI_INTEGER, MPI_SUM, comm, ierr)
     call check(in(1) == 6, 'allreduce')
+
+    ! Open MPI 5's binding looks into this request, and may write to it.
+    do i = 1, 3
+        call MPI_Ialltoallw(out, ones, offsets, types, in, ones, offsets, types, comm, &
+                            requests(1), ierr)
+        call MPI_Wait(requests(1), status, ierr)
+        call check(in(peer + 1) == merge(5, peer + 4, rank == 0), 'alltoallw')
+    end do
+
+    in(1:2) = [7, rank]
+    call MPI_Iallreduce(MPI_IN_PLACE, in, 1, MPI_2INTEGER, MPI_MAXLOC, comm, requests(1), ierr)
+    call MPI_Wait(requests(1), status, ierr)
+    call check(in(2) == 0, 'maxloc')
     call MPI_Comm_free(comm, ierr)
     call MPI_Finalize(ierr)
 

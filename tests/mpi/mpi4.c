@@ -148,7 +148,7 @@ static void host_requests_beside_ours(void)
         MPI_Psend_init(parts, 2, 1, MPI_INT, peer, 0, WORLD, MPI_INFO_NULL, &requests[0]);
     else
         MPI_Precv_init(parts, 2, 1, MPI_INT, peer, 0, WORLD, MPI_INFO_NULL, &requests[0]);
-    MPI_Allreduce_init(&ranks, &sum, 1, MPI_INT, MPI_SUM, WORLD, MPI_INFO_NULL, &requests[1]);
+    MPI_Allreduce_init(&ranks, &sum, 1, MPI_INT, own_sum(), WORLD, MPI_INFO_NULL, &requests[1]);
     MPI_Recv_init(&got, 1, MPI_INT, peer, 0, WORLD, &requests[2]);
     MPI_Startall(3, requests);
     if (leads)

@@ -124,6 +124,29 @@ static void computing(void)
     while_leader_is_in(watch_for_a_file);
 }
 
+/* The leader computes through the whole of a send, and then of a receive. */
+static void long_messages_while_computing(void)
+{
+    for (int way = 0; way < 2; way++) {
+        bool sends = leads == (way == 0);
+        char *data = sends ? allocate_filled(BYTES, way) : allocate(BYTES);
+        MPI_Request request;
+
+        sleep_ms(leads ? 0 : 20);
+        if (sends)
+            MPI_Isend(data, BYTES, MPI_BYTE, peer, 0, WORLD, &request);
+        else
+            MPI_Irecv(data, BYTES, MPI_BYTE, peer, 0, WORLD, &request);
+        if (leads)
+            watch_for_a_file();
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        if (!leads)
+            watch_for_a_file();
+        CHECK_FILLED(data, BYTES, way);
+        free(data);
+    }
+}
+
 static void block_in_multiep(int way)
 {
     MPI_Request request;
@@ -145,15 +168,15 @@ static void host_advances(void)
     enum { COUNT = BYTES / sizeof(int) };
     MPI_Comm inter = between_halves();
     int across = pair_number();
-    int *greatest = allocate(BYTES);
+    int *sums = allocate(BYTES);
     void *data = allocate(BYTES);
 
     for (int way = 0; way < 4; way++) {
         MPI_Request requests[2];
 
         for (int i = 0; i < COUNT; i++)
-            greatest[i] = (i + rank) % ranks + way;
-        MPI_Iallreduce(MPI_IN_PLACE, greatest, COUNT, MPI_INT, MPI_MAX, WORLD, &requests[0]);
+            sums[i] = (i + rank) % ranks + way;
+        MPI_Iallreduce(MPI_IN_PLACE, sums, COUNT, MPI_INT, own_sum(), WORLD, &requests[0]);
         if (leads) {
             MPI_Irecv(data, BYTES, MPI_BYTE, across, 0, inter, &requests[1]);
             block_in_multiep(way);
@@ -165,11 +188,11 @@ static void host_advances(void)
             MPI_Send(NULL, 0, MPI_INT, peer, 0, WORLD);
         CHECK_FILLED(data, BYTES, way);
         for (int i = 0; i < COUNT; i++)
-            CHECK_EQ(greatest[i], ranks - 1 + way);
+            CHECK_EQ(sums[i], ranks * (ranks - 1) / 2 + ranks * way);
     }
     MPI_Comm_free(&inter);
     free(data);
-    free(greatest);
+    free(sums);
 }
 
 /* Each side has long been asleep when its message comes. */
@@ -193,4 +216,5 @@ static void long_rally(void)
 }
 
 CHECK_MAIN(MPI_THREAD_SINGLE, NAMED(blocked_elsewhere), NAMED(host_advances), NAMED(sleepers_wake),
-           ONLY_BY_NAME(computing), ONLY_BY_NAME(long_rally))
+           ONLY_BY_NAME(computing), ONLY_BY_NAME(long_messages_while_computing),
+           ONLY_BY_NAME(long_rally))

@@ -187,12 +187,13 @@ static void complete_requests(exchange_t *exchange, dice_t *dice)
 {
     MPI_Status *statuses = allocate((size_t)exchange->pending + 3, sizeof *statuses);
     side_t unused;
-    int sum = 0;
+    unsigned sum = 0;
+    MPI_Op op = own_operation();
 
     if (dice_one_in(dice, 5))
         MPI_Ibarrier(exchange->scope->own, new_request(exchange, &unused));
     if (dice_one_in(dice, 5))
-        MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, exchange->scope->own,
+        MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_UNSIGNED, op, exchange->scope->own,
                        new_request(exchange, &unused));
     if (dice_one_in(dice, 5))
         *new_request(exchange, &unused) = MPI_REQUEST_NULL;
@@ -203,6 +204,7 @@ static void complete_requests(exchange_t *exchange, dice_t *dice)
     for (int i = 0; i < exchange->pending; i++)
         exchange->requesters[i]->status = statuses[i];
     exchange->pending = 0;
+    MPI_Op_free(&op);
     free(statuses);
 }
 

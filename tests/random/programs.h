@@ -60,6 +60,9 @@ void step_new_comm(scope_t *scope, dice_t *dice);
 void step_free_in_flight(scope_t *scope, dice_t *dice);
 void step_disconnect(scope_t *scope, dice_t *dice);
 
+/* collectives.c: an operation on unsigned ints that does not commute. The caller frees it. */
+MPI_Op own_operation(void);
+
 /* communicators.c: gives `comm` hints drawn from the dice; false if they forbid MPI_ANY_TAG. */
 bool set_random_hints(MPI_Comm comm, int lane, dice_t *dice);
 

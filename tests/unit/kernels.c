@@ -89,7 +89,7 @@ static void check_kernel(mep_kernel_fn *kernel, mep_op_t op, mep_number_kind_t k
 static void match_plain_c(void)
 {
     for (mep_vectors_t vectors = 0; vectors <= mep_vectors_best(); vectors++) {
-        for (mep_op_t op = 0; op < MEP_OP_COUNT; op++) {
+        for (mep_op_t op = 0; op <= MEP_OP_XOR; op++) {
             for (mep_number_kind_t kind = 0; kind <= MEP_FLOATING; kind++) {
                 for (size_t size = 1; size <= 16; size *= 2) {
                     mep_kernel_fn *kernel = mep_kernel_find(vectors, op, kind, size);

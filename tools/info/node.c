@@ -81,12 +81,11 @@ static void show_single_copy(mep_printer_t *printer)
     mep_printer_text(printer, "status", error ? "forbidden" : "allowed");
     mep_printer_text(printer, "reason", "%s", error ? strerror(error) : "");
     if (error)
-        mep_printer_problem(
-            printer, false,
-            "process_vm_readv is forbidden; multiep's results are the same, but the "
-            "host MPI may copy large messages more slowly",
-            "start the container with --cap-add SYS_PTRACE, or set "
-            "kernel.yama.ptrace_scope=0");
+        mep_printer_problem(printer, false,
+                            "process_vm_readv is forbidden; results are the same, but large "
+                            "messages may be copied more slowly",
+                            "start the container with --cap-add SYS_PTRACE, or set "
+                            "kernel.yama.ptrace_scope=0");
 }
 
 /* NCCL takes NCCL_NET_PLUGIN as a file name, then as a suffix. */

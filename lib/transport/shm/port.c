@@ -151,9 +151,9 @@ void mep_doorbell_ring(mep_doorbell_t *doorbell)
         mep_futex_wake(&doorbell->rung);
 }
 
-void mep_shm_ring_doorbell(const mep_shm_port_t *port, const mep_shm_link_t *link)
+void mep_shm_ring_doorbell(const mep_shm_port_t *port, int rank)
 {
-    mep_doorbell_t *doorbell = mep_segment_doorbell(port->segment, link->rank);
+    mep_doorbell_t *doorbell = mep_segment_doorbell(port->segment, rank);
 
     atomic_fetch_or(&doorbell->wanted[port->index / 64], UINT64_C(1) << (port->index % 64));
     mep_doorbell_ring(doorbell);

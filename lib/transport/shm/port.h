@@ -58,8 +58,8 @@ bool mep_shm_looks_idle(const mep_shm_port_t *port);
 /* Wakes a background thread. */
 void mep_doorbell_ring(mep_doorbell_t *doorbell);
 
-/* Asks the background thread of the link's rank to poll its endpoint of the same index. */
-void mep_shm_ring_doorbell(const mep_shm_port_t *port, const mep_shm_link_t *link);
+/* Asks the background thread of a rank of this node to poll its endpoint of the same index. */
+void mep_shm_ring_doorbell(const mep_shm_port_t *port, int rank);
 
 void mep_inbox_wake_sleepers(mep_inbox_t *inbox);
 

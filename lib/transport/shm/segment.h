@@ -20,10 +20,12 @@ typedef struct mep_cpu_log {
     _Atomic uint64_t latest;                         /* when one did */
 } mep_cpu_log_t;
 
-/* Where a rank's background thread sleeps. */
+/* Where a rank's background thread sleeps, and what cross_memory.h needs to know of the rank. */
 typedef struct {
     _Alignas(MEP_CACHE_PAIR) _Atomic uint32_t rung;
     _Atomic uint64_t wanted[MEP_MAX_ENDPOINTS / 64]; /* a bit for each endpoint to serve */
+    _Atomic int pid;
+    uint64_t token, token_address;
 } mep_doorbell_t;
 
 /* Where an endpoint learns of new rings, and where its waiters sleep. Seldom written. */
@@ -38,6 +40,7 @@ typedef struct {
     int rank;
     int endpoints;
     bool is_over_limit; /* not even one endpoint fits, so no rank shares anything */
+    uint64_t token;     /* 0 unless this rank has offered its memory */
     size_t boards, board_bytes;
     size_t inboxes, inbox_bytes;
     size_t regions, region_bytes;
