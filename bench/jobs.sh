@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# How bench/table and bench/examples start their jobs. Both run in a build directory with both Debian
+# How the scripts here start their jobs. They run in a build directory with both Debian
 # MPIs, and put their programs in $work/openmpi and $work/mpich.
 
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 LC_ALL=C
@@ -50,9 +50,10 @@ launch_quietly() {
 
 # prove_carried RANKS THREADS PROGRAM ARGUMENT...: in runs of their own, since a report costs time.
 prove_carried() {
-    local column
+    local abi column
 
-    for column in multiep-openmpi multiep-mpich; do
+    for abi in ${ABIS:-openmpi mpich}; do
+        column=multiep-$abi
         rm -f "$work/report.json"
         MULTIEP_REPORT=$work/report.json launch_quietly "$column" "$@" >/dev/null
         jq -e '.messages.shm > 0 and .messages.host == 0' "$work/report.json" >/dev/null ||
@@ -67,4 +68,29 @@ quantile() {
 
 median() {
     quantile 0.5
+}
+
+# compare_times LABEL RANKS THREADS PROGRAM ARGUMENT...: for a program that prints a time, and takes
+# its duration last. Prints a row of medians, and the speed-ups over the faster MPI. ABIS may name
+# just one.
+compare_times() {
+    local abi column run times=() columns=()
+
+    for abi in ${ABIS:-openmpi mpich}; do
+        columns+=("$abi" "multiep-$abi")
+    done
+    prove_carried "${@:2}" 0.01
+    truncate -s 0 "$work"/{,multiep-}{openmpi,mpich}.times
+    for ((run = 0; run < ${RUNS:-5}; run++)); do
+        for column in "${columns[@]}"; do
+            launch_quietly "$column" "${@:2}" >>"$work/$column.times"
+        done
+    done
+    for column in {,multiep-}{openmpi,mpich}; do
+        times+=("$(median <"$work/$column.times")")
+    done
+    echo "${times[*]}" | awk -v label="$1" '
+        function gain(time) { return time == "-" ? time : sprintf("%.1fx", best / time) }
+        { best = $1 != "-" && ($2 == "-" || $1 < $2) ? $1 : $2
+          printf "| %s | %s | %s | %s, %s | %s, %s |\n", label, $1, $2, $3, $4, gain($3), gain($4) }'
 }
