@@ -119,22 +119,13 @@ mep_reduce_op_t mep_reduce_op_find(MPI_Datatype type, MPI_Op op)
 
     while (column < MEP_OP_COUNT && ops[column] != op)
         column++;
+    if (column == MEP_OP_COUNT)
+        return (mep_reduce_op_t){.is_users = op && op != other_ops[0] && op != other_ops[1] &&
+                                             op != other_ops[2]};
     while (row < type_count && types[row] != type)
         row++;
-    if (column == MEP_OP_COUNT || row == type_count || !rows[row].reducers[column].kernel)
+    if (row == type_count || !rows[row].reducers[column].kernel)
         return (mep_reduce_op_t){0};
-    return (mep_reduce_op_t){&rows[row].reducers[column], rows[row].size, rows[row].has_gaps};
-}
-
-static bool is_among(MPI_Op op, const MPI_Op *list, size_t count)
-{
-    while (count && list[count - 1] != op)
-        count--;
-    return count > 0;
-}
-
-bool mep_reduce_op_is_users(MPI_Op op)
-{
-    return op && !is_among(op, ops, MEP_OP_COUNT) &&
-           !is_among(op, other_ops, MEP_COUNT_OF(other_ops));
+    return (mep_reduce_op_t){&rows[row].reducers[column], rows[row].size, rows[row].has_gaps,
+                             false};
 }

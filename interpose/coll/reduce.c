@@ -8,7 +8,7 @@
 typedef struct {
     mep_coll_call_t call;
     mep_reduction_t reduction;
-    mep_reduce_op_t operation; /* without a reducer, it is the program's */
+    mep_reduce_op_t operation;
     mep_user_op_t user;
     mep_buffer_t result; /* if it must be unpacked; else empty */
     mep_scratch_t packed;
@@ -19,13 +19,13 @@ typedef struct {
 MEP_INLINE bool begin(reduce_t *self, const mep_form_t *form, const mep_operands_t *operands,
                       int root)
 {
-    if (!mep_coll_comm(form->comm))
+    if (!mep_coll_policy.native)
         return false;
     self->operation = mep_reduce_op_find(operands->type, operands->op);
     self->result.bytes = 0;
     self->packed.allocated = NULL;
     return (self->operation.reducer ||
-            (form->kind == MEP_FORM_BLOCKING && mep_reduce_op_is_users(operands->op))) &&
+            (form->kind == MEP_FORM_BLOCKING && self->operation.is_users)) &&
            mep_coll_begin_rooted(&self->call, form, root);
 }
 

@@ -59,9 +59,10 @@ static void release(void *state)
 
 int mep_coll_make_request(mep_coll_call_t *call)
 {
-    static const mep_composite_ops_t immediate = {NULL, test, get_status, NULL, describe, release};
-    static const mep_composite_ops_t persistent = {start, test,     get_status,
-                                                   NULL,  describe, release};
+    static const mep_composite_ops_t immediate = {NULL,     test,    get_status, NULL,
+                                                  describe, release, true};
+    static const mep_composite_ops_t persistent = {start,    test,    get_status, NULL,
+                                                   describe, release, true};
     const mep_form_t *form = call->form;
     uint64_t first = call->coll.pipeline.context - MEP_CONTEXT_COLLECTIVE;
     /* Persistent ones may start in any order, so they are numbered here too. */

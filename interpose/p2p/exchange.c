@@ -97,7 +97,8 @@ static void release(void *state)
 static int exchange_immediate(const half_t *out, const half_t *in, MPI_Comm handle,
                               mep_send_mode_t mode, MPI_Request *request)
 {
-    static const mep_composite_ops_t ops = {NULL, test, get_status, cancel, describe, release};
+    static const mep_composite_ops_t ops = {NULL,     test,    get_status, cancel,
+                                            describe, release, false};
     exchange_t exchange;
     int error = request ? start_exchange(out, in, handle, mode, &exchange) : MEP_PASS;
 

@@ -11,6 +11,7 @@
 #include "lib/datatype/block.h"
 #include "lib/endpoint/progress.h"
 #include "lib/endpoint/wait.h"
+#include "lib/pin/rank.h"
 
 typedef struct {
     uint64_t context;
@@ -25,6 +26,7 @@ typedef struct {
     bool sends;
 
     char *base;
+    char *plain;          /* where the pieces lie one after another, if they do */
     mep_layout_t *layout; /* of an element; NULL if there is no data */
     int partitions;
     size_t count; /* of elements in a partition */
@@ -60,8 +62,10 @@ static size_t sent_bytes(const channel_t *channel)
 /* Neighbouring partitions are most often one thread's. */
 static mep_endpoint_t *lane_of(const channel_t *channel, int piece)
 {
-    int lane = (int)((int64_t)piece * channel->header.lanes / channel->header.pieces);
+    if (channel->header.lanes == 1)
+        return channel->home;
 
+    int lane = (int)((int64_t)piece * channel->header.lanes / channel->header.pieces);
     return mep_engine_endpoint(&mep_job.engine,
                                (channel->home->index + lane) % mep_job.engine.endpoint_count);
 }
@@ -70,8 +74,8 @@ static mep_buffer_t buffer_of(const channel_t *channel, int piece)
 {
     size_t bytes = channel->header.piece_bytes;
 
-    if (channel->packed || !bytes)
-        return (mep_buffer_t){channel->packed ? channel->packed + (size_t)piece * bytes : NULL,
+    if (channel->plain || !bytes)
+        return (mep_buffer_t){mep_displace(channel->plain, (ptrdiff_t)((size_t)piece * bytes)),
                               bytes, NULL};
 
     size_t count = bytes / channel->layout->bytes;
@@ -155,10 +159,11 @@ static mep_step_t unpack(channel_t *channel)
     return MEP_STEP_LAST;
 }
 
-static bool fits_elements(const channel_t *channel)
+static bool fits_buffer(const channel_t *channel)
 {
     return sent_bytes(channel) <= own_bytes(channel) &&
-           (!channel->layout || channel->header.piece_bytes % channel->layout->bytes == 0);
+           (channel->plain || !channel->layout ||
+            channel->header.piece_bytes % channel->layout->bytes == 0);
 }
 
 static mep_step_t advance_receive(mep_operation_t *operation)
@@ -170,7 +175,8 @@ static mep_step_t advance_receive(mep_operation_t *operation)
             return MEP_STEP_NONE;
         mep_request_release(channel->header_request);
         channel->header_request = NULL;
-        channel->packed = fits_elements(channel) ? NULL : mep_malloc(sent_bytes(channel));
+        if (!fits_buffer(channel))
+            channel->plain = channel->packed = mep_malloc(sent_bytes(channel));
         start_pieces(channel);
     }
     return channel->packed ? unpack(channel) : MEP_STEP_LAST;
@@ -238,16 +244,17 @@ static void release(void *state)
     free(channel);
 }
 
-static const mep_composite_ops_t ops = {start, test, get_status, NULL, describe, release};
+static const mep_composite_ops_t ops = {start, test, get_status, NULL, describe, release, true};
 
-/* Peers on other nodes stay at home, as each endpoint would need connections of its own. */
+/* One for each thread that may run. Peers on other nodes stay at home, as each endpoint would need
+ * connections of its own. */
 static int count_lanes(int peer)
 {
     int threads = mep_thread_id_limit(), endpoints = mep_job.engine.endpoint_count;
 
     if (mep_fabric_path(&mep_job.engine.fabric, peer) == MEP_PATH_NET)
         return 1;
-    return threads > 1 ? MEP_MIN(threads, endpoints) : endpoints;
+    return MEP_MIN(threads > 1 ? threads : MEP_MAX(mep_cpus_count(mep_rank_cpus()), 1), endpoints);
 }
 
 static void exchange_header(channel_t *channel, mep_envelope_t envelope)
@@ -289,6 +296,7 @@ static int init(const void *buf, int partitions, MPI_Count count, MPI_Datatype t
                            .peer = comm->world_ranks[peer],
                            .sends = sends,
                            .base = (char *)buf,
+                           .plain = whole.bytes && !whole.layout ? whole.base : NULL,
                            .layout = whole.bytes ? mep_type_find(type)->layout : NULL,
                            .partitions = partitions,
                            .count = (size_t)count};

@@ -73,7 +73,8 @@ static void release(void *state)
 
 static void keep(persistent_t state, MPI_Request *request)
 {
-    static const mep_composite_ops_t ops = {start, test, get_status, cancel, describe, release};
+    static const mep_composite_ops_t ops = {start,    test,    get_status, cancel,
+                                            describe, release, true};
 
     mep_comm_hold(state.comm);
     mep_layout_hold(state.transfer.buffer.layout);

@@ -97,8 +97,9 @@ mep_endpoint_t *mep_composite_test(mep_composite_t *composite)
     /* Pairs with the releases in mep_composite_start() and below. */
     if (MEP_ACQUIRE(&composite->phase) != MEP_RUNNING)
         return NULL;
-    /* Its owner may start it again at any time, so what another thread finds must not be kept. */
-    if (ops->start)
+    /* A persistent one may start again at any time, so what another thread finds is not kept. */
+    MEP_ASSERT(ops->test_only_reads || !ops->start);
+    if (ops->test_only_reads)
         return ops->test(composite->state);
     if (atomic_exchange(&composite->testing, true))
         return mep_engine_endpoint(&mep_job.engine, 0);
@@ -160,7 +161,7 @@ bool mep_composite_retire(mep_composite_t *composite)
 {
     bool is_persistent = ops_of(composite)->start;
 
-    MEP_ASSERT(is_persistent || MEP_LOAD_RELAXED(&composite->phase) == MEP_COMPLETE);
+    MEP_ASSERT(is_persistent || !mep_composite_test(composite));
     (is_persistent ? deactivate : mep_composite_free)(composite);
     return !is_persistent;
 }

@@ -25,8 +25,8 @@ typedef struct {
     int (*start)(void *state);
 
     /* Returns the endpoint that a waiter should poll, or NULL once the request is complete. Only
-     * the program's threads call it, holding no lock. For a persistent kind it must only read. For
-     * another, one thread at a time calls it, and none after it has returned NULL. */
+     * the program's threads call it, holding no lock. Unless it only reads, one thread at a time
+     * calls it, and none after it has returned NULL. */
     mep_endpoint_t *(*test)(void *state);
 
     /* Once it is complete. Without this the status is empty, and there is no error. */
@@ -42,6 +42,8 @@ typedef struct {
      * A kind without this must hold nothing once it is complete, and is left to run if the program
      * frees it before. */
     void (*free)(void *state);
+
+    bool test_only_reads; /* as that of a persistent kind must */
 } mep_composite_ops_t;
 
 enum { MEP_COMPOSITE_STATE_BYTES = 160 };

@@ -111,6 +111,18 @@ static void hierarchical(mep_coll_t *coll, mep_reduction_t reduction)
     mep_team_bcast(coll, &group->node, &result, 0);
 }
 
+/* What the rest comes to for a short reduction, without the time that it takes to get there. */
+MEP_INLINE bool try_doubling(mep_coll_t *coll, const mep_reduction_t *reduction)
+{
+    const mep_team_t *team = &coll->group->all;
+
+    if (reduction->bytes >= MIN_HALVING_BYTES || team->size == 1 || team->size & (team->size - 1) ||
+        mep_group_is_hierarchical(coll->group))
+        return false;
+    recursive_doubling(coll, &(pof2_t){team, team->size, team->me, 0}, *reduction, 1);
+    return true;
+}
+
 static void in_group(mep_coll_t *coll, mep_reduction_t reduction)
 {
     if (mep_group_is_hierarchical(coll->group) && mep_reduction_commutes(&reduction))
@@ -119,7 +131,7 @@ static void in_group(mep_coll_t *coll, mep_reduction_t reduction)
         in_team(coll, &coll->group->all, reduction);
 }
 
-void mep_coll_allreduce(mep_coll_t *coll, const mep_reduction_t *reduction)
+MEP_NOINLINE static void in_parts(mep_coll_t *coll, const mep_reduction_t *reduction)
 {
     size_t max_bytes = mep_reduction_part_bytes(reduction, mep_team_part_bytes(&coll->group->all));
 
@@ -127,9 +139,17 @@ void mep_coll_allreduce(mep_coll_t *coll, const mep_reduction_t *reduction)
         in_group(coll, mep_reduction_part(reduction, offset, max_bytes));
 }
 
+void mep_coll_allreduce(mep_coll_t *coll, const mep_reduction_t *reduction)
+{
+    if (!try_doubling(coll, reduction))
+        in_parts(coll, reduction);
+}
+
 void mep_coll_barrier(mep_coll_t *coll)
 {
     static char nothing;
+    static const mep_reduction_t empty = {&nothing, &nothing, 0, NULL};
 
-    in_group(coll, (mep_reduction_t){&nothing, &nothing, 0, NULL});
+    if (!try_doubling(coll, &empty))
+        in_group(coll, empty);
 }

@@ -34,7 +34,7 @@ typedef struct mep_neighbours {
 void mep_coll_barrier(mep_coll_t *coll);
 void mep_coll_bcast(mep_coll_t *coll, const mep_buffer_t *buffer, int root);
 
-/* All members get the same bits. */
+/* All members get the same bits. There must be data. */
 void mep_coll_allreduce(mep_coll_t *coll, const mep_reduction_t *reduction);
 
 /* Only the root has an `out`. */

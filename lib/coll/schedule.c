@@ -153,7 +153,8 @@ static mep_step_t advance(mep_operation_t *operation)
     if (schedule->is_fresh) {
         step = take_actions(schedule);
         schedule->is_fresh = false;
-        fegetmode(&schedule->mode);
+        if (schedule->reduces)
+            fegetmode(&schedule->mode);
     } else if (!mep_pipeline_awaits_message(&schedule->pipeline)) {
         step = schedule->reduces ? take_actions_in_mode(schedule) : take_actions(schedule);
     }

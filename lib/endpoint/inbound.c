@@ -37,20 +37,39 @@ void mep_inbound_end_receive(mep_request_t *receive)
                                                                           : MEP_REQUEST_DONE);
 }
 
-static mep_message_t *add_unexpected(mep_endpoint_t *endpoint, mep_peer_t *peer,
-                                     mep_envelope_t envelope, mep_control_t about, bool rendezvous)
+static mep_message_t *keep(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_message_t *message,
+                           mep_envelope_t envelope, const mep_control_t *about)
 {
-    mep_message_t *message = mep_message_new(&endpoint->messages, about.bytes, rendezvous);
-
     message->envelope = envelope;
-    message->send_id = about.send_id;
-    message->number = about.number;
+    message->bytes = about->bytes;
+    message->send_id = about->send_id;
+    message->number = about->number;
     message->peer = peer;
-    if (rendezvous)
-        mep_message_rts(message)->address = about.address;
     mep_unexpected_add(&endpoint->unexpected, message);
     mep_flow_charge(endpoint, message);
     return message;
+}
+
+static mep_message_t *keep_eager(mep_endpoint_t *endpoint, mep_peer_t *peer,
+                                 mep_envelope_t envelope, const mep_control_t *about)
+{
+    return keep(endpoint, peer, mep_message_new(&endpoint->messages, about->bytes, false), envelope,
+                about);
+}
+
+/* `data` is NULL unless it came with the RTS. */
+static void keep_rts(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_envelope_t envelope,
+                     const mep_control_t *rts, const void *data)
+{
+    size_t room = sizeof(mep_rts_payload_t) + (data ? rts->bytes : 0);
+    mep_message_t *message = mep_message_new(&endpoint->messages, room, true);
+    mep_rts_payload_t *payload = mep_message_rts(message);
+
+    payload->address = rts->address;
+    payload->has_data = data;
+    if (data)
+        mep_copy(payload->data, data, rts->bytes);
+    keep(endpoint, peer, message, envelope, rts);
 }
 
 MEP_INLINE void discard(mep_endpoint_t *endpoint, mep_message_t *message)
@@ -87,8 +106,14 @@ static void copy_within_rank(mep_endpoint_t *endpoint, mep_request_t *receive,
 }
 
 static void answer_rts(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *receive,
-                       uint64_t send_id, uint64_t address)
+                       uint64_t send_id, uint64_t address, const void *data)
 {
+    if (data) {
+        mep_outbound_control(endpoint, peer, MEP_FRAME_CTS, (mep_control_t){.send_id = send_id});
+        store(receive, data, receive->message_bytes);
+        mep_inbound_end_receive(receive);
+        return;
+    }
     receive->send_id = send_id;
     receive->address = address;
     if (peer->path == MEP_PATH_SELF) {
@@ -112,9 +137,12 @@ void mep_inbound_consume(mep_endpoint_t *endpoint, mep_message_t *message, mep_r
     MEP_ASSERT(peer->endpoint == endpoint && receive->endpoint == endpoint);
     begin_receive(receive, message->envelope, message->bytes);
     if (message->rendezvous) {
+        mep_rts_payload_t *rts = mep_message_rts(message);
+
         if (MEP_LOAD_RELAXED(&message->loan))
-            mep_list_remove(mep_message_loan_link(message));
-        answer_rts(endpoint, peer, receive, message->send_id, mep_message_rts(message)->address);
+            mep_list_remove(&rts->loan_link);
+        answer_rts(endpoint, peer, receive, message->send_id, rts->address,
+                   rts->has_data ? rts->data : NULL);
     } else if (message == peer->arriving_message) {
         store(receive, message->payload, peer->arrived);
         peer->arriving_message = NULL;
@@ -152,8 +180,7 @@ static void on_eager(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_frame
         store(receive, data, about.bytes);
         mep_inbound_end_receive(receive);
     } else {
-        mep_copy(add_unexpected(endpoint, peer, frame->envelope, about, false)->payload, data,
-                 about.bytes);
+        mep_copy(keep_eager(endpoint, peer, frame->envelope, &about)->payload, data, about.bytes);
     }
 }
 
@@ -164,7 +191,7 @@ static void on_eager_first(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_envel
     peer->arrived = 0;
     peer->arriving_receive = match(endpoint, envelope, about.bytes);
     if (!peer->arriving_receive)
-        peer->arriving_message = add_unexpected(endpoint, peer, envelope, about, false);
+        peer->arriving_message = keep_eager(endpoint, peer, envelope, &about);
 }
 
 static void on_eager_middle(mep_peer_t *peer, const void *data, size_t bytes)
@@ -187,15 +214,16 @@ static void on_eager_middle(mep_peer_t *peer, const void *data, size_t bytes)
         mep_inbound_end_receive(receive);
 }
 
-static void on_rts(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_envelope_t envelope,
-                   mep_control_t rts)
+static void on_rts(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_frame_t *frame)
 {
-    mep_request_t *receive = match(endpoint, envelope, rts.bytes);
+    const mep_control_t *rts = (const void *)frame->payload;
+    const void *data = mep_frame_bytes(frame) > sizeof *rts ? rts + 1 : NULL;
+    mep_request_t *receive = match(endpoint, frame->envelope, rts->bytes);
 
     if (receive)
-        answer_rts(endpoint, peer, receive, rts.send_id, rts.address);
+        answer_rts(endpoint, peer, receive, rts->send_id, rts->address, data);
     else
-        add_unexpected(endpoint, peer, envelope, rts, true);
+        keep_rts(endpoint, peer, frame->envelope, rts, data);
 }
 
 static void end_if_all_arrived(mep_peer_t *peer)
@@ -294,9 +322,6 @@ static void on_control(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_fra
     case MEP_FRAME_EAGER_FIRST:
         on_eager_first(endpoint, peer, frame->envelope, control);
         break;
-    case MEP_FRAME_RTS:
-        on_rts(endpoint, peer, frame->envelope, control);
-        break;
     case MEP_FRAME_PLACED:
         peer->rndv_receives.first->moved += control.bytes;
         end_if_all_arrived(peer);
@@ -332,6 +357,8 @@ void mep_inbound_frame(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_fra
         on_eager_middle(peer, frame->payload, mep_frame_bytes(frame));
     else if (kind == MEP_FRAME_DATA)
         on_data(peer, frame->payload, mep_frame_bytes(frame));
+    else if (kind == MEP_FRAME_RTS)
+        on_rts(endpoint, peer, frame);
     else if (kind == MEP_FRAME_CTS)
         on_cts(endpoint, peer, frame);
     else
@@ -352,8 +379,7 @@ mep_request_t *mep_inbound_from_self(mep_endpoint_t *endpoint, mep_envelope_t en
         copy_within_rank(endpoint, receive, buffer);
         mep_inbound_end_receive(receive);
     } else if (!synchronous && bytes <= self->eager_limit) {
-        mep_buffer_read(buffer, 0, add_unexpected(endpoint, self, envelope, about, false)->payload,
-                        bytes);
+        mep_buffer_read(buffer, 0, keep_eager(endpoint, self, envelope, &about)->payload, bytes);
         if (MEP_UNLIKELY(self->flow.held))
             send = mep_flow_hold_self_send(endpoint, envelope);
     } else {
@@ -361,7 +387,7 @@ mep_request_t *mep_inbound_from_self(mep_endpoint_t *endpoint, mep_envelope_t en
         send->peer = self;
         send->frame_kind = MEP_FRAME_RTS;
         about.send_id = mep_request_index(send);
-        add_unexpected(endpoint, self, envelope, about, true);
+        keep_rts(endpoint, self, envelope, &about, NULL);
     }
     mep_inbox_wake(endpoint->shm.inbox);
     return send;

@@ -37,6 +37,8 @@ typedef struct mep_message {
 typedef struct {
     mep_list_t loan_link; /* in that endpoint's list of lent messages */
     uint64_t address;     /* of the sender's buffer, or 0 */
+    bool has_data;
+    char data[];
 } mep_rts_payload_t;
 
 MEP_INLINE mep_rts_payload_t *mep_message_rts(mep_message_t *message)
@@ -80,12 +82,12 @@ typedef struct {
 
 enum { MEP_MESSAGE_POOL_BYTES = 2 << 20 };
 
-/* With room for `bytes` of payload, up to MEP_EAGER_BYTES, unless it is a `rendezvous`. */
-MEP_INLINE mep_message_t *mep_message_new(mep_message_pool_t *pool, size_t bytes, bool rendezvous)
+/* With `room` for a payload. The caller sets `bytes`. */
+MEP_INLINE mep_message_t *mep_message_new(mep_message_pool_t *pool, size_t room, bool rendezvous)
 {
-    MEP_ASSERT(rendezvous || bytes <= MEP_EAGER_BYTES);
+    MEP_ASSERT(room <= MEP_EAGER_BYTES);
 
-    unsigned size_class = mep_message_size_class(rendezvous ? 0 : bytes);
+    unsigned size_class = mep_message_size_class(room);
     mep_list_t *cached = pool->free_lists[size_class];
     mep_message_t *message;
 
@@ -96,7 +98,6 @@ MEP_INLINE mep_message_t *mep_message_new(mep_message_pool_t *pool, size_t bytes
     } else {
         message = mep_malloc(mep_message_size(size_class));
     }
-    message->bytes = bytes;
     message->size_class = (uint8_t)size_class;
     message->rendezvous = rendezvous;
     MEP_STORE_RELAXED(&message->loan, MEP_NOT_LENT);

@@ -91,9 +91,28 @@ static bool fits_one_frame(mep_endpoint_t *endpoint, mep_peer_t *peer, size_t by
 static bool write_control(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_kind_t kind,
                           mep_envelope_t envelope, mep_control_t control)
 {
-    mep_buffer_t from = {(char *)&control, sizeof control, NULL};
+    mep_frame_t *frame = reserve(endpoint, peer, kind, sizeof control);
 
-    return write_frame(endpoint, peer, kind, envelope, &from, 0, sizeof control);
+    if (!frame)
+        return false;
+    memcpy(frame->payload, &control, sizeof control);
+    commit(endpoint, peer, frame, kind, envelope, sizeof control);
+    return true;
+}
+
+/* With the data of a short synchronous send, which then takes one round trip. */
+static bool write_rts(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_request_t *send)
+{
+    mep_control_t rts = {send->total, send->send_id, {send->number}, mep_single_copy_source(send)};
+    size_t bytes = send->total <= MEP_MIN(peer->eager_limit, MEP_RTS_MAX_DATA) ? send->total : 0;
+    mep_frame_t *frame = reserve(endpoint, peer, MEP_FRAME_RTS, sizeof rts + bytes);
+
+    if (!frame)
+        return false;
+    memcpy(frame->payload, &rts, sizeof rts);
+    mep_buffer_read(&send->buffer, 0, frame->payload + sizeof rts, bytes);
+    commit(endpoint, peer, frame, MEP_FRAME_RTS, send->envelope, sizeof rts + bytes);
+    return true;
 }
 
 /* Writes the next part of a send, and completes it after the last. */
@@ -142,21 +161,22 @@ static bool write_backlog(mep_endpoint_t *endpoint, mep_peer_t *peer)
     }
 
     mep_frame_kind_t kind = request->frame_kind;
-    mep_control_t control = {request->total,
-                             request->send_id,
-                             {request->number},
-                             kind == MEP_FRAME_RTS ? mep_single_copy_source(request) : 0};
+    mep_control_t control = {request->total, request->send_id, {request->number}, 0};
 
     if (kind == MEP_FRAME_EAGER_MIDDLE)
         return write_part(endpoint, peer, &peer->backlog, kind);
+    if (kind == MEP_FRAME_RTS) {
+        if (!write_rts(endpoint, peer, request))
+            return false;
+        mep_request_set_state(mep_queue_pop(&peer->backlog), MEP_REQUEST_AWAITING_CTS);
+        return true;
+    }
     if (kind == MEP_FRAME_EAGER
             ? !write_eager(endpoint, peer, request->envelope, &request->buffer, request->number)
             : !write_control(endpoint, peer, kind, request->envelope, control))
         return false;
     if (kind == MEP_FRAME_EAGER_FIRST)
         request->frame_kind = MEP_FRAME_EAGER_MIDDLE;
-    else if (kind == MEP_FRAME_RTS)
-        mep_request_set_state(mep_queue_pop(&peer->backlog), MEP_REQUEST_AWAITING_CTS);
     else
         mep_request_complete(mep_queue_pop(&peer->backlog), MEP_REQUEST_DONE);
     return true;

@@ -75,6 +75,8 @@ static bool is_cancelled(mep_message_t *message, bool matches)
 /* The oldest unexpected message that fits, or NULL. With `take` it leaves the queue. */
 MEP_INLINE mep_message_t *search(mep_endpoint_t *endpoint, mep_envelope_t pattern, bool take)
 {
+    if (mep_unexpected_is_empty(&endpoint->unexpected))
+        return NULL;
     for (mep_message_t *message; (message = mep_unexpected_find(&endpoint->unexpected, pattern));) {
         bool cancelled =
             MEP_UNLIKELY(MEP_LOAD_RELAXED(&message->loan)) && is_cancelled(message, take);

@@ -39,7 +39,8 @@ static _Atomic uint64_t *start_of(const mep_frame_t *cts)
 void mep_single_copy_take_cts(mep_request_t *send, const mep_frame_t *cts)
 {
     const mep_control_t *control = (const void *)cts->payload;
-    uint64_t start = send->peer->path == MEP_PATH_SHM ? atomic_exchange(start_of(cts), TAKEN) : 0;
+    /* Writing to the frame costs a cache miss. */
+    uint64_t start = qualifies(send->peer, send) ? atomic_exchange(start_of(cts), TAKEN) : 0;
 
     send->moved = start & ~PULLING;
     send->address = start & PULLING ? 0 : control->address;

@@ -8,9 +8,12 @@
 
 enum {
     POLLS_BEFORE_RELAX = 64,
+    POLLS_PER_ADVANCE = 8,     /* of operations, which mostly wait for what a poll brings */
     POLLS_PER_ROUND = 32,      /* of the thread's other endpoints, and of a busy MPI library */
     POLLS_PER_HOST_CALL = 1024 /* of an idle one */
 };
+
+enum { PULLS_IN_A_ROW = 8 };
 
 typedef struct {
     unsigned polls_per_back_off; /* a power of two */
@@ -34,7 +37,7 @@ static const wait_policy_t *policy_of(const mep_thread_t *self)
 
 typedef enum { POLL_IDLE, POLL_MOVED, POLL_CONTENDED } poll_result_t;
 
-MEP_INLINE poll_result_t try_poll(mep_endpoint_t *endpoint, mep_thread_t *self)
+MEP_INLINE poll_result_t poll_and_advance(mep_endpoint_t *endpoint, mep_thread_t *self, bool always)
 {
     if (MEP_UNLIKELY(!mep_lock_try_biased(&endpoint->lock, self))) {
         mep_endpoint_await_turn(endpoint, self);
@@ -45,7 +48,12 @@ MEP_INLINE poll_result_t try_poll(mep_endpoint_t *endpoint, mep_thread_t *self)
 
     bool moved = mep_poll(endpoint);
     mep_lock_leave(&endpoint->lock, self);
-    return mep_progress(endpoint) || moved ? POLL_MOVED : POLL_IDLE;
+    return ((moved || always) && mep_progress(endpoint)) || moved ? POLL_MOVED : POLL_IDLE;
+}
+
+MEP_INLINE poll_result_t try_poll(mep_endpoint_t *endpoint, mep_thread_t *self)
+{
+    return poll_and_advance(endpoint, self, true);
 }
 
 /* A peer may be waiting for its core, for about as long as this thread does. */
@@ -57,12 +65,14 @@ uint64_t mep_wait_doorbell_delay(const mep_thread_t *self)
 
 static bool get_unstuck(mep_endpoint_t *endpoint, mep_thread_t *self, uint64_t now)
 {
-    if (!mep_lock_try(&endpoint->lock, self))
-        return false;
+    int rounds = 0;
 
-    bool moved = mep_poll_get_unstuck(endpoint, now, mep_wait_doorbell_delay(self));
-    mep_lock_leave(&endpoint->lock, self);
-    return moved;
+    for (bool moved = true; moved && rounds < PULLS_IN_A_ROW && mep_lock_try(&endpoint->lock, self);
+         rounds += moved) {
+        moved = mep_poll_get_unstuck(endpoint, now, mep_wait_doorbell_delay(self));
+        mep_lock_leave(&endpoint->lock, self);
+    }
+    return rounds > 0;
 }
 
 /* Makes progress on the other endpoints that this thread was the last to use. With `now` set, also
@@ -234,11 +244,12 @@ MEP_NOINLINE static void serve_the_rest(mep_endpoint_t *endpoint, mep_thread_t *
         progress_host(endpoint->engine);
 }
 
-MEP_INLINE poll_result_t counted_poll(mep_endpoint_t *endpoint, mep_thread_t *self)
+MEP_INLINE poll_result_t counted_poll(mep_endpoint_t *endpoint, mep_thread_t *self,
+                                      unsigned idle_polls)
 {
     if (MEP_UNLIKELY(count_poll(self) % POLLS_PER_ROUND == 0))
         serve_the_rest(endpoint, self);
-    return try_poll(endpoint, self);
+    return poll_and_advance(endpoint, self, idle_polls % POLLS_PER_ADVANCE == 0);
 }
 
 /* The poll comes last, so that the caller sees its outcome before any sleep. */
@@ -248,7 +259,8 @@ MEP_INLINE void step(mep_waiter_t *waiter, mep_endpoint_t *endpoint, mep_thread_
     if (waiter->idle_polls)
         idle(waiter, endpoint, self);
 
-    poll_result_t result = counted_poll(endpoint, self);
+    poll_result_t result =
+        counted_poll(endpoint, self, waiter->ready_to_sleep ? 0 : waiter->idle_polls);
     if (result == POLL_MOVED) {
         reset_idle(waiter);
         return;
@@ -279,7 +291,7 @@ void mep_wait_slow(mep_request_t *request)
     mep_thread_t *self = mep_thread_self();
 
     MEP_ASSERT(mep_request_state(request) != MEP_REQUEST_CLAIMED);
-    counted_poll(request->endpoint, self);
+    counted_poll(request->endpoint, self, 0);
     if (!mep_request_is_complete(request))
         keep_waiting(request, self);
 }

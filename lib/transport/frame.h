@@ -23,7 +23,8 @@ typedef enum {
     MEP_FRAME_NUMBERED,     /* the same, behind its send number */
     MEP_FRAME_EAGER_FIRST,  /* control: a message of `bytes` follows in EAGER_MIDDLE frames */
     MEP_FRAME_EAGER_MIDDLE, /* the next part of it */
-    MEP_FRAME_RTS,          /* control: a message of `bytes` waits at the sender as `send_id` */
+    MEP_FRAME_RTS,          /* control: a message of `bytes` waits at the sender as `send_id`;
+                               a short one follows in the frame, and its CTS asks for nothing */
     MEP_FRAME_CTS,          /* control: send `send_id` from `start` up to `bytes` */
     MEP_FRAME_DATA,         /* the next part of the message with the oldest CTS */
     MEP_FRAME_CTS_DIRECT,   /* control: as CTS, but by the zero-copy transfer in `context` */
@@ -46,6 +47,8 @@ typedef struct {
 /* Of two sends that a program has ordered, the later has the higher number. It keeps their order
  * when they use different endpoints, and is 0 where that is not needed. */
 typedef uint64_t mep_send_number_t;
+
+enum { MEP_RTS_MAX_DATA = 512 };
 
 /* The payload of the kinds marked "control". */
 typedef struct {

@@ -146,6 +146,8 @@ static bool is_valid_frame(const mep_frame_t *frame)
     case MEP_FRAME_EAGER_MIDDLE:
     case MEP_FRAME_DATA:
         return mep_frame_bytes(frame) > 0;
+    case MEP_FRAME_RTS:
+        return mep_frame_bytes(frame) - sizeof(mep_control_t) <= MEP_RTS_MAX_DATA;
     default:
         return mep_frame_kind(frame) < MEP_FRAME_PRIVATE &&
                mep_frame_bytes(frame) == sizeof(mep_control_t);
