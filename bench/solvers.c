@@ -27,7 +27,10 @@ static void expect(int ok, const char *what)
     }
 }
 
-static void mark(double *block, long value) { block[0] = block[count - 1] = (double)value; }
+static void mark(double *block, long value)
+{
+    block[0] = block[count - 1] = (double)value;
+}
 
 static void check(const double *block, long value)
 {
@@ -91,7 +94,8 @@ static void neighbours(long step)
     int start = 0, weight = 1;
 
     if (ring == MPI_COMM_NULL)
-        MPI_Dist_graph_create_adjacent(WORLD, 1, &left, &weight, 1, &right, &weight, MPI_INFO_NULL, 0, &ring);
+        MPI_Dist_graph_create_adjacent(WORLD, 1, &left, &weight, 1, &right, &weight, MPI_INFO_NULL,
+                                       0, &ring);
     mark(out, step + rank);
     MPI_Neighbor_alltoallv(out, &count, &start, MPI_DOUBLE, in, &count, &start, MPI_DOUBLE, ring);
     check(in, step + left);
@@ -117,7 +121,10 @@ static void user_op(long step)
 
 static void maxloc(long step)
 {
-    struct { double value; int rank; } mine = {(double)(step + rank), rank}, best;
+    struct {
+        double value;
+        int rank;
+    } mine = {(double)(step + rank), rank}, best;
 
     MPI_Allreduce(&mine, &best, 1, MPI_DOUBLE_INT, MPI_MAXLOC, WORLD);
     expect(best.rank == size - 1 && best.value == (double)(step + size - 1), "wrong maximum");
@@ -139,7 +146,8 @@ static void transpose(long step)
             MPI_Type_commit(&blocks[r]);
             ones[r] = 1, from[r] = r * width * 8, to[r] = r * count * 8;
         }
-        out[(size_t)r * width] = out[(rows - 1) * width * size + (r + 1) * width - 1] = (double)(step + rank);
+        out[(size_t)r * width] = out[(rows - 1) * width * size + (r + 1) * width - 1] =
+            (double)(step + rank);
     }
     MPI_Alltoallw(out, ones, from, strips, in, ones, to, blocks, WORLD);
     for (int r = 0; r < size; r++)
@@ -153,7 +161,8 @@ static void exchange(long step)
 
     for (int i = 0; i < count; i++)
         out[i] = (double)step;
-    MPI_Sendrecv(out, count, MPI_DOUBLE, right, 0, in, count, MPI_DOUBLE, left, 0, WORLD, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(out, count, MPI_DOUBLE, right, 0, in, count, MPI_DOUBLE, left, 0, WORLD,
+                 MPI_STATUS_IGNORE);
 #pragma omp simd reduction(+ : sum)
     for (int i = 0; i < count; i++)
         sum += in[i];
@@ -169,7 +178,8 @@ static void partitioned(long step)
 
     if (!made++) {
         MPI_Precv_init(in, PARTITIONS, count, MPI_DOUBLE, left, 0, WORLD, MPI_INFO_NULL, &both[0]);
-        MPI_Psend_init(out, PARTITIONS, count, MPI_DOUBLE, right, 0, WORLD, MPI_INFO_NULL, &both[1]);
+        MPI_Psend_init(out, PARTITIONS, count, MPI_DOUBLE, right, 0, WORLD, MPI_INFO_NULL,
+                       &both[1]);
     }
     MPI_Startall(2, both);
 #pragma omp parallel for
@@ -209,9 +219,11 @@ static const struct {
     void (*step)(long);
     bool forks;
 } shapes[] = {
-    {"iallreduce", iallreduce, false}, {"overlap", overlap, false}, {"sparse", sparse, false},
-    {"neighbours", neighbours, false}, {"user_op", user_op, false}, {"maxloc", maxloc, false},
-    {"transpose", transpose, false}, {"exchange", exchange, false}, {"busy_sender", busy_sender, false},
+    {"iallreduce", iallreduce, false},   {"overlap", overlap, false},
+    {"sparse", sparse, false},           {"neighbours", neighbours, false},
+    {"user_op", user_op, false},         {"maxloc", maxloc, false},
+    {"transpose", transpose, false},     {"exchange", exchange, false},
+    {"busy_sender", busy_sender, false},
 #if MPI_VERSION >= 4
     {"partitioned", partitioned, true},
 #endif
@@ -242,7 +254,7 @@ int main(int argc, char **argv)
 {
     int shape = 0, bytes = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0, provided;
 
-    while (argc >= 3 && shape < SHAPES && strcmp(shapes[shape].name, argv[1]))
+    while (argc >= 3 && shape < SHAPES && strcmp(shapes[shape].name, argv[1]) != 0)
         shape++;
     if (argc < 3 || shape == SHAPES || bytes < 8) {
         fputs("usage: solvers SHAPE BYTES [SECONDS], with at least 8 bytes and one of:\n", stderr);

@@ -10,8 +10,9 @@ typedef struct {
     mep_reduction_t reduction;
     mep_reduce_op_t operation;
     mep_user_op_t user;
-    mep_buffer_t result; /* if it must be unpacked; else empty */
-    mep_scratch_t packed;
+    mep_buffer_t result; /* if it must be unpacked from `packed`; else empty */
+    char *packed;
+    mep_scratch_t scratch;
 } reduce_t;
 
 /* The standard has all members give the same datatype and operation, so all find the same. The
@@ -23,7 +24,7 @@ MEP_INLINE bool begin(reduce_t *self, const mep_form_t *form, const mep_operands
         return false;
     self->operation = mep_reduce_op_find(operands->type, operands->op);
     self->result.bytes = 0;
-    self->packed.allocated = NULL;
+    self->scratch.allocated = NULL;
     return (self->operation.reducer ||
             (form->kind == MEP_FORM_BLOCKING && self->operation.is_users)) &&
            mep_coll_begin_rooted(&self->call, form, root);
@@ -53,9 +54,10 @@ MEP_NOINLINE static void describe_by_type(reduce_t *self, const mep_operands_t *
     if (type->plain_bytes)
         return;
     mep_held_add(&call->held, type->layout);
-    reduction->in = reduction->out = mep_scratch_alloc(&call->coll, &self->packed, in.bytes);
+    self->packed = mep_scratch_alloc(&call->coll, &self->scratch, in.bytes);
+    reduction->in = reduction->out = self->packed;
     self->result = out;
-    mep_coll_copy(&call->coll, mep_plain(reduction->out, in.bytes), in);
+    mep_coll_copy(&call->coll, mep_plain(self->packed, in.bytes), in);
 }
 
 /* `kept` of the `count` elements end up in `recvbuf`. False if there is nothing to do. */
@@ -83,9 +85,8 @@ MEP_INLINE bool describe(reduce_t *self, const mep_operands_t *operands, void *r
 MEP_INLINE int end(reduce_t *self)
 {
     if (self->result.bytes)
-        mep_coll_copy(&self->call.coll, self->result,
-                      mep_plain(self->reduction.out, self->result.bytes));
-    mep_scratch_free(&self->call.coll, &self->packed);
+        mep_coll_copy(&self->call.coll, self->result, mep_plain(self->packed, self->result.bytes));
+    mep_scratch_free(&self->call.coll, &self->scratch);
     return mep_coll_end(&self->call);
 }
 

@@ -112,7 +112,7 @@ static void by_packing(mep_coll_t *coll, const mep_blocks_t *blocks, size_t tota
     for (int i = 0; i < size; i++)
         packed.offsets[i + 1] = packed.offsets[i] + packed_block(group, &packed, blocks, i).bytes;
     if (mine == 0)
-        mep_coll_copy(coll, packed_span(&packed, 0, 1), own);
+        mep_coll_copy(coll, mep_plain(packed.data, own.bytes), own);
     if (hierarchical)
         exchange_hierarchical(coll, &packed, own);
     else

@@ -90,8 +90,8 @@ static void in_team(mep_coll_t *coll, const mep_team_t *team, mep_reduction_t re
 
     if (team->size == 1) {
         mep_coll_copy_bytes(coll, reduction.out, reduction.in, reduction.bytes);
-    } else if (is_pof2 || !mep_team_suits_ring(team, reduction.bytes) ||
-               !mep_reduction_commutes(&reduction)) {
+    } else if (is_pof2 || !reduction.reducer || !reduction.reducer->commutes ||
+               !mep_team_suits_ring(team, reduction.bytes)) {
         in_pof2(coll, team, reduction);
     } else {
         mep_team_ring_reduce_scatter(coll, team, &reduction);

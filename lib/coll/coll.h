@@ -40,7 +40,7 @@ void mep_coll_allreduce(mep_coll_t *coll, const mep_reduction_t *reduction);
 /* Only the root has an `out`. */
 void mep_coll_reduce(mep_coll_t *coll, const mep_reduction_t *reduction, int root);
 
-/* If it is `exclusive`, the first member has no `out`. */
+/* If it is `exclusive`, the first member needs no `out`. */
 void mep_coll_scan(mep_coll_t *coll, const mep_reduction_t *reduction, bool exclusive);
 
 /* `blocks` gives the size of each member's result. In `in` they follow each other without gaps. */

@@ -54,7 +54,7 @@ void mep_coll_scan(mep_coll_t *coll, const mep_reduction_t *reduction, bool excl
             shift(coll, part);
             part.in = part.out;
         }
-        if (coll->group->all.me >= exclusive)
+        if (part.out && coll->group->all.me >= exclusive)
             by_doubling(coll, part, exclusive);
     }
 }

@@ -53,7 +53,7 @@ static void roll_edges(trial_t *trial, topology_t *topology, bool both_ways, end
         int ends[] = {dice_below(&trial->shared, trial->size),
                       dice_below(&trial->shared, trial->size)};
 
-        for (int way = 0; way <= (both_ways && ends[0] != ends[1]); way++) {
+        for (int way = 0; way < (both_ways && ends[0] != ends[1] ? 2 : 1); way++) {
             int from = ends[way], to = ends[!way];
 
             topology->repeats |= seen[from][to];

@@ -27,21 +27,22 @@ typedef struct {
 
 static side_t make_side(int ints, int partitions, int width, int stride, bool sends, MPI_Comm comm)
 {
-    side_t side = {partitions, width, stride, allocate((size_t)(ints * stride) * sizeof(int)), 0};
+    int *data = allocate((size_t)(ints * stride) * sizeof(int));
+    MPI_Request request;
     MPI_Datatype vector, element;
 
     MPI_Type_vector(width, 1, stride, MPI_INT, &vector);
     MPI_Type_create_resized(vector, 0, (MPI_Aint)sizeof(int) * width * stride, &element);
     MPI_Type_commit(&element);
     if (sends)
-        MPI_Psend_init(side.data, partitions, ints / partitions / width, element, peer, 5, comm,
-                       MPI_INFO_NULL, &side.request);
+        MPI_Psend_init(data, partitions, ints / partitions / width, element, peer, 5, comm,
+                       MPI_INFO_NULL, &request);
     else
-        MPI_Precv_init(side.data, partitions, ints / partitions / width, element, peer, 5, comm,
-                       MPI_INFO_NULL, &side.request);
+        MPI_Precv_init(data, partitions, ints / partitions / width, element, peer, 5, comm,
+                       MPI_INFO_NULL, &request);
     MPI_Type_free(&element);
     MPI_Type_free(&vector);
-    return side;
+    return (side_t){partitions, width, stride, data, request};
 }
 
 static void free_side(side_t *side)

@@ -161,7 +161,9 @@ static void expect_reduced(const trial_t *trial, const mep_reduction_t *reductio
 /* An element that is no power of two is reduced only once it has all arrived. */
 static mep_reducer_t roll_reducer(trial_t *trial)
 {
-    size_t words = dice_one_in(&trial->dice, 3) ? trial->count : trial->count % 3 ? 1 : 3;
+    size_t words = dice_one_in(&trial->dice, 3) ? MEP_MAX(trial->count, 1)
+                   : trial->count % 3           ? 1
+                                                : 3;
     size_t element = words * sizeof(uint32_t);
 
     if (!trial->records && dice_one_in(&trial->dice, 2))
