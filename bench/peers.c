@@ -81,7 +81,7 @@ int main(int argc, char **argv)
     size_t before = heap_kib();
     uint64_t start = mep_clock_now();
     mep_ofi_result_t result =
-        mep_ofi_start(&(mep_ofi_request_t){&boot, &settings, true, ENDPOINTS, &user, NULL});
+        mep_ofi_start(&(mep_ofi_request_t){&boot, &settings, ENDPOINTS, &user, NULL});
     uint64_t took = mep_clock_now() - start - waited;
     size_t started = heap_kib();
 

@@ -35,6 +35,8 @@ interpose_sources += \
 	interpose/coll/request.c \
 	interpose/coll/topology.c \
 	interpose/coll/topology.h \
+	interpose/coll/two_levels.c \
+	interpose/coll/two_levels.h \
 	interpose/coll/user_op.c \
 	interpose/coll/user_op.h \
 	interpose/comm/busy.c \
@@ -43,6 +45,8 @@ interpose_sources += \
 	interpose/comm/comm.h \
 	interpose/comm/explain.c \
 	interpose/comm/explain.h \
+	interpose/comm/leaders.c \
+	interpose/comm/leaders.h \
 	interpose/comm/route.c \
 	interpose/comm/route.h \
 	interpose/comm/shadow.c \
@@ -73,6 +77,8 @@ interpose_sources += \
 	interpose/p2p/partitioned.c \
 	interpose/p2p/persistent.c \
 	interpose/p2p/probe.c \
+	interpose/p2p/proxy.c \
+	interpose/p2p/proxy.h \
 	interpose/p2p/sendrecv.c \
 	interpose/p2p/transfer.h \
 	interpose/process/exchange.c \

@@ -144,6 +144,9 @@ int multiep_comm_route(MPI_Comm comm, int rank, int tag, int *endpoint, const ch
         return error;
 
     const mep_comm_t *carried = mep_comm_find_carried(comm);
+    if (carried && mep_route_goes_by_host(carried, rank))
+        carried = NULL;
+
     bool remote = carried && mep_fabric_path(&mep_job.engine.fabric, carried->world_ranks[rank]) ==
                                  MEP_PATH_NET;
     if (endpoint)

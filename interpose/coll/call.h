@@ -11,6 +11,7 @@
 #include "interpose/comm/route.h"
 #include "interpose/type/type.h"
 #include "lib/coll/coll.h"
+#include "lib/spread/host_rule.h"
 
 typedef struct {
     mep_coll_t coll;
@@ -20,10 +21,13 @@ typedef struct {
     mep_held_t held;
 } mep_coll_call_t;
 
-/* NULL if the communicator's collectives are the MPI library's. */
+/* NULL unless the communicator's collectives are wholly ours. */
 MEP_INLINE mep_comm_t *mep_coll_comm(MPI_Comm handle)
 {
-    return mep_coll_policy.native ? mep_comm_find_carried(handle) : NULL;
+    mep_comm_t *comm = mep_comm_find(handle);
+
+    mep_host_rule_note_collective(&mep_job.spreader);
+    return mep_coll_policy.native && comm && comm->path == MEP_COMM_CARRIED ? comm : NULL;
 }
 
 typedef struct {
@@ -33,6 +37,30 @@ typedef struct {
 
 const mep_group_t *mep_coll_learn_group(mep_comm_t *comm);
 mep_coll_route_t mep_coll_route_slow(mep_comm_t *comm);
+
+MEP_INLINE const mep_group_t *mep_coll_group(mep_comm_t *comm)
+{
+    /* Pairs with the exchange in mep_coll_learn_group(). */
+    const mep_group_t *group = MEP_ACQUIRE(&comm->members->group);
+
+    return MEP_LIKELY(group) ? group : mep_coll_learn_group(comm);
+}
+
+MEP_INLINE void mep_coll_open(mep_coll_call_t *call, const mep_form_t *form, mep_comm_t *comm,
+                              const mep_group_t *group)
+{
+    mep_coll_route_t route = {MEP_ACQUIRE(&comm->router.direct), comm->context};
+
+    if (!route.endpoint)
+        route = mep_coll_route_slow(comm);
+    call->comm = comm;
+    call->form = form;
+    call->error = MPI_SUCCESS;
+    call->held = (mep_held_t){0};
+    call->coll.group = group;
+    call->coll.schedule = form->kind == MEP_FORM_BLOCKING ? NULL : mep_schedule_new();
+    mep_pipeline_open(&call->coll.pipeline, route.endpoint, route.context + MEP_CONTEXT_COLLECTIVE);
+}
 
 /* False if the call is for the MPI library. Else it must end with mep_coll_end(). */
 MEP_INLINE bool mep_coll_begin_rooted(mep_coll_call_t *call, const mep_form_t *form, int root)
@@ -44,25 +72,12 @@ MEP_INLINE bool mep_coll_begin_rooted(mep_coll_call_t *call, const mep_form_t *f
         (form->kind == MEP_FORM_PERSISTENT && !HOST(Barrier_init)))
         return false;
 
-    /* Pairs with the exchange in mep_coll_learn_group(). */
-    const mep_group_t *group = MEP_ACQUIRE(&comm->members->group);
-    if (MEP_UNLIKELY(!group))
-        group = mep_coll_learn_group(comm);
+    const mep_group_t *group = mep_coll_group(comm);
     if (!group->all.local && !mep_coll_policy.across_nodes)
         return false;
     if (MEP_UNLIKELY(!MEP_LOAD_RELAXED(&comm->collects)))
         MEP_STORE_RELAXED(&comm->collects, true);
-
-    mep_coll_route_t route = {MEP_ACQUIRE(&comm->router.direct), comm->context};
-    if (!route.endpoint)
-        route = mep_coll_route_slow(comm);
-    call->comm = comm;
-    call->form = form;
-    call->error = MPI_SUCCESS;
-    call->held = (mep_held_t){0};
-    call->coll.group = group;
-    call->coll.schedule = form->kind == MEP_FORM_BLOCKING ? NULL : mep_schedule_new();
-    mep_pipeline_open(&call->coll.pipeline, route.endpoint, route.context + MEP_CONTEXT_COLLECTIVE);
+    mep_coll_open(call, form, comm, group);
     return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include "interpose/coll/call.h"
 #include "interpose/coll/topology.h"
+#include "interpose/coll/two_levels.h"
 #include "lib/datatype/block.h"
 
 MEP_INLINE mep_buffer_t check(mep_coll_call_t *call, const mep_side_t *side, MPI_Count count)
@@ -106,9 +107,12 @@ int mep_barrier_in(const mep_form_t *form)
 {
     mep_coll_call_t call;
 
-    if (!mep_coll_begin(&call, form))
+    if (mep_coll_begin(&call, form))
+        mep_coll_barrier(&call.coll);
+    else if (mep_two_levels_begin(&call, form, 0, 1, MPI_BYTE, false))
+        mep_two_levels_barrier(&call);
+    else
         return MEP_PASS;
-    mep_coll_barrier(&call.coll);
     return mep_coll_end(&call);
 }
 
@@ -116,11 +120,14 @@ int mep_bcast_in(const mep_form_t *form, void *buf, MPI_Count count, MPI_Datatyp
 {
     mep_coll_call_t call;
 
-    if (!mep_coll_begin_rooted(&call, form, root))
+    if (!mep_coll_begin_rooted(&call, form, root) &&
+        !mep_two_levels_begin(&call, form, root, count, type, false))
         return MEP_PASS;
 
     mep_buffer_t buffer = buffer_of(&call, MEP_EVEN(buf, count, type));
-    if (!call.error && buffer.bytes)
+    if (!call.error && mep_comm_is_mixed(call.comm))
+        mep_two_levels_bcast(&call, &buffer, MEP_EVEN(buf, count, type), root);
+    else if (!call.error && buffer.bytes)
         mep_coll_bcast(&call.coll, &buffer, root);
     if (call.coll.pipeline.fell_short && mep_coll_policy.refuses_aliases)
         mep_coll_refuse(&call, MPI_ERR_OTHER);
@@ -151,14 +158,27 @@ int mep_scatter_in(const mep_form_t *form, const mep_side_t *send, const mep_sid
     return mep_coll_end(&call);
 }
 
+static bool begin_allgather_on_two_levels(mep_coll_call_t *call, const mep_form_t *form,
+                                          const mep_side_t *recv)
+{
+    const mep_comm_t *comm = mep_comm_find(form->comm);
+
+    return comm && !recv->varied && recv->count <= INT_MAX &&
+           mep_two_levels_begin(call, form, 0, recv->count * comm->size, recv->type, false);
+}
+
 int mep_allgather_in(const mep_form_t *form, const mep_side_t *send, const mep_side_t *recv)
 {
     mep_coll_call_t call;
     fan_t fan;
 
-    if (!mep_coll_begin(&call, form))
+    if (!mep_coll_begin(&call, form) && !begin_allgather_on_two_levels(&call, form, recv))
         return MEP_PASS;
-    if (read_fan(&call, &fan, send, recv, true))
+    if (!read_fan(&call, &fan, send, recv, true))
+        return mep_coll_end(&call);
+    if (mep_comm_is_mixed(call.comm))
+        mep_two_levels_allgather(&call, fan.own, &fan.blocks);
+    else
         mep_coll_allgather(&call.coll, fan.own, &fan.blocks);
     return mep_coll_end(&call);
 }

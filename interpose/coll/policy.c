@@ -109,11 +109,12 @@ void mep_coll_policy_agree(void)
     mep_coll_choice_t choice = (mep_coll_choice_t)mep_job.settings.of[MEP_SET_COLL].number;
     const char *offload = account_for_offloads(choice);
 
-    if (mep_job.carrying && (choice == MEP_COLL_NATIVE || (choice == MEP_COLL_AUTO && !offload))) {
+    if (mep_job.carrying && choice != MEP_COLL_HOST) {
         mep_reduce_ops_open();
         mep_coll_policy.across_nodes = choice == MEP_COLL_NATIVE || !has_fast_network();
         mep_coll_policy.refuses_aliases = host_refuses_aliases();
-        mep_coll_policy.native = true;
+        mep_coll_policy.native = choice == MEP_COLL_NATIVE || (choice == MEP_COLL_AUTO && !offload);
+        mep_coll_policy.two_levels = true;
     }
     describe(choice, offload);
 }

@@ -7,6 +7,7 @@
 typedef struct {
     bool native;          /* the same on all ranks */
     bool across_nodes;    /* likewise */
+    bool two_levels;      /* likewise: on mixed communicators */
     bool refuses_aliases; /* the MPI library refuses aliased buffers and short broadcasts, so we do
                              too */
 } mep_coll_policy_t;

@@ -2,6 +2,7 @@
 
 #include "interpose/coll/call.h"
 #include "interpose/coll/operations.h"
+#include "interpose/coll/two_levels.h"
 #include "interpose/coll/user_op.h"
 #include "lib/coll/actions.h"
 
@@ -20,14 +21,20 @@ typedef struct {
 MEP_INLINE bool begin(reduce_t *self, const mep_form_t *form, const mep_operands_t *operands,
                       int root)
 {
-    if (!mep_coll_policy.native)
-        return false;
     self->operation = mep_reduce_op_find(operands->type, operands->op);
     self->result.bytes = 0;
     self->scratch.allocated = NULL;
     return (self->operation.reducer ||
             (form->kind == MEP_FORM_BLOCKING && self->operation.is_users)) &&
            mep_coll_begin_rooted(&self->call, form, root);
+}
+
+/* For a call that begin() has declined. */
+static bool begin_on_two_levels(reduce_t *self, const mep_form_t *form,
+                                const mep_operands_t *operands, MPI_Count count, int root)
+{
+    return self->operation.reducer && !self->operation.has_gaps &&
+           mep_two_levels_begin(&self->call, form, root, count, operands->type, true);
 }
 
 /* For elements whose datatype has to be looked at. Those with gaps are reduced in a packed copy. */
@@ -94,13 +101,18 @@ int mep_reduce_in(const mep_form_t *form, const mep_operands_t *operands, MPI_Co
 {
     reduce_t self;
 
-    if (!begin(&self, form, operands, root))
+    if (!begin(&self, form, operands, root) &&
+        !begin_on_two_levels(&self, form, operands, count, root))
         return MEP_PASS;
 
     bool keeps = self.call.comm->rank == root;
     if (!keeps && count && operands->sendbuf == MPI_IN_PLACE)
         mep_coll_refuse(&self.call, MPI_ERR_BUFFER);
-    if (describe(&self, operands, keeps ? operands->recvbuf : NULL, count, keeps ? count : 0))
+    if (!describe(&self, operands, keeps ? operands->recvbuf : NULL, count, keeps ? count : 0))
+        return end(&self);
+    if (mep_comm_is_mixed(self.call.comm))
+        mep_two_levels_reduce(&self.call, self.reduction, operands, count, root);
+    else
         mep_coll_reduce(&self.call.coll, &self.reduction, root);
     return end(&self);
 }
@@ -109,9 +121,13 @@ int mep_allreduce_in(const mep_form_t *form, const mep_operands_t *operands, MPI
 {
     reduce_t self;
 
-    if (!begin(&self, form, operands, 0))
+    if (!begin(&self, form, operands, 0) && !begin_on_two_levels(&self, form, operands, count, 0))
         return MEP_PASS;
-    if (describe(&self, operands, operands->recvbuf, count, count))
+    if (!describe(&self, operands, operands->recvbuf, count, count))
+        return end(&self);
+    if (MEP_UNLIKELY(mep_comm_is_mixed(self.call.comm)))
+        mep_two_levels_reduce(&self.call, self.reduction, operands, count, -1);
+    else
         mep_coll_allreduce(&self.call.coll, &self.reduction);
     return end(&self);
 }

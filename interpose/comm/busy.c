@@ -75,6 +75,20 @@ static void advise(mep_rank_row_t *rank)
                       : mep_spread_cure(&worst));
 }
 
+/* Threads that all keep sending through the MPI library meet in its locks. */
+static void advise_on_network(mep_rank_row_t *rank)
+{
+    int senders = 0;
+
+    for (const mep_thread_t *thread = mep_thread_first(); thread; thread = thread->next)
+        senders += MEP_LOAD_RELAXED(&thread->host_sends) >= FEWEST_WAITS;
+    if (senders > 1)
+        snprintf(rank->advice, sizeof rank->advice,
+                 "%d threads of a rank share the MPI library's path between nodes: try "
+                 "MULTIEP_PROVIDER=%s",
+                 senders, mep_job.provider_to_try);
+}
+
 void mep_busy_describe(mep_rank_row_t *rank)
 {
     mep_communicator_row_t row;
@@ -91,4 +105,6 @@ void mep_busy_describe(mep_rank_row_t *rank)
         rank->lock_waits += MEP_LOAD_RELAXED(&thread->lock_waits);
     if (rank->lock_waits >= FEWEST_WAITS && mep_job.carrying)
         advise(rank);
+    if (!*rank->advice && mep_job.provider_to_try && mep_job.threaded)
+        advise_on_network(rank);
 }

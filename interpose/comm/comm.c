@@ -49,14 +49,28 @@ void mep_comm_forget(MPI_Comm handle)
     mep_comms_unlock();
 }
 
+/* A persistent request may start after its communicator is freed, and find the host rule. Its own
+ * request in the MPI library would have kept the communicator alive, and so does this one. */
+void mep_comm_anchor(mep_comm_t *comm)
+{
+    MPI_Request anchor;
+
+    if (!mep_comm_is_mixed(comm) || !atomic_load(&comm->holders) || comm->anchor)
+        return;
+    HOST(Recv_init)(NULL, 0, MPI_BYTE, comm->rank, 0, comm->handle, &anchor);
+    comm->anchor = anchor;
+}
+
 void mep_comm_release(mep_comm_t *comm)
 {
     if (atomic_fetch_sub_explicit(&comm->holders, 1, memory_order_acq_rel) > 0)
         return;
+    if (comm->anchor)
+        HOST(Request_free)(&(MPI_Request){comm->anchor});
     for (int i = 0; comm->thread_routers && i < mep_job.shadow_count; i++)
         mep_router_close(&comm->thread_routers[i]);
     mep_router_close(&comm->router);
-    if (mep_comm_is_carried(comm) && mep_job.engine.endpoint_count > 1)
+    if (mep_comm_is_mixed(comm) || (mep_comm_is_carried(comm) && mep_job.engine.endpoint_count > 1))
         mep_spreader_forget(&mep_job.spreader, comm->context);
     mep_members_release(comm->members);
     free(MEP_LOAD_RELAXED(&comm->neighbours));
@@ -127,8 +141,10 @@ static bool was_nonfatal(uint64_t context)
 
 int mep_comm_raise(uint64_t context, int error)
 {
-    MPI_Comm handle = mep_comm_handle_of(context);
+    if (context == MEP_CONTEXT_RAISED)
+        return error;
 
+    MPI_Comm handle = mep_comm_handle_of(context);
     if (handle != MPI_COMM_NULL)
         return mep_raise(handle, error);
     return was_nonfatal(context) ? error : mep_raise(MPI_COMM_WORLD, error);

@@ -3,6 +3,7 @@
 #ifndef MEP_INTERPOSE_COMM_COMM_H
 #define MEP_INTERPOSE_COMM_COMM_H
 
+#include "interpose/comm/leaders.h"
 #include "interpose/process/job.h"
 #include "lib/base/hash.h"
 #include "lib/base/table.h"
@@ -40,6 +41,7 @@ typedef enum {
     MEP_COMM_OTHER_JOB,
     MEP_COMM_INTER,
     MEP_COMM_OUT_OF_REACH,
+    MEP_COMM_MIXED, /* multiep within each node, and the MPI library between them */
     MEP_COMM_CARRIED
 } mep_comm_path_t;
 
@@ -104,6 +106,9 @@ typedef struct mep_comm {
     mep_shadow_t *shadows;        /* under the thread mapping */
     mep_router_t *thread_routers; /* one for each of those */
     mep_shadow_t unshadowed;
+    mep_leaders_t leaders;         /* of a mixed one, like the next two */
+    _Atomic unsigned last_finding; /* of a probe for MPI_ANY_SOURCE */
+    _Atomic MPI_Request anchor; /* keeps `handle` valid for the holders, once it is freed; or 0 */
     _Atomic size_t bsend_bytes;
     _Atomic(struct mep_comm_profile *) profile; /* while a report is being made */
     _Atomic size_t holders;                     /* besides the handle */
@@ -119,9 +124,22 @@ MEP_INLINE mep_comm_t *mep_comm_find(MPI_Comm handle)
     return mep_table_get(&mep_comm_table, mep_handle_key(handle));
 }
 
+/* At least in part. */
 MEP_INLINE bool mep_comm_is_carried(const mep_comm_t *comm)
 {
-    return comm && comm->path == MEP_COMM_CARRIED;
+    return comm && comm->path >= MEP_COMM_MIXED;
+}
+
+MEP_INLINE bool mep_comm_is_mixed(const mep_comm_t *comm)
+{
+    return comm && comm->path == MEP_COMM_MIXED;
+}
+
+/* For a carried one: whether that member's messages are the MPI library's in any case. */
+MEP_INLINE bool mep_comm_leaves_to_host(const mep_comm_t *comm, int member)
+{
+    return MEP_UNLIKELY(comm->path == MEP_COMM_MIXED) && member >= 0 &&
+           !mep_segment_reaches(&mep_job.engine.fabric.segment, comm->world_ranks[member]);
 }
 
 MEP_INLINE mep_comm_t *mep_comm_find_carried(MPI_Comm handle)
@@ -157,6 +175,9 @@ MEP_INLINE void mep_comm_hold(mep_comm_t *comm)
 
 void mep_comm_release(mep_comm_t *comm);
 
+/* Call this before the MPI library frees the handle. */
+void mep_comm_anchor(mep_comm_t *comm);
+
 /* Both take NULL. */
 mep_members_t *mep_members_hold(mep_members_t *members);
 void mep_members_release(mep_members_t *members);
@@ -175,6 +196,9 @@ MPI_Comm mep_comm_handle_of(uint64_t context);
 /* For shutdown: the record made before `comm`, or the newest for NULL. It skips internal ones,
  * which may outlive MPI_Finalize. */
 mep_comm_t *mep_comm_older(const mep_comm_t *comm);
+
+/* The context of a request whose error the MPI library has raised. */
+#define MEP_CONTEXT_RAISED UINT64_MAX
 
 /* Raises the error of a request on its communicator, and returns it. */
 int mep_comm_raise(uint64_t context, int error);

@@ -42,11 +42,12 @@ mep_words_t mep_comm_label(MPI_Comm handle)
 const char *mep_comm_why_passed(mep_comm_path_t path)
 {
     const char *reasons[MEP_COMM_CARRIED] = {
-        [MEP_COMM_NOT_CARRYING] = mep_job.carrying ? "" : mep_job.why_not_carrying,
+        [MEP_COMM_NOT_CARRYING] = mep_job.why_not_carrying ? mep_job.why_not_carrying : "",
         [MEP_COMM_INTERNAL] = "the communicator belongs to MPI-IO or to a session",
         [MEP_COMM_OTHER_JOB] = "the communicator has processes of another job",
         [MEP_COMM_INTER] = "the communicator is an intercommunicator",
-        [MEP_COMM_OUT_OF_REACH] = "the communicator has ranks that multiep does not reach"};
+        [MEP_COMM_OUT_OF_REACH] = "the communicator has ranks that multiep does not reach",
+        [MEP_COMM_MIXED] = "the communicator spans nodes, and multiep carries it only within each"};
 
     return reasons[path];
 }
@@ -55,6 +56,8 @@ static const char *transports_of(const mep_comm_t *comm)
 {
     int remote = 0;
 
+    if (mep_comm_is_mixed(comm))
+        return "shm in each node and the MPI library between them";
     for (int member = 0; member < comm->size; member++)
         remote +=
             mep_fabric_path(&mep_job.engine.fabric, comm->world_ranks[member]) == MEP_PATH_NET;

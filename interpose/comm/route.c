@@ -37,6 +37,7 @@ static mep_router_setup_t setup_of(const mep_comm_t *comm, mep_binding_t binding
                                 .home = binding.home,
                                 .by_tag = mep_binding_is_by_tag(binding),
                                 .never_any_tag = binding.kind == MEP_BIND_TAG,
+                                .is_mixed = mep_comm_is_mixed(comm),
                                 .adapts = binding.kind != MEP_BIND_HOME &&
                                           binding.kind != MEP_BIND_THREAD && count > 1};
 

@@ -25,6 +25,14 @@ MEP_INLINE int mep_route_peek(const mep_comm_t *comm, int peer, int tag, bool se
     return MEP_LIKELY(direct) ? direct->index : mep_route_peek_slow(comm, peer, tag, sends);
 }
 
+/* Whether a send to that member would go through the MPI library now. */
+MEP_INLINE bool mep_route_goes_by_host(const mep_comm_t *comm, int dest)
+{
+    return MEP_UNLIKELY(mep_comm_is_mixed(comm)) &&
+           (mep_comm_leaves_to_host(comm, dest) ||
+            mep_rule_is_host(mep_router_rule_to(&comm->router, dest)));
+}
+
 /* The calling thread's number. Ends the job if there is no shadow for it. */
 int mep_route_thread(void);
 

@@ -54,10 +54,22 @@ static mep_comm_t *describe(MPI_Comm handle, mep_comm_path_t path)
     return comm;
 }
 
+/* With a network, only MPI_COMM_WORLD may be left to the MPI library between nodes. */
+static mep_comm_path_t path_of_duplicate(const mep_comm_t *parent)
+{
+    if (is_opening_file())
+        return MEP_COMM_INTERNAL;
+    /* Assertions are not inherited. */
+    if (mep_job.has_gpu_buffers && parent->path >= MEP_COMM_OUT_OF_REACH)
+        return MEP_COMM_NOT_CARRYING;
+    return mep_job.engine.fabric.net && parent->path >= MEP_COMM_OUT_OF_REACH ? MEP_COMM_CARRIED
+                                                                              : parent->path;
+}
+
 /* Asks the MPI library nothing, as the duplicate may not be ready. */
 static mep_comm_t *describe_duplicate(const mep_comm_t *parent, MPI_Comm handle)
 {
-    mep_comm_t *comm = new_record(handle, is_opening_file() ? MEP_COMM_INTERNAL : parent->path);
+    mep_comm_t *comm = new_record(handle, path_of_duplicate(parent));
 
     comm->rank = parent->rank;
     comm->size = parent->size;
@@ -76,6 +88,18 @@ static bool is_tracked(const mep_comm_t *comm)
     return mep_job.tracking && comm->path != MEP_COMM_INTERNAL && comm->path != MEP_COMM_OTHER_JOB;
 }
 
+static mep_comm_path_t path_by_members(const mep_comm_t *comm)
+{
+    const mep_fabric_t *fabric = &mep_job.engine.fabric;
+    int nodes = mep_share_count_nodes(&fabric->segment.share, comm->world_ranks, comm->size);
+
+    if (nodes == 1 || (fabric->net && !(mep_job.spares_world && comm->handle == MPI_COMM_WORLD)))
+        return MEP_COMM_CARRIED;
+    /* Under the other mappings a communicator has no one router that could take the host rule. */
+    return nodes < comm->size && mep_job.map == MEP_MAP_COMM ? MEP_COMM_MIXED
+                                                             : MEP_COMM_OUT_OF_REACH;
+}
+
 /* Collective. Learns the members of a tracked intracommunicator, and so whether it is carried. */
 static void add_members(mep_comm_t *comm)
 {
@@ -86,12 +110,8 @@ static void add_members(mep_comm_t *comm)
     mep_exchange_allgather(&mep_job.rank, members->world_ranks, sizeof(int), comm->handle);
     comm->members = members;
     comm->world_ranks = members->world_ranks;
-    if (!mep_job.carrying)
-        return;
-    comm->path = MEP_COMM_CARRIED;
-    for (int rank = 0; rank < comm->size; rank++)
-        if (!mep_engine_reaches(&mep_job.engine, comm->world_ranks[rank]))
-            comm->path = MEP_COMM_OUT_OF_REACH;
+    if (mep_job.carrying && !mep_job.has_gpu_buffers)
+        comm->path = path_by_members(comm);
 }
 
 static int publish(mep_comm_t *comm)
@@ -106,6 +126,7 @@ static void destroy(mep_comm_t *comm)
     if (is_tracked(comm))
         mep_hints_release(comm);
     mep_shadows_free(comm);
+    mep_leaders_free(&comm->leaders);
     mep_busy_remember(comm);
     mep_comm_release(comm);
 }
@@ -178,6 +199,8 @@ static int finish(mep_comm_t *comm, MPI_Info info, MPI_Comm shadow_source,
 {
     if (!is_tracked(comm))
         return publish(comm);
+    if (comm->members && mep_job.has_gpu_buffers && mep_hints_deny_gpu_buffers(comm, info))
+        comm->path = path_by_members(comm);
     if (comm->members && (mep_comm_is_carried(comm) || mep_job.shadow_count))
         mep_hints_agree(comm, info);
     else
@@ -370,13 +393,8 @@ static bool has_fatal_handler(MPI_Comm handle)
 }
 
 /* The program has nothing else by which to wait for its freed and buffered operations. */
-static void finish_communication(mep_comm_t *comm)
+static void wait_for_unowned(mep_comm_t *comm)
 {
-    for (int i = 0; comm->shadows && i < mep_job.shadow_count; i++)
-        HOST(Comm_disconnect)(&comm->shadows[i].comm);
-    if (!mep_comm_is_carried(comm))
-        return;
-    mep_router_retire(&comm->router);
     mep_bsend_wait_for(comm);
     for (int index = 0; index < mep_job.engine.endpoint_count; index++) {
         mep_endpoint_t *endpoint = mep_engine_peek_endpoint(&mep_job.engine, index);
@@ -385,6 +403,16 @@ static void finish_communication(mep_comm_t *comm)
         while (endpoint && mep_post_has_detached(endpoint, comm->context, MEP_CONTEXTS_PER_COMM))
             mep_wait_step(&waiter, endpoint);
     }
+}
+
+static void finish_communication(mep_comm_t *comm)
+{
+    for (int i = 0; comm->shadows && i < mep_job.shadow_count; i++)
+        HOST(Comm_disconnect)(&comm->shadows[i].comm);
+    if (!mep_comm_is_carried(comm))
+        return;
+    mep_router_retire(&comm->router);
+    wait_for_unowned(comm);
 }
 
 /* The record outlives the MPI library's call, since attribute callbacks may still communicate in
@@ -396,6 +424,9 @@ static int release(MPI_Comm *handle, bool disconnecting)
     if (mep_comm_is_carried(comm) && MEP_LOAD_RELAXED(&comm->use) == MEP_COMM_USED &&
         !has_fatal_handler(*handle))
         mep_comm_remember_nonfatal(comm->context);
+    /* The MPI library would wait for proxies that only we can end. */
+    if (mep_comm_is_mixed(comm))
+        (disconnecting ? wait_for_unowned : mep_comm_anchor)(comm);
 
     int error = disconnecting ? HOST(Comm_disconnect)(handle) : HOST(Comm_free)(handle);
     if (error == MPI_SUCCESS && comm) {

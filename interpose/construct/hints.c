@@ -7,9 +7,11 @@
 #include "interpose/comm/route.h"
 #include "interpose/comm/shadow.h"
 #include "interpose/process/exchange.h"
+#include "lib/base/log.h"
 #include "lib/spread/change.h"
 
 #define NO_ANY_TAG_KEY "mpi_assert_no_any_tag"
+#define MEMORY_KINDS_KEY "mpi_assert_memory_alloc_kinds"
 
 static const mep_hints_t no_hints = {.thread_id = -1};
 
@@ -75,6 +77,32 @@ static void read_hints(mep_hints_t *hints, MPI_Info info)
     }
     if (get_value(info, NO_ANY_TAG_KEY, value, sizeof value))
         hints->no_any_tag = strcasecmp(value, "true") == 0;
+}
+
+typedef enum { KINDS_UNSAID, KINDS_OF_HOST, KINDS_OF_GPU } memory_kinds_t;
+
+/* A list of kinds, each with any restrictors behind a colon. MPI_Alloc_mem's memory is "mpi", and
+ * is a GPU's only on request, which the kinds "cuda", "rocm" and "level_zero" would name. */
+static memory_kinds_t read_memory_kinds(MPI_Info info)
+{
+    char value[256], kind[64];
+
+    if (!get_value(info, MEMORY_KINDS_KEY, value, sizeof value) || !*value)
+        return KINDS_UNSAID;
+    for (const char *rest = value; mep_words_next(&rest, kind, sizeof kind);) {
+        kind[strcspn(kind, ":")] = '\0';
+        if (!mep_words_contain("system,mpi", kind))
+            return KINDS_OF_GPU;
+    }
+    return strlen(value) < sizeof value - 1 ? KINDS_OF_HOST : KINDS_OF_GPU;
+}
+
+bool mep_hints_deny_gpu_buffers(const mep_comm_t *comm, MPI_Info info)
+{
+    int doubt = read_memory_kinds(info) != KINDS_OF_HOST;
+
+    mep_exchange_reduce(&doubt, 1, MPI_INT, MPI_MAX, comm->handle);
+    return !doubt;
 }
 
 /* Each field is replaced by its maximum over the members. */
@@ -195,6 +223,13 @@ int mep_hints_set(MPI_Comm handle, MPI_Info info)
 
     if (!comm || !comm->members || !(mep_comm_is_carried(comm) || comm->shadows))
         return MPI_SUCCESS;
+
+    if (mep_job.has_gpu_buffers && mep_comm_is_carried(comm) &&
+        read_memory_kinds(info) == KINDS_OF_GPU)
+        mep_fatal("%s is carried because of " MEMORY_KINDS_KEY
+                  ", which cannot be widened to a GPU's memory later. Use a duplicate for that, or "
+                  "set MULTIEP_MAP=off",
+                  mep_comm_label(handle).text);
 
     MPI_Comm over = mep_shadow_current(comm)->comm;
     read_hints(&comm->hints, info);

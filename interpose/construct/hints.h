@@ -11,6 +11,9 @@ void mep_hints_agree(mep_comm_t *comm, MPI_Info info);
 void mep_hints_assign(mep_comm_t *comm, uint64_t context, int home, const char *why);
 
 /* Takes a freed communicator's load off its endpoint. */
+/* Collective. Whether all members assert that their buffers are in the host's memory. */
+bool mep_hints_deny_gpu_buffers(const mep_comm_t *comm, MPI_Info info);
+
 void mep_hints_release(const mep_comm_t *comm);
 
 /* After MPI_Comm_set_info. Collective. */

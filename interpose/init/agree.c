@@ -173,9 +173,6 @@ static const char *why_not_carrying(const votes_t *votes)
         return "MULTIEP_MAP is off; unset it to use endpoints";
     if (mep_job.settings.of[MEP_SET_TRANSPORT].number == MEP_TRANSPORT_HOST)
         return "MULTIEP_TRANSPORT is host; unset it to use endpoints";
-    if (votes->gpu_buffers)
-        return "the MPI library is GPU-aware and a GPU is present; if no GPU pointer reaches MPI, "
-               "set MULTIEP_BUFFERS=host";
     return NULL;
 }
 
@@ -217,6 +214,10 @@ int mep_agree_on_job(const mep_setting_message_t *bad_setting)
     mep_job.shadow_count = choose_shadow_count(&votes);
     mep_job.why_not_carrying = why_not_carrying(&votes);
     mep_job.carrying = !mep_job.why_not_carrying;
+    mep_job.has_gpu_buffers = mep_job.carrying && votes.gpu_buffers;
+    if (mep_job.has_gpu_buffers)
+        mep_job.why_not_carrying = "the MPI library may be GPU-aware and a GPU is present; if no "
+                                   "GPU pointer reaches MPI, set MULTIEP_BUFFERS=host";
     if (votes.bypassable && (!off || votes.reporting))
         step_aside_for_bypass(lowest_rank(votes.bypassable));
     else if (votes.failed_check)
@@ -224,8 +225,7 @@ int mep_agree_on_job(const mep_setting_message_t *bad_setting)
                           "multiep is off, since %s fails the self-check: %s. Rebuild multiep "
                           "against this MPI",
                           mep_survey_host_name(), flaw ? flaw : "");
-    else if (votes.gpu_buffers && votes.strict && !off &&
-             votes.highest[MEP_SET_TRANSPORT] != MEP_TRANSPORT_HOST)
+    else if (mep_job.has_gpu_buffers && votes.strict)
         mep_job_fall_back(0, "%s", mep_job.why_not_carrying);
     return choose_endpoint_count(&votes);
 }

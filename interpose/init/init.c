@@ -11,6 +11,7 @@
 #include "interpose/init/room.h"
 #include "interpose/init/summary.h"
 #include "interpose/init/survey.h"
+#include "interpose/p2p/proxy.h"
 #include "interpose/process/exchange.h"
 #include "interpose/process/host_progress.h"
 #include "interpose/process/thread_id.h"
@@ -67,6 +68,7 @@ static void shut_down(void)
     if (mep_job.carrying) {
         mep_background_stop(&mep_job.engine);
         mep_job_network_stop();
+        mep_proxies_close();
     }
     mep_summary_at_exit();
     mep_comms_close();
@@ -143,6 +145,7 @@ static void open_endpoints(int count)
         mep_job_network_start();
         mep_spreader_open(&mep_job.spreader, engine,
                           (unsigned)mep_job.settings.of[MEP_SET_CHURN].number);
+        mep_proxies_open();
         mep_background_start(engine);
     }
     mep_job.tracking = true;

@@ -11,11 +11,13 @@
 #include "lib/hostmpi/steer.h"
 #include "lib/sys/environment.h"
 #include "lib/sys/launch.h"
+#include "lib/transport/ofi/select/demand.h"
 
 /* The launcher ends the other ranks in this time, so that rank 0 alone says what is wrong. */
 enum { GRACE_SECONDS = 3 };
 
 static mep_ofi_result_t network;
+static const char *why_unused = "multiep cannot use the network";
 static bool has_noted;
 
 void mep_job_network_prepare(void)
@@ -45,9 +47,6 @@ static void explain_host(void)
         if (mep_job.rank == reporter)
             mep_log_error("%s", network.reason.text);
         mep_job_fail();
-    } else if (network.outcome == MEP_OUTCOME_NO_GAIN) {
-        if (mep_job.rank == reporter)
-            mep_log_info("%s, since %s", outcome, network.reason.text);
     } else if (mep_job.strict) {
         mep_job_fall_back(reporter, "%s", network.reason.text);
     } else if (mep_job.rank == reporter) {
@@ -69,18 +68,47 @@ static void explain_budget(int wanted)
             network.endpoints, network.endpoints == 1 ? "" : "s", wanted, network.limit.text);
 }
 
+static void go_without(const mep_demand_t *demand)
+{
+    why_unused = demand->why_none;
+    if (mep_job.rank == 0)
+        mep_log_info("The host MPI carries the traffic between nodes, since %s", why_unused);
+    if (demand->faulty_rank >= 0)
+        mep_job_fall_back(demand->faulty_rank, "%s", demand->fault.text);
+}
+
 void mep_job_network_start(void)
 {
     int wanted = mep_job.engine.endpoint_count;
 
-    if (!mep_network_is_needed(&mep_job.engine, &mep_job.settings))
+    if (!mep_network_is_needed(&mep_job.engine, &mep_job.settings) || mep_job.has_gpu_buffers)
         return;
-    network =
-        mep_network_join(&mep_job.engine, &mep_job.bootstrap, &mep_job.settings, mep_job.threaded);
-    if (network.outcome != MEP_OUTCOME_CARRY)
+
+    mep_demand_t demand = mep_demand_agree(&mep_job.bootstrap, &mep_job.settings, mep_job.threaded,
+                                           mep_job.engine.fabric.segment.share.local_size);
+    if (demand.why_none) {
+        go_without(&demand);
+        if (mep_job.settings.of[MEP_SET_TRANSPORT].number == MEP_TRANSPORT_AUTO)
+            mep_job.provider_to_try = demand.provider;
+        return;
+    }
+    network = mep_network_join(&mep_job.engine, &mep_job.bootstrap, &mep_job.settings);
+    if (network.outcome != MEP_OUTCOME_CARRY) {
         explain_host();
-    else if (network.endpoints < wanted)
+        return;
+    }
+    if (network.endpoints < wanted)
         explain_budget(wanted);
+    if (network.net->fast && !demand.is_asked_for) {
+        mep_job.spares_world = true;
+        mep_job.provider_to_try = network.provider;
+        why_unused = "a fast NIC is taken for MPI_COMM_WORLD only if MULTIEP_PROVIDER names it";
+    }
+}
+
+const char *mep_job_network_why_unused(void)
+{
+    return why_unused;
 }
 
 void mep_job_network_stop(void)

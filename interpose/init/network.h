@@ -22,4 +22,7 @@ const char *mep_job_network_provider(void);
 /* Whether a note has said that the network allows fewer endpoints than were wanted. */
 bool mep_job_network_has_noted(void);
 
+/* Why the MPI library has some or all of the traffic between nodes. */
+const char *mep_job_network_why_unused(void);
+
 #endif

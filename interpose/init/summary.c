@@ -40,8 +40,17 @@ static void describe_endpoints(void)
     mep_log_info("%d rank%s on %d node%s; transport in a node: %s", mep_job.size,
                  mep_job.size == 1 ? "" : "s", nodes, nodes == 1 ? "" : "s",
                  engine->fabric.only_net ? "ofi" : "shm");
-    if (!mep_job_reaches_all_ranks())
-        mep_log_info("communicators that span nodes are passed to the host");
+    if (mep_job.has_gpu_buffers)
+        mep_log_info(
+            "all communicators but those that assert memory kinds are passed to the host: %s",
+            mep_job.why_not_carrying);
+    else if (mep_job.spares_world)
+        mep_log_info("MPI_COMM_WORLD is the host's between nodes, since %s",
+                     mep_job_network_why_unused());
+    else if (!mep_job_reaches_all_ranks())
+        mep_log_info(mep_job.map == MEP_MAP_COMM
+                         ? "communicators that span nodes are carried within each"
+                         : "communicators that span nodes are passed to the host");
     if (!engine->biased_locks)
         mep_log_info("endpoints use atomic locks, which are slower: membarrier is not allowed");
     if (mep_job.settings.of[MEP_SET_VERBOSE].number &&
@@ -110,7 +119,7 @@ typedef struct {
 static usage_t own_usage(traffic_t *traffic)
 {
     /* In a job that carries, the collectives have notes of their own. */
-    usage_t own = {.passed = !mep_job.carrying && mep_activity_any_communicated()};
+    usage_t own = {.passed = mep_job.why_not_carrying && mep_activity_any_communicated()};
 
     for (const mep_thread_t *thread = mep_thread_first(); thread; thread = thread->next)
         own.passed |= MEP_LOAD_RELAXED(&thread->host_sends) > 0;
@@ -127,20 +136,21 @@ static usage_t own_usage(traffic_t *traffic)
     return own;
 }
 
-static const char *why_nothing_was_carried(void)
+static mep_words_t why_nothing_was_carried(void)
 {
-    if (!mep_job.carrying)
-        return mep_job.why_not_carrying;
+    if (mep_job.why_not_carrying)
+        return mep_words("%s", mep_job.why_not_carrying);
     if (!mep_job_reaches_all_ranks())
-        return "the program's communicators span nodes; MULTIEP_VERBOSE=1 shows the layout";
-    return "the program sent only on communicators that are left to the host, such as "
-           "intercommunicators; MULTIEP_MAP=off silences this";
+        return mep_words("the program's communicators span nodes, and %s",
+                         mep_job_network_why_unused());
+    return mep_words("the program sent only on communicators that are left to the host, such as "
+                     "intercommunicators; MULTIEP_MAP=off silences this");
 }
 
 /* Collective. Gives all ranks the advice of the one whose threads waited most often. */
 static void share_advice(mep_rank_row_t *own)
 {
-    int64_t waits = (int64_t)MEP_MIN(own->lock_waits, INT32_MAX);
+    int64_t waits = (int64_t)MEP_MIN(own->lock_waits, INT32_MAX) + 1;
     int64_t bid = *own->advice ? waits * mep_job.size + mep_job.size - 1 - mep_job.rank : 0;
     int64_t highest = bid;
 
@@ -156,10 +166,10 @@ static void advise(const usage_t *total, const char *on_sharing)
 {
     bool asked_for_nothing = mep_job.settings.of[MEP_SET_MAP].number == MEP_MAP_OFF;
 
-    if (total->passed && !total->carried && !asked_for_nothing && !mep_job.has_stepped_aside)
-        mep_log_note("nothing was carried: %s", why_nothing_was_carried());
-    else if (*on_sharing && !mep_job_network_has_noted())
+    if (*on_sharing && !mep_job_network_has_noted())
         mep_log_note("%s", on_sharing);
+    else if (total->passed && !total->carried && !asked_for_nothing && !mep_job.has_stepped_aside)
+        mep_log_note("nothing was carried: %s", why_nothing_was_carried().text);
 }
 
 static void add_passed_calls(mep_passed_calls_t *sum, const mep_passed_calls_t *calls)

@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include "interpose/abi/host.h"
+#include "lib/sys/loaded.h"
+#include "lib/sys/words.h"
 
 /* Room for an MPI library whose statuses are larger than mpi.h said. */
 typedef struct {
@@ -76,14 +78,36 @@ static bool is_turned_on(const char *variable)
     return value && strtol(value, NULL, 10) > 0;
 }
 
+static bool is_among(const mep_loaded_t *object, void *names)
+{
+    const char *slash = strrchr(object->path, '/'), *file = slash ? slash + 1 : object->path;
+
+    return mep_words_contain(names, mep_words("%.*s", (int)strcspn(file, "."), file).text);
+}
+
+/* `names` are of libraries, without their suffixes. */
+static bool any_is_loaded(const char *names)
+{
+    return mep_loaded_visit(is_among, (void *)names);
+}
+
+static bool has_level_zero(void)
+{
+    return any_is_loaded("libze_loader,libuct_ze") || host_answers_yes("MPIX_Query_ze_support");
+}
+
 static bool host_is_gpu_aware(void)
 {
     static const char *const questions[] = {"MPIX_Query_cuda_support", "MPIX_Query_hip_support",
-                                            "MPIX_Query_rocm_support", "MPIX_Query_ze_support"};
+                                            "MPIX_Query_rocm_support"};
     /* Intel MPI, Cray MPICH and MVAPICH */
     static const char *const switches[] = {"I_MPI_OFFLOAD", "MPICH_GPU_SUPPORT_ENABLED",
                                            "MV2_USE_CUDA", "MV2_USE_ROCM", "MVP_USE_CUDA"};
-    bool aware = false;
+    /* The answers leave out what UCX can do, whose modules may also be built in. And not every MPI
+     * library that takes Level Zero's pointers can be asked. */
+    bool aware = any_is_loaded("libuct_cuda,libuct_rocm") || has_level_zero() ||
+                 (any_is_loaded("libucp") &&
+                  any_is_loaded("libcuda,libcudart,libamdhip64,libhsa-runtime64"));
 
     for (size_t i = 0; i < MEP_COUNT_OF(questions); i++)
         aware = aware || host_answers_yes(questions[i]);
@@ -102,7 +126,7 @@ static bool has_gpu(void)
             return true;
     return access("/dev/dri", F_OK) == 0 &&
            (is_turned_on("I_MPI_OFFLOAD") || is_turned_on("MPICH_GPU_SUPPORT_ENABLED") ||
-            host_answers_yes("MPIX_Query_ze_support"));
+            has_level_zero());
 }
 
 bool mep_survey_gpu_buffers(void)

@@ -79,7 +79,8 @@ static backlog_t sweep(selection_t selection, size_t enough, bool first_only)
         } else if (is_selected(send, selection)) {
             backlog.bytes += send->bytes;
             backlog.endpoint = backlog.endpoint ? backlog.endpoint : send->request->endpoint;
-            backlog.some_need_no_receive |= state != MEP_REQUEST_AWAITING_CTS;
+            backlog.some_need_no_receive |=
+                state != MEP_REQUEST_AWAITING_CTS && state != MEP_REQUEST_IN_HOST;
         }
     }
     pthread_mutex_unlock(&mutex);

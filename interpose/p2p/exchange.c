@@ -19,9 +19,10 @@ static bool is_for_us(const mep_comm_t *comm, const half_t *out, const half_t *i
 {
     bool sends = out->rank != MPI_PROC_NULL, receives = in->rank != MPI_PROC_NULL;
 
-    return comm && (sends || receives) &&
-           mep_is_send_address(comm, sends ? out->rank : 0, out->tag) &&
-           mep_is_receive_address(comm, receives ? in->rank : 0, in->tag);
+    return comm && mep_is_send_address(comm, sends ? out->rank : 0, out->tag) &&
+           mep_is_receive_address(comm, receives ? in->rank : 0, in->tag) &&
+           ((sends && !mep_comm_leaves_to_host(comm, out->rank)) ||
+            (receives && !mep_comm_leaves_to_host(comm, in->rank)));
 }
 
 /* The send goes first: when it shares the buffer, its data must be safe before any arrives. */

@@ -44,6 +44,10 @@ int mep_pready_list(int length, const int partitions[], MPI_Request handle);
 int mep_parrived(MPI_Request handle, int partition, int *flag);
 
 /* In probe.c. */
+/* MPI_Recv for MPI_ANY_SOURCE on a mixed communicator, which so needs no host rule. */
+int mep_recv_by_probing(void *buf, int count, MPI_Datatype type, int tag, MPI_Comm handle,
+                        MPI_Status *status);
+
 int mep_probe(int source, int tag, MPI_Comm handle, MPI_Status *status);
 int mep_iprobe(int source, int tag, MPI_Comm handle, int *flag, MPI_Status *status);
 int mep_mprobe(int source, int tag, MPI_Comm handle, MPI_Message *message, MPI_Status *status);

@@ -281,7 +281,8 @@ static int init(const void *buf, int partitions, MPI_Count count, MPI_Datatype t
     mep_comm_t *comm = mep_comm_for_send(handle, peer, tag);
     mep_buffer_t whole;
 
-    if (!comm || !request || partitions < 0 || count < 0 || !HOST(Psend_init))
+    if (!comm || mep_comm_is_mixed(comm) || !request || partitions < 0 || count < 0 ||
+        !HOST(Psend_init))
         return MEP_PASS;
 
     int error = mep_type_buffer(buf, partitions * count, type, handle, &whole);

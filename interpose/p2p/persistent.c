@@ -59,7 +59,8 @@ static void describe(const void *state, mep_description_t *description)
         .envelope = mep_router_envelope(router, self->sends ? router->setup.rank : transfer->peer,
                                         transfer->tag),
         .receiver = self->sends ? router->setup.world_ranks[transfer->peer] : -1,
-        .bytes = transfer->buffer.bytes};
+        .bytes = transfer->buffer.bytes,
+        .goes_by_host = self->sends && mep_route_goes_by_host(self->comm, transfer->peer)};
 }
 
 static void release(void *state)

@@ -2,6 +2,7 @@
 
 #include "interpose/p2p/transfer.h"
 #include "lib/endpoint/wait.h"
+#include "lib/spread/tally.h"
 
 typedef struct {
     mep_comm_t *comm;
@@ -12,20 +13,87 @@ typedef struct {
     mep_transfer_t transfer;
 } probe_t;
 
-/* True once there is a message. */
-static bool look(probe_t *probe)
+static bool look_in_host(const probe_t *probe, int source, MPI_Message *message, MPI_Status *status)
+{
+    int found = 0;
+
+    if (message)
+        HOST(Improbe)(source, probe->tag, probe->comm->handle, &found, message, status);
+    else
+        HOST(Iprobe)(source, probe->tag, probe->comm->handle, &found, status);
+    return found;
+}
+
+static void give_status(const probe_t *probe, MPI_Status found)
+{
+    if (probe->status == MPI_STATUS_IGNORE)
+        return;
+    found.MPI_ERROR = probe->status->MPI_ERROR;
+    *probe->status = found;
+}
+
+MEP_NOINLINE static bool look_under_host_rule(const probe_t *probe)
+{
+    MPI_Status status;
+    bool found = look_in_host(probe, probe->source, probe->message, &status);
+
+    mep_tally_release(probe->transfer.router, found && probe->message ? status.MPI_SOURCE : -1);
+    if (found)
+        give_status(probe, status);
+    return found;
+}
+
+static bool look_near(probe_t *probe)
 {
     mep_request_t *claim;
     mep_probe_t found;
+    bool holds;
 
     probe->endpoint = mep_router_probe(probe->transfer.router, probe->transfer.peer, probe->tag,
-                                       &found, probe->message ? &claim : NULL);
+                                       &found, probe->message ? &claim : NULL, &holds);
     if (probe->endpoint)
-        return false;
+        return MEP_UNLIKELY(holds) && look_under_host_rule(probe);
     if (probe->message)
         *probe->message = mep_request_handle(claim);
     mep_status_set(probe->status, found.envelope.source, found.envelope.tag, found.bytes, false);
     return true;
+}
+
+/* A near message is not for this to take: the rule has changed, and a leftover may precede it. */
+static bool look_far(const probe_t *probe)
+{
+    MPI_Status status;
+
+    if (!look_in_host(probe, MPI_ANY_SOURCE, NULL, &status) ||
+        !mep_comm_leaves_to_host(probe->comm, status.MPI_SOURCE) ||
+        (probe->message && !look_in_host(probe, status.MPI_SOURCE, probe->message, &status)))
+        return false;
+    give_status(probe, status);
+    return true;
+}
+
+/* The two sides take turns, so that neither starves. But programs count on receiving the message
+ * that they have just probed. */
+MEP_NOINLINE static bool look_on_both_sides(probe_t *probe)
+{
+    enum { WAS_FAR = 1, WAS_LEFT = 2 };
+    unsigned last = MEP_LOAD_RELAXED(&probe->comm->last_finding);
+    bool far_first = !(last & WAS_FAR) != (probe->message && last & WAS_LEFT);
+    bool is_far = far_first && look_far(probe);
+
+    if (!is_far && !look_near(probe) && !(is_far = !far_first && look_far(probe)))
+        return false;
+    MEP_STORE_RELAXED(&probe->comm->last_finding,
+                      (is_far ? WAS_FAR : 0U) | (probe->message ? 0U : WAS_LEFT));
+    return true;
+}
+
+/* True once there is a message. */
+static bool look(probe_t *probe)
+{
+    if (MEP_UNLIKELY(probe->source == MPI_ANY_SOURCE && mep_comm_is_mixed(probe->comm)))
+        return look_on_both_sides(probe);
+    return look_near(probe);
 }
 
 static int prepare(probe_t *probe, MPI_Comm handle)
@@ -43,7 +111,7 @@ static int wait_for_message(probe_t probe, MPI_Comm handle)
     if (error != MPI_SUCCESS || look(&probe))
         return error;
 
-    mep_waiter_t waiter = {0};
+    mep_waiter_t waiter = {.needs_polling = mep_comm_is_mixed(probe.comm)};
     mep_comm_hold(probe.comm);
     do
         mep_wait_step(&waiter, probe.endpoint);
@@ -147,4 +215,22 @@ int mep_imrecv(void *buf, MPI_Count count, MPI_Datatype type, MPI_Message *messa
     if (receive)
         *request = mep_request_handle(receive);
     return error;
+}
+
+int mep_recv_by_probing(void *buf, int count, MPI_Datatype type, int tag, MPI_Comm handle,
+                        MPI_Status *status)
+{
+    MPI_Message message;
+    mep_buffer_t buffer;
+    int error =
+        mep_status_is_valid(status) ? mep_type_buffer(buf, count, type, handle, &buffer) : MEP_PASS;
+
+    if (error == MPI_SUCCESS)
+        error = mep_mprobe(MPI_ANY_SOURCE, tag, handle, &message, MPI_STATUS_IGNORE);
+    if (error != MPI_SUCCESS)
+        return error;
+    if (!mep_handle_is_request(message))
+        return HOST(Mrecv)(buf, count, type, &message, status);
+    mep_post_claimed(mep_request_of(message), &buffer);
+    return mep_plain_finish(mep_request_of(message), status);
 }

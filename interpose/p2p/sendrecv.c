@@ -109,6 +109,11 @@ int mep_recv(void *buf, MPI_Count count, MPI_Datatype type, int source, int tag,
              MPI_Status *status)
 {
     mep_request_t *receive;
+
+    if (MEP_UNLIKELY(source == MPI_ANY_SOURCE) && count <= INT_MAX &&
+        mep_comm_is_mixed(mep_comm_find(handle)))
+        return mep_recv_by_probing(buf, (int)count, type, tag, handle, status);
+
     int error = mep_status_is_valid(status)
                     ? start_receive(buf, count, type, source, tag, handle, &receive)
                     : MEP_PASS;

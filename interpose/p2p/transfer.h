@@ -39,14 +39,19 @@ MEP_INLINE mep_comm_t *mep_comm_for_send(MPI_Comm handle, int dest, int tag)
 {
     mep_comm_t *comm = mep_comm_find_carried(handle);
 
-    return comm && mep_is_send_address(comm, dest, tag) ? comm : NULL;
+    return comm && mep_is_send_address(comm, dest, tag) && !mep_comm_leaves_to_host(comm, dest)
+               ? comm
+               : NULL;
 }
 
 MEP_INLINE mep_comm_t *mep_comm_for_receive(MPI_Comm handle, int source, int tag)
 {
     mep_comm_t *comm = mep_comm_find_carried(handle);
 
-    return comm && mep_is_receive_address(comm, source, tag) ? comm : NULL;
+    return comm && mep_is_receive_address(comm, source, tag) &&
+                   !mep_comm_leaves_to_host(comm, source)
+               ? comm
+               : NULL;
 }
 
 /* Explains and raises the error. */

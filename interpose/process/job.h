@@ -18,11 +18,14 @@ typedef struct {
     bool has_threads;       /* every rank can start ours */
     bool has_stepped_aside; /* and has said why */
     bool network_is_short;  /* it allows fewer endpoints than were wanted */
+    bool spares_world;      /* the network is not for MPI_COMM_WORLD */
     bool strict;
     bool reporting;
-    bool spawned; /* by another job, whose report and notes it must not mix with */
+    bool spawned;         /* by another job, whose report and notes it must not mix with */
+    bool has_gpu_buffers; /* so only communicators that deny them are carried */
     const char *why_not_carrying;
-    MPI_Comm world; /* a private duplicate */
+    const char *provider_to_try; /* if threads are left to the MPI library on a fast NIC */
+    MPI_Comm world;              /* a private duplicate */
     mep_bootstrap_t bootstrap;
     mep_engine_t engine; /* open unless the map is off */
     mep_spreader_t spreader;
@@ -33,7 +36,8 @@ extern MEP_HIDDEN mep_mpi_job_t mep_job;
 
 static inline bool mep_job_reaches_all_ranks(void)
 {
-    return mep_job.engine.fabric.net || mep_job.engine.fabric.segment.share.nodes == 1;
+    return (mep_job.engine.fabric.net && !mep_job.spares_world) ||
+           mep_job.engine.fabric.segment.share.nodes == 1;
 }
 
 /* Makes `world` and `bootstrap`. Collective. */

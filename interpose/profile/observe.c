@@ -88,7 +88,8 @@ MEP_INLINE bool may_go_untimed(const mep_call_t *call)
                mep_request_is_complete(mep_request_of(*call->requests));
     return call->peers.sends != call->peers.receives && call->has_data &&
            call->count <= SMALL_COUNT &&
-           (call->effect != MEP_BLOCKS || mep_comm_find_carried(call->peers.comm));
+           (call->effect != MEP_BLOCKS ||
+            mep_comm_path(mep_comm_find(call->peers.comm)) == MEP_COMM_CARRIED);
 }
 
 static void start_timing(mep_call_record_t *record, uint64_t ticks)
@@ -324,6 +325,7 @@ static void count_wait(mep_call_record_t *record, const mep_request_t *request, 
     }
     request = request ? request : first_pending(record);
     record->awaiting = false;
+    record->has_opaque_request |= request && mep_request_is_in_host(request);
     if (!find_cause(record, request, &wait))
         return;
     if (record->wait.time && record->awaited != request)

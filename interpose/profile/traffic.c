@@ -41,14 +41,14 @@ void mep_traffic_prepare(mep_traffic_t *traffic, const mep_call_t *call)
     const mep_comm_t *comm = mep_comm_find(peers->comm);
     bool carried = mep_comm_is_carried(comm);
 
-    traffic->send.reason = !carried                     ? (int)mep_comm_path(comm)
-                           : call->effect == MEP_BLOCKS ? BLOCKING
-                                                        : NONBLOCKING;
+    traffic->send.reason = !carried || mep_comm_is_mixed(comm) ? (int)mep_comm_path(comm)
+                           : call->effect == MEP_BLOCKS        ? BLOCKING
+                                                               : NONBLOCKING;
     traffic->send_endpoint = traffic->receive_endpoint = -1;
     if (mep_call_sends(call)) {
         traffic->send.bytes = bytes_of(call);
         traffic->send.receiver = mep_profile_world_rank(comm, peers->dest);
-        if (carried && peers->dest < comm->size)
+        if (carried && peers->dest < comm->size && !mep_route_goes_by_host(comm, peers->dest))
             traffic->send_endpoint = mep_route_peek(comm, peers->dest, peers->send_tag, true);
     }
     if (carried && mep_call_receives(call) && peers->source < comm->size) {
@@ -102,7 +102,10 @@ MEP_NOINLINE static void count_start(mep_counters_t *counters, MPI_Request handl
     }
 
     mep_description_t started = mep_composite_describe(mep_composite_of(handle));
-    if (started.receiver >= 0)
+    if (started.receiver >= 0 && started.goes_by_host)
+        count_passed_send(counters,
+                          &(mep_passed_send_t){MEP_COMM_MIXED, started.receiver, started.bytes});
+    else if (started.receiver >= 0)
         count_carried_send(counters, started.endpoint->index, started.receiver,
                            started.envelope.tag, started.bytes);
     else if (started.endpoint)
@@ -120,9 +123,14 @@ MEP_NOINLINE static void count_passed(mep_counters_t *counters, const mep_call_t
         count_passed_send(counters, &traffic->send);
 }
 
-MEP_INLINE void count_carried(mep_counters_t *counters, const mep_call_peers_t *peers,
+MEP_INLINE void count_carried(mep_counters_t *counters, const mep_call_t *call,
                               const mep_traffic_t *traffic)
 {
+    const mep_call_peers_t *peers = &call->peers;
+
+    if (traffic->send_endpoint < 0 && traffic->send.reason == MEP_COMM_MIXED &&
+        mep_call_sends(call))
+        count_passed(counters, call, traffic);
     if (traffic->send_endpoint >= 0)
         count_carried_send(counters, traffic->send_endpoint, traffic->send.receiver,
                            peers->send_tag, traffic->send.bytes);
@@ -139,5 +147,5 @@ void mep_traffic_count(mep_counters_t *counters, const mep_call_t *call,
     else if (call->peers.comm && passed)
         count_passed(counters, call, traffic);
     else if (call->peers.comm && !call->is_persistent)
-        count_carried(counters, &call->peers, traffic);
+        count_carried(counters, call, traffic);
 }

@@ -17,6 +17,7 @@ typedef struct {
     mep_envelope_t envelope; /* the context tells the communicator */
     int receiver;            /* in the job, of a persistent send; else -1 */
     size_t bytes;            /* likewise */
+    bool goes_by_host;       /* likewise */
 } mep_description_t;
 
 /* Each function gets the request's state. Only `test` is required. */

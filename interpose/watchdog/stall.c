@@ -77,7 +77,9 @@ static mep_unmatched_t print_request(FILE *text, const mep_request_t *request)
 
     mep_request_state_t state = mep_request_state(request);
     mep_envelope_t envelope = request->envelope;
-    bool receives = state == MEP_REQUEST_POSTED || state == MEP_REQUEST_RECEIVING;
+    bool in_host = mep_request_is_in_host(request);
+    bool receives = state == MEP_REQUEST_POSTED || state == MEP_REQUEST_RECEIVING ||
+                    (in_host && !(request->flags & MEP_REQUEST_SENDS));
     /* A send has none if it only paces the network, or has been reused on another endpoint. */
     const mep_peer_t *peer = receives || state >= MEP_REQUEST_CLAIMED ? NULL : request->peer;
     int receiver = peer ? peer->rank : MEP_NO_RANK;
@@ -87,10 +89,15 @@ static mep_unmatched_t print_request(FILE *text, const mep_request_t *request)
     if (receives)
         mep_print_peer(text, "a message from", handle,
                        envelope.source == MEP_ANY ? MPI_ANY_SOURCE : envelope.source, envelope.tag);
+    else if (in_host)
+        mep_print_peer(text, "a receive by", handle, envelope.source, envelope.tag);
     else
         mep_print_peer(text, "a receive by", MPI_COMM_WORLD, receiver, envelope.tag);
     print_comm(text, handle);
-    fprintf(text, ", endpoint %d", endpoint->index);
+    if (in_host)
+        fputs(", through the host", text);
+    else
+        fprintf(text, ", endpoint %d", endpoint->index);
     return (mep_unmatched_t){state == MEP_REQUEST_POSTED ? endpoint : NULL, envelope};
 }
 
@@ -273,6 +280,11 @@ size_t mep_stall_describe(char *buffer, size_t room)
     if (waiting > MOST_THREADS)
         fprintf(text, "rank %d has %d more threads that wait\n", mep_job.rank,
                 waiting - MOST_THREADS);
+
+    mep_net_t *net = mep_job.engine.fabric.net;
+    mep_words_t silence = waiting && net ? net->describe_silence(net) : (mep_words_t){""};
+    if (*silence.text)
+        fprintf(text, "%s\n", silence.text);
     fclose(text);
     return strlen(buffer) + 1;
 }

@@ -12,7 +12,12 @@ enum { MEP_MAX_ENDPOINTS = 1024, MEP_SETTING_ALIASES = 2, MEP_SETTING_MESSAGE_BY
 enum { MEP_AUTO = -1 };
 
 typedef enum { MEP_MAP_AUTO, MEP_MAP_COMM, MEP_MAP_TAG, MEP_MAP_THREAD, MEP_MAP_OFF } mep_map_t;
-typedef enum { MEP_TRANSPORT_AUTO, MEP_TRANSPORT_OFI, MEP_TRANSPORT_HOST } mep_transport_choice_t;
+typedef enum {
+    MEP_TRANSPORT_AUTO,
+    MEP_TRANSPORT_OFI,
+    MEP_TRANSPORT_HOST,
+    MEP_TRANSPORT_SHM
+} mep_transport_choice_t;
 typedef enum { MEP_GPU_OFF, MEP_GPU_NEAREST, MEP_GPU_RANK } mep_gpu_choice_t;
 typedef enum {
     MEP_COLL_AUTO,

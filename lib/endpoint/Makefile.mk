@@ -20,6 +20,8 @@ libmep_a_SOURCES += \
 	lib/endpoint/move.h \
 	lib/endpoint/network.c \
 	lib/endpoint/network.h \
+	lib/endpoint/offer.c \
+	lib/endpoint/offer.h \
 	lib/endpoint/outbound.c \
 	lib/endpoint/outbound.h \
 	lib/endpoint/poll.c \

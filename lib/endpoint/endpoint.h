@@ -115,6 +115,7 @@ typedef struct mep_endpoint {
     _Atomic(struct mep_operation *) operations; /* running; see progress.h */
     mep_shm_port_t shm;
     _Atomic(mep_net_port_t *) net; /* NULL until it has a remote peer */
+    size_t offers_taken;           /* sends whose receivers are fetching them */
     mep_queue_t coalesced;         /* sends whose frames wait there for the next poll */
     int64_t net_frames_in_flight;  /* written there, less those read */
     atomic_bool net_urgent;        /* the port needs the background thread soon */

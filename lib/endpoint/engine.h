@@ -26,6 +26,13 @@ typedef struct mep_engine {
     bool (*host_has_work)(void);
     bool host_polls_us; /* its progress calls mep_wait_in_host() */
 
+    /* For requests that the MPI library performs. The first is as `progress_host`, and completes
+     * those that have ended. The second passes a cancel on. Only the program's threads call them,
+     * holding no lock. */
+    atomic_bool has_proxies;
+    bool (*poll_proxies)(void);
+    void (*cancel_proxy)(const mep_request_t *request);
+
     /* Called now and then by a waiter that sees no progress. It and `request` may be NULL. */
     void (*note_idle)(mep_endpoint_t *endpoint, const mep_request_t *request, uint64_t idle_since);
 
@@ -80,11 +87,6 @@ MEP_INLINE mep_endpoint_t *mep_engine_endpoint(mep_engine_t *engine, int index)
     mep_endpoint_t *endpoint = mep_engine_peek_endpoint(engine, index);
 
     return MEP_LIKELY(endpoint) ? endpoint : mep_engine_open_endpoint(engine, index);
-}
-
-static inline bool mep_engine_reaches(const mep_engine_t *engine, int rank)
-{
-    return engine->fabric.net || mep_segment_reaches(&engine->fabric.segment, rank);
 }
 
 void mep_background_start(mep_engine_t *engine);

@@ -2,6 +2,7 @@
 
 #include "lib/base/log.h"
 #include "lib/endpoint/flow_control.h"
+#include "lib/endpoint/offer.h"
 #include "lib/endpoint/outbound.h"
 #include "lib/endpoint/remote.h"
 #include "lib/endpoint/single_copy.h"
@@ -125,8 +126,13 @@ static void answer_rts(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t
         mep_inbox_wake(endpoint->shm.inbox);
         return;
     }
-    if (peer->path != MEP_PATH_NET || !mep_remote_try_cts_direct(endpoint, peer, receive, send_id))
+    if (peer->path == MEP_PATH_NET && address) {
+        mep_offer_take(peer, receive, address);
+        mep_outbound_control(endpoint, peer, MEP_FRAME_CTS, (mep_control_t){.send_id = send_id});
+    } else if (peer->path != MEP_PATH_NET ||
+               !mep_remote_try_cts_direct(endpoint, peer, receive, send_id)) {
         mep_inbound_send_cts(endpoint, peer, receive, send_id);
+    }
 }
 
 void mep_inbound_consume(mep_endpoint_t *endpoint, mep_message_t *message, mep_request_t *receive)
@@ -280,16 +286,24 @@ static bool cancel_lent(mep_endpoint_t *endpoint, mep_message_t *message)
 
 bool mep_inbound_cancel_rts(mep_endpoint_t *endpoint, mep_peer_t *peer, uint64_t send_id)
 {
-    mep_message_t *message = find_lent(endpoint, peer, send_id);
+    mep_message_t *lent = find_lent(endpoint, peer, send_id);
+    mep_message_t *message =
+        lent ? lent : mep_unexpected_find_rts(&endpoint->unexpected, peer, send_id);
 
     MEP_ASSERT_LOCKED(endpoint);
-    if (message)
-        return cancel_lent(endpoint, message);
-    message = mep_unexpected_find_rts(&endpoint->unexpected, peer, send_id);
     if (!message)
         return false;
-    mep_unexpected_remove(&endpoint->unexpected, message);
-    discard(endpoint, message);
+
+    uint64_t ticket = peer->path == MEP_PATH_NET ? mep_message_rts(message)->address : 0;
+    size_t bytes = message->bytes;
+    if (lent && !cancel_lent(endpoint, lent))
+        return false;
+    if (!lent) {
+        mep_unexpected_remove(&endpoint->unexpected, message);
+        discard(endpoint, message);
+    }
+    if (ticket)
+        mep_offer_discard(peer, ticket, bytes);
     return true;
 }
 
@@ -307,8 +321,20 @@ static void on_cts(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_frame_t
     const mep_control_t *cts = (const void *)frame->payload;
     mep_request_t *send = take_answered_send(peer, cts->send_id);
 
+    if (send->flags & MEP_REQUEST_OFFERED) {
+        mep_offer_answered(send, false);
+        return;
+    }
     mep_single_copy_take_cts(send, frame);
     mep_outbound_start_data(endpoint, peer, send, cts->bytes);
+}
+
+static void on_cancelled(mep_request_t *send)
+{
+    if (send->flags & MEP_REQUEST_OFFERED)
+        mep_offer_answered(send, true);
+    else
+        mep_request_complete(send, MEP_REQUEST_CANCELLED);
 }
 
 static void on_control(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_frame_t *frame)
@@ -331,7 +357,7 @@ static void on_control(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_fra
             mep_outbound_control(endpoint, peer, MEP_FRAME_CANCELLED, control);
         break;
     case MEP_FRAME_CANCELLED:
-        mep_request_complete(take_answered_send(peer, control.send_id), MEP_REQUEST_CANCELLED);
+        on_cancelled(take_answered_send(peer, control.send_id));
         break;
     case MEP_FRAME_THROTTLE:
     case MEP_FRAME_RESUME:

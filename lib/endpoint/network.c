@@ -14,11 +14,10 @@ bool mep_network_is_needed(const mep_engine_t *engine, const mep_settings_t *set
 }
 
 mep_ofi_result_t mep_network_join(mep_engine_t *engine, const mep_bootstrap_t *boot,
-                                  const mep_settings_t *settings, bool threads)
+                                  const mep_settings_t *settings)
 {
     mep_ofi_request_t request = {.bootstrap = boot,
                                  .settings = settings,
-                                 .threads = threads,
                                  .endpoints = engine->endpoint_count,
                                  .user = &mep_remote_user,
                                  .engine = engine};

@@ -11,6 +11,6 @@ bool mep_network_is_needed(const mep_engine_t *engine, const mep_settings_t *set
 /* Collective, before any endpoint is used. It may lower the engine's number of endpoints. Once the
  * job is quiescent, leave and close `ofi` as ofi.h says, and then close the engine. */
 mep_ofi_result_t mep_network_join(mep_engine_t *engine, const mep_bootstrap_t *boot,
-                                  const mep_settings_t *settings, bool threads);
+                                  const mep_settings_t *settings);
 
 #endif

@@ -1,5 +1,6 @@
 #include "lib/endpoint/outbound.h"
 
+#include "lib/endpoint/offer.h"
 #include "lib/endpoint/single_copy.h"
 
 /* A fast reader must not keep a sender in one call for a whole huge message: the lock is held,
@@ -101,7 +102,7 @@ static bool write_control(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_frame_
 }
 
 /* With the data of a short synchronous send, which then takes one round trip. */
-static bool write_rts(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_request_t *send)
+static bool write_rts(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *send)
 {
     mep_control_t rts = {send->total, send->send_id, {send->number}, mep_single_copy_source(send)};
     size_t bytes = send->total <= MEP_MIN(peer->eager_limit, MEP_RTS_MAX_DATA) ? send->total : 0;
@@ -109,6 +110,8 @@ static bool write_rts(mep_endpoint_t *endpoint, mep_peer_t *peer, const mep_requ
 
     if (!frame)
         return false;
+    if (peer->path == MEP_PATH_NET)
+        rts.address = mep_offer_make(peer, send);
     memcpy(frame->payload, &rts, sizeof rts);
     mep_buffer_read(&send->buffer, 0, frame->payload + sizeof rts, bytes);
     commit(endpoint, peer, frame, MEP_FRAME_RTS, send->envelope, sizeof rts + bytes);

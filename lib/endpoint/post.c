@@ -1,6 +1,7 @@
 #include "lib/endpoint/post.h"
 
 #include "lib/base/memory.h"
+#include "lib/endpoint/engine.h"
 #include "lib/endpoint/inbound.h"
 #include "lib/endpoint/outbound.h"
 #include "lib/endpoint/remote.h"
@@ -90,8 +91,9 @@ MEP_INLINE mep_message_t *search(mep_endpoint_t *endpoint, mep_envelope_t patter
     return NULL;
 }
 
-void mep_post_receive_and_unlock(mep_endpoint_t *endpoint, mep_request_t *receive,
-                                 mep_thread_t *self)
+/* False if it has no message, and is left in state `otherwise`. */
+MEP_INLINE bool receive_and_unlock(mep_endpoint_t *endpoint, mep_request_t *receive,
+                                   mep_thread_t *self, mep_request_state_t otherwise)
 {
     mep_message_t *message = search(endpoint, receive->envelope, true);
 
@@ -107,10 +109,24 @@ void mep_post_receive_and_unlock(mep_endpoint_t *endpoint, mep_request_t *receiv
     if (message) {
         mep_inbound_consume(endpoint, message, receive);
     } else {
-        mep_request_set_state(receive, MEP_REQUEST_POSTED);
-        mep_posted_add(&endpoint->posted, receive);
+        mep_request_set_state(receive, otherwise);
+        if (otherwise == MEP_REQUEST_POSTED)
+            mep_posted_add(&endpoint->posted, receive);
     }
     mep_endpoint_unlock(endpoint, self);
+    return message != NULL;
+}
+
+void mep_post_receive_and_unlock(mep_endpoint_t *endpoint, mep_request_t *receive,
+                                 mep_thread_t *self)
+{
+    receive_and_unlock(endpoint, receive, self, MEP_REQUEST_POSTED);
+}
+
+bool mep_post_take_leftover_and_unlock(mep_endpoint_t *endpoint, mep_request_t *receive,
+                                       mep_thread_t *self)
+{
+    return receive_and_unlock(endpoint, receive, self, MEP_REQUEST_IN_HOST);
 }
 
 mep_request_t *mep_post_receive(mep_endpoint_t *endpoint, mep_envelope_t pattern,
@@ -176,8 +192,12 @@ void mep_post_cancel(mep_request_t *request)
         cancel_rts(endpoint, request);
     } else if (state == MEP_REQUEST_QUEUED) {
         request->flags |= MEP_REQUEST_STAYS_EAGER;
+    } else if (state == MEP_REQUEST_IN_HOST) {
+        mep_request_set_state(request, MEP_REQUEST_LEAVING_HOST);
     }
     mep_endpoint_unlock(endpoint, mep_thread_self());
+    if (state == MEP_REQUEST_IN_HOST)
+        endpoint->engine->cancel_proxy(request);
     mep_inbox_wake(endpoint->shm.inbox);
 }
 

@@ -33,6 +33,11 @@ mep_request_t *mep_post_receive(mep_endpoint_t *endpoint, mep_envelope_t pattern
 void mep_post_receive_and_unlock(mep_endpoint_t *endpoint, mep_request_t *receive,
                                  mep_thread_t *self);
 
+/* The same if its message is here. If not it returns false, and the receive is MEP_REQUEST_IN_HOST,
+ * where the caller must put it. */
+bool mep_post_take_leftover_and_unlock(mep_endpoint_t *endpoint, mep_request_t *receive,
+                                       mep_thread_t *self);
+
 typedef struct {
     mep_envelope_t envelope;
     size_t bytes;

@@ -2,6 +2,7 @@
 
 #include "lib/endpoint/flow_control.h"
 #include "lib/endpoint/inbound.h"
+#include "lib/endpoint/offer.h"
 #include "lib/endpoint/outbound.h"
 
 /* Below this, registering memory or one more system call costs more than the copies. */
@@ -62,7 +63,7 @@ bool mep_remote_is_busy(const mep_endpoint_t *endpoint)
     const mep_net_port_t *port = mep_endpoint_port(endpoint);
 
     MEP_ASSERT_LOCKED(endpoint);
-    return port && endpoint->fabric->net->is_busy(port);
+    return port && (endpoint->offers_taken || endpoint->fabric->net->is_busy(port));
 }
 
 bool mep_remote_try_cts_direct(mep_endpoint_t *endpoint, mep_peer_t *peer, mep_request_t *receive,
@@ -101,7 +102,9 @@ static void transferred(void *endpoint, void *cookie, bool sending, bool decline
 {
     mep_request_t *request = cookie;
 
-    if (sending)
+    if (request->flags & MEP_REQUEST_OFFERED)
+        mep_offer_transferred(request, sending);
+    else if (sending)
         mep_request_complete(request, MEP_REQUEST_DONE);
     else if (declined)
         mep_inbound_send_cts(endpoint, request->peer, request, request->send_id);

@@ -20,6 +20,8 @@ typedef enum {
     MEP_REQUEST_SENDING,      /* a send whose data waits for room */
     MEP_REQUEST_CLAIMED,      /* holds the message of a matched probe */
     MEP_REQUEST_MOVING,       /* a receive between two endpoints; see move.h */
+    MEP_REQUEST_IN_HOST,      /* the MPI library performs it, with the peer in the envelope */
+    MEP_REQUEST_LEAVING_HOST, /* the same, and it is to be cancelled */
     MEP_REQUEST_DONE,         /* this state and those below are final */
     MEP_REQUEST_TRUNCATED,
     MEP_REQUEST_CANCELLED
@@ -30,7 +32,9 @@ enum {
     MEP_REQUEST_OWNS_DATA = 2, /* completion frees the buffer */
     MEP_REQUEST_HAS_LAYOUT = 4,
     MEP_REQUEST_STAYS_EAGER = 8, /* it could not be cancelled, so it must not wait for a receive */
-    MEP_REQUEST_MAY_MOVE = 16    /* its buffer may be replaced by a copy */
+    MEP_REQUEST_MAY_MOVE = 16,   /* its buffer may be replaced by a copy */
+    MEP_REQUEST_SENDS = 32,      /* said only of one in the MPI library */
+    MEP_REQUEST_OFFERED = 64     /* its transfer is under way; see offer.h */
 };
 
 /* Until it is complete, its endpoint's lock guards all fields but `state` and `endpoint`. */
@@ -58,6 +62,7 @@ typedef struct mep_request {
             union {
                 mep_send_number_t number;
                 uint64_t address; /* of the other side's buffer, once they have matched; or 0 */
+                char *landing;    /* of an offer that does not fit the buffer */
             };
         };
         struct mep_message *message; /* of a matched probe */
@@ -111,6 +116,13 @@ MEP_INLINE void mep_request_set_state(mep_request_t *request, mep_request_state_
 MEP_INLINE bool mep_request_is_complete(const mep_request_t *request)
 {
     return mep_request_state(request) >= MEP_REQUEST_DONE;
+}
+
+MEP_INLINE bool mep_request_is_in_host(const mep_request_t *request)
+{
+    mep_request_state_t state = mep_request_state(request);
+
+    return state == MEP_REQUEST_IN_HOST || state == MEP_REQUEST_LEAVING_HOST;
 }
 
 /* With that endpoint's lock: whether this lock is the one that guards the request. */

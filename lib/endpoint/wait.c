@@ -102,9 +102,17 @@ static bool poll_other_endpoints(mep_engine_t *engine, const mep_endpoint_t *own
     return moved;
 }
 
+static bool has_proxies(const mep_engine_t *engine)
+{
+    return MEP_UNLIKELY(MEP_LOAD_RELAXED(&engine->has_proxies));
+}
+
 static bool progress_host(const mep_engine_t *engine)
 {
-    return engine->progress_host && engine->progress_host();
+    if (!has_proxies(engine))
+        return engine->progress_host && engine->progress_host();
+    /* A test in the MPI library makes progress there too. */
+    return engine->poll_proxies();
 }
 
 static bool host_is_busy(const mep_engine_t *engine)
@@ -314,7 +322,8 @@ MEP_INLINE void missed(mep_endpoint_t *endpoint, bool calls_host)
     mep_thread_t *self = mep_thread_self();
     unsigned polls = count_poll(self);
 
-    if (calls_host && (host_is_busy(endpoint->engine) || polls % POLLS_PER_HOST_CALL == 0))
+    if (has_proxies(endpoint->engine) ||
+        (calls_host && (host_is_busy(endpoint->engine) || polls % POLLS_PER_HOST_CALL == 0)))
         progress_host(endpoint->engine);
     if (polls % POLLS_PER_ROUND)
         return;

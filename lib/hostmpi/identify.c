@@ -66,8 +66,9 @@ mep_mpi_library_t mep_mpi_library_identify(const void *mpi_symbol)
         return mpi;
     mpi.abi = mep_abi_of_handle(library);
     mpi.is_intel = dlsym(library, "I_MPI_Check_image_status");
+    mpi.links_libfabric = dlsym(library, "fi_getinfo");
     mpi.has_libfabric =
-        mpi.is_intel || dlsym(library, "fi_getinfo") ||
+        mpi.is_intel || mpi.links_libfabric ||
         (mpi.abi == MEP_ABI_OPENMPI && mep_file_exists("%s/openmpi/mca_mtl_ofi.so", mpi.libdir));
     dlclose(library);
     return mpi;

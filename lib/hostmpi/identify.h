@@ -25,7 +25,8 @@ mep_abi_t mep_abi_of_handle(void *library);
 typedef struct {
     mep_abi_t abi;
     bool is_intel;
-    bool has_libfabric; /* it can send through libfabric */
+    bool has_libfabric;   /* it can send through libfabric */
+    bool links_libfabric; /* which is then loaded with it */
     char libdir[PATH_MAX];
 } mep_mpi_library_t;
 

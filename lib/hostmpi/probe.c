@@ -24,7 +24,6 @@ static mep_provider_probe_t try_providers(mep_survey_t *survey, const char *inte
     if (mep_provider_load(intel_libdir) || !*mep_provider_names().text)
         return probe;
     mep_survey_query(survey, 1, false);
-    survey->available.threads = true;
 
     mep_selection_t selection = mep_select(&survey->filter, &survey->available);
     if (selection.outcome == MEP_OUTCOME_CARRY)

@@ -58,15 +58,28 @@ static mep_words_t choose_interfaces(const mep_survey_t *survey, const char *nam
     return named || any_rejected ? kept : (mep_words_t){""};
 }
 
+/* To UCX the name of an interface means tcp. RDMA needs the device and its port. */
+static mep_words_t rdma_ports_among(const mep_survey_t *survey, const char *names)
+{
+    mep_words_t ports = {""};
+
+    for (char name[64]; mep_words_next(&names, name, sizeof name);) {
+        mep_words_t port = mep_nics_port_of(&survey->nics, name);
+
+        if (*port.text && !mep_words_contain(ports.text, port.text))
+            mep_words_add(&ports, ",", "%s", port.text);
+    }
+    return ports;
+}
+
 static void steer_interfaces(const mep_survey_t *survey, const mep_mpi_library_t *mpi,
-                             const char *named)
+                             const char *named, bool keeps_rdma)
 {
     mep_words_t interfaces = choose_interfaces(survey, named);
-    mep_words_t devices = interfaces;
+    mep_words_t devices =
+        keeps_rdma ? rdma_ports_among(survey, mep_words("%s,%s", interfaces.text, named).text)
+                   : interfaces;
 
-    for (const mep_nic_t *nic = survey->nics.of; nic < survey->nics.of + survey->nics.count; nic++)
-        if (named && nic->state == MEP_NIC_READY && mep_words_contain(named, nic->name))
-            mep_words_add(&devices, ",", "%s:1", nic->name);
     if (*devices.text && !mpi->is_intel &&
         !*mep_environment_ucx_source(mpi->libdir, "UCX_NET_DEVICES").text &&
         (mpi->abi != MEP_ABI_OPENMPI ||
@@ -84,6 +97,14 @@ static void steer_interfaces(const mep_survey_t *survey, const mep_mpi_library_t
         mep_environment_default("FI_TCP_IFACE", interfaces.text);
 }
 
+static bool may_use_verbs(const mep_survey_t *survey)
+{
+    int transport = survey->settings->of[MEP_SET_TRANSPORT].number;
+
+    return survey->available.nics & (1U << MEP_NIC_INFINIBAND | 1U << MEP_NIC_ROCE) &&
+           (transport == MEP_TRANSPORT_AUTO || transport == MEP_TRANSPORT_OFI);
+}
+
 static void steer_across_nodes(const mep_survey_t *survey, const mep_mpi_library_t *mpi,
                                const char *provider)
 {
@@ -94,11 +115,13 @@ static void steer_across_nodes(const mep_survey_t *survey, const mep_mpi_library
     if (fast)
         mep_limit_raise_memlock();
     if (!fast || named || tcp_asked)
-        steer_interfaces(survey, mpi, named);
+        steer_interfaces(survey, mpi, named, fast && !tcp_asked);
     if (survey->filter.required && *provider)
         steer_provider(mpi, provider);
 
     /* libfabric reads its variables once, when the MPI library first uses it. */
+    if (may_use_verbs(survey) && (mpi->links_libfabric || !mep_provider_is_loaded()))
+        mep_provider_spare_hooks();
     if (mpi->has_libfabric && (!fast || survey->filter.required))
         mep_provider_tune(*provider ? provider : "tcp", 0);
 }

@@ -7,6 +7,8 @@ libmep_a_SOURCES += \
 	lib/spread/choose.h \
 	lib/spread/churn.c \
 	lib/spread/churn.h \
+	lib/spread/host_rule.c \
+	lib/spread/host_rule.h \
 	lib/spread/number.h \
 	lib/spread/policy.c \
 	lib/spread/policy.h \
@@ -18,4 +20,5 @@ libmep_a_SOURCES += \
 	lib/spread/samples.c \
 	lib/spread/samples.h \
 	lib/spread/spreader.c \
-	lib/spread/spreader.h
+	lib/spread/spreader.h \
+	lib/spread/tally.h

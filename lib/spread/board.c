@@ -2,12 +2,14 @@
 
 #include "lib/base/futex.h"
 #include "lib/spread/registry.h"
+#include "lib/spread/tally.h"
 
 typedef struct {
     uint64_t context;
     mep_rule_t rule;
     int32_t rank, member; /* of its author */
     int32_t endpoint;     /* the only one of the old rule, or -1 */
+    bool leaves_host;
 } notice_t;
 
 typedef struct {
@@ -19,7 +21,10 @@ typedef struct {
     _Atomic uint64_t proposed_context;
     _Atomic mep_rule_t proposed_rule;
     _Atomic int64_t proposer; /* plus one */
-    atomic_bool has_notice[]; /* for each rank of the node: its board has one for this rank */
+
+    /* For each rank of the node: 0, unless its board has a notice for this rank. Then it is one
+     * more than the messages that it has had from this rank through the MPI library. */
+    _Atomic uint64_t notices[];
 } board_t;
 
 _Static_assert(sizeof(board_t) == MEP_SEGMENT_BOARD_BYTES, "the board is a wire format");
@@ -64,11 +69,13 @@ bool mep_board_send_fence(mep_endpoint_t *endpoint, uint64_t context, int rank)
     return is_needed;
 }
 
-/* Returns the number of fences. */
-static uint64_t follow(mep_spreader_t *spreader, notice_t notice)
+/* Returns the number of fences, or 1 for a refusal. */
+static uint64_t follow(mep_spreader_t *spreader, notice_t notice, uint64_t received)
 {
     uint64_t fences = 0;
 
+    if (notice.leaves_host)
+        return !mep_registry_leave_host(spreader, notice.context, notice.member, received);
     mep_registry_set_outgoing(spreader, notice.context, notice.member, notice.rule);
     for (int index = 0; index < spreader->engine->endpoint_count; index++) {
         mep_endpoint_t *endpoint = mep_engine_peek_endpoint(spreader->engine, index);
@@ -86,11 +93,12 @@ void mep_board_answer(mep_spreader_t *spreader)
 
     for (int local = 0; local < segment->share.local_size; local++) {
         board_t *author = mep_segment_board(segment, local);
+        uint64_t word =
+            atomic_load(&own->notices[local]) ? atomic_exchange(&own->notices[local], 0) : 0;
 
-        if (!atomic_load(&own->has_notice[local]) ||
-            !atomic_exchange(&own->has_notice[local], false))
+        if (!word)
             continue;
-        atomic_fetch_add(&author->fences, follow(spreader, author->notice));
+        atomic_fetch_add(&author->fences, follow(spreader, author->notice, word - 1));
         if (atomic_fetch_sub(&author->unanswered, 1) == 1)
             signal_event(author);
     }
@@ -104,6 +112,13 @@ static int neighbour(const mep_router_t *router, const mep_engine_t *engine, int
     return mep_fabric_path(&engine->fabric, rank) == MEP_PATH_SHM ? rank : -1;
 }
 
+static uint64_t received_from(const mep_router_t *router, int member)
+{
+    return router->tally
+               ? atomic_load(&router->tally->with[mep_tally_index(router, member)].received)
+               : 0;
+}
+
 static void post_notice(const mep_router_t *router, const mep_engine_t *engine, board_t *own)
 {
     int local = engine->fabric.segment.share.local_rank[engine->fabric.rank];
@@ -114,7 +129,7 @@ static void post_notice(const mep_router_t *router, const mep_engine_t *engine, 
         if (rank < 0)
             continue;
         atomic_fetch_add(&own->unanswered, 1);
-        atomic_store(&board_of(engine, rank)->has_notice[local], true);
+        atomic_store(&board_of(engine, rank)->notices[local], received_from(router, member) + 1);
         signal_event(board_of(engine, rank));
         wake_background(engine, rank);
     }
@@ -126,10 +141,15 @@ uint64_t mep_board_announce(mep_router_t *router, mep_rule_t from, mep_rule_t to
     board_t *own = board_of(spreader->engine, spreader->engine->fabric.rank);
 
     pthread_mutex_lock(&spreader->board_mutex);
-    own->notice = (notice_t){router->setup.context, to, spreader->engine->fabric.rank,
-                             router->setup.rank, mep_rule_is_home(from) ? router->setup.home : -1};
+    own->notice = (notice_t){router->setup.context,
+                             to,
+                             spreader->engine->fabric.rank,
+                             router->setup.rank,
+                             mep_rule_is_home(from) ? router->setup.home : -1,
+                             mep_rule_is_host(from)};
     post_notice(router, spreader->engine, own);
-    follow(spreader, own->notice);
+    atomic_fetch_add(&own->fences,
+                     follow(spreader, own->notice, received_from(router, router->setup.rank)));
     /* Our background thread may be the caller, or wait for the mutex. So the caller answers. */
     for (uint32_t events; events = atomic_load(&own->events), atomic_load(&own->unanswered);) {
         mep_board_answer(spreader);

@@ -17,7 +17,8 @@ enum { MEP_FENCE_TAG = -2 };
 bool mep_board_send_fence(mep_endpoint_t *endpoint, uint64_t context, int rank);
 
 /* Has the members on this node, the caller included, follow `rule`. Waits until they do, and
- * returns the number of fences that they have sent. */
+ * returns the number of fences that they have sent. From the host rule there are none, and it
+ * returns the number of members that refuse. */
 uint64_t mep_board_announce(mep_router_t *router, mep_rule_t from, mep_rule_t to);
 
 /* Answers the notices of other ranks. Whoever waits for another rank in a change must call this. */

@@ -7,6 +7,7 @@
 #include "lib/endpoint/move.h"
 #include "lib/spread/board.h"
 #include "lib/spread/registry.h"
+#include "lib/spread/tally.h"
 
 enum { TURNS_PER_YIELD = 16 };
 
@@ -23,7 +24,8 @@ static mep_endpoint_t *endpoint_in_use(const change_t *change, int index)
 {
     const mep_segment_t *segment = &change->engine->fabric.segment;
 
-    if (mep_rule_is_home(change->rule) && index != change->router->setup.home)
+    if ((mep_rule_is_home(change->rule) || mep_rule_is_host(change->rule)) &&
+        index != change->router->setup.home)
         return NULL;
     if (MEP_LOAD_RELAXED(&mep_segment_inbox(segment, segment->rank, index)->count))
         return mep_engine_endpoint(change->engine, index);
@@ -191,10 +193,14 @@ static void scatter_from_home(change_t *change, uint64_t fences, mep_rule_t rule
 
 static void count_change(mep_router_t *router, mep_rule_t rule)
 {
-    mep_log_debug("context %#" PRIx64 " has a new rule: tag / %" PRIu32
-                  " %% %d, peer %d, offset %d",
-                  router->setup.context, rule.divisor, rule.modulus, rule.flags & MEP_RULE_BY_PEER,
-                  rule.offset);
+    if (mep_rule_is_host(rule))
+        mep_log_debug("context %#" PRIx64 " has a new rule: through the host",
+                      router->setup.context);
+    else
+        mep_log_debug("context %#" PRIx64 " has a new rule: tag / %" PRIu32
+                      " %% %d, peer %d, offset %d",
+                      router->setup.context, rule.divisor, rule.modulus,
+                      rule.flags & MEP_RULE_BY_PEER, rule.offset);
     atomic_fetch_add(&router->changes, 1);
     atomic_fetch_add(&MEP_LOAD_RELAXED(&router->spreader)->changes, 1);
 }
@@ -231,6 +237,50 @@ void mep_change_for_wildcards(mep_router_t *router, unsigned wildcards)
         mep_change_rule(router, MEP_RULE_HOME);
     }
     pthread_mutex_unlock(&router->mutex);
+}
+
+void mep_change_receive_by_host(mep_router_t *router, mep_endpoint_t *home, mep_request_t *receive)
+{
+    if (mep_post_take_leftover_and_unlock(home, receive, mep_thread_self()))
+        mep_tally_release(router, -1);
+    else
+        MEP_LOAD_RELAXED(&router->spreader)->host.post(router, receive, true);
+}
+
+void mep_change_to_host(mep_router_t *router)
+{
+    change_t change = freeze(router);
+    mep_endpoint_t *home = mep_engine_endpoint(change.engine, router->setup.home);
+
+    if (!mep_rule_is_home(change.rule))
+        gather_at_home(&change, mep_board_announce(router, change.rule, MEP_RULE_HOME));
+    await_fences(&change, mep_board_announce(router, MEP_RULE_HOME, MEP_RULE_HOST));
+    while (change.receives.first) {
+        mep_request_t *receive = mep_queue_pop(&change.receives);
+        mep_endpoint_t *old = receive->endpoint;
+
+        mep_tally_hold(router);
+        mep_lock_enter(&home->lock, mep_thread_self());
+        mep_change_receive_by_host(router, home, receive);
+        mep_inbox_wake(old->shm.inbox);
+    }
+    count_change(router, MEP_RULE_HOST);
+    mep_registry_set_incoming(router, MEP_RULE_HOST);
+}
+
+/* The senders that agree go home at once. If another refuses, they come back as at first. */
+bool mep_change_from_host(mep_router_t *router)
+{
+    change_t change = freeze(router);
+
+    if (!atomic_load(&router->tally->holds)) {
+        if (mep_board_announce(router, MEP_RULE_HOST, MEP_RULE_HOME) == 0)
+            count_change(router, change.rule = MEP_RULE_HOME);
+        else
+            await_fences(&change, mep_board_announce(router, MEP_RULE_HOME, MEP_RULE_HOST));
+    }
+    thaw(&change);
+    return mep_rule_is_home(change.rule);
 }
 
 void mep_change_all_home(mep_router_t *router, void (*sum)(int *numbers, int count, void *argument),

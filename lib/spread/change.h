@@ -25,9 +25,19 @@ void mep_change_for_wildcards(mep_router_t *router, unsigned wildcards);
 /* With the mutex. A rule that spans nodes cannot change, since boards do not reach that far. */
 static inline bool mep_change_is_allowed(const mep_router_t *router)
 {
-    return router->setup.adapts &&
+    return router->setup.adapts && !mep_rule_is_host(MEP_LOAD_RELAXED(&router->incoming)) &&
            (!router->has_far_members || mep_rule_is_home(MEP_LOAD_RELAXED(&router->initial)));
 }
+
+/* These need the mutex too. Under the host rule, the messages that had arrived stay at home as
+ * leftovers, which precede all that the MPI library has. The way back fails unless that has nothing
+ * left (tally.h). tests/model/host_rule.pml checks both. */
+void mep_change_to_host(mep_router_t *router);
+bool mep_change_from_host(mep_router_t *router);
+
+/* With a hold, and the lock of `home`, which it releases: gives a receive its leftover, or else to
+ * the MPI library. */
+void mep_change_receive_by_host(mep_router_t *router, mep_endpoint_t *home, mep_request_t *receive);
 
 /* Collective: gives up such a rule, unless the router has none. `sum` adds up a number for each
  * member over all members, in place. */

@@ -2,6 +2,7 @@
 
 #include "lib/base/hash.h"
 #include "lib/spread/change.h"
+#include "lib/spread/host_rule.h"
 #include "lib/spread/registry.h"
 
 static uint32_t random_below(mep_spreader_t *spreader, uint32_t limit)
@@ -18,7 +19,9 @@ static void change_and_unlock(mep_spreader_t *spreader, mep_router_t *router)
                        .flags = (uint8_t)random_below(spreader, MEP_RULE_BY_PEER),
                        .offset = (uint16_t)random_below(spreader, 3)};
 
-    if (mep_change_is_allowed(router))
+    if (mep_rule_is_host(MEP_LOAD_RELAXED(&router->incoming)))
+        mep_host_rule_try_to_leave(router);
+    else if (mep_change_is_allowed(router))
         mep_change_rule(router, mep_change_complete_rule(router, rule));
     pthread_mutex_unlock(&router->mutex);
 }

@@ -178,6 +178,8 @@ static mep_spread_obstacle_t find_obstacle(round_t *round, const mep_samples_t *
 
     if (wildcards & MEP_WILD_TAG)
         return MEP_OBSTACLE_ANY_TAG;
+    if (mep_rule_is_host(MEP_LOAD_RELAXED(&router->incoming)))
+        return MEP_OBSTACLE_ANY_SOURCE;
     if (router->has_far_members || !mep_change_is_allowed(router)) {
         read_samples(round, samples, true);
         if (router->has_far_members)

@@ -1,6 +1,8 @@
 #include "lib/spread/registry.h"
 
 #include "lib/base/memory.h"
+#include "lib/spread/host_rule.h"
+#include "lib/spread/tally.h"
 
 /* As the tag of a key. */
 enum { ROUTER, EARLY_RULE };
@@ -58,7 +60,7 @@ static void store_rule(mep_router_t *router, _Atomic mep_rule_t *slot, mep_rule_
 {
     MEP_STORE_RELAXED(&router->direct, NULL);
     MEP_RELEASE(slot, rule);
-    if (!mep_rule_is_home(rule) && !(rule.flags & MEP_RULE_FROZEN)) {
+    if (!mep_rule_is_home(rule) && !(rule.flags & (MEP_RULE_FROZEN | MEP_RULE_VIA_HOST))) {
         MEP_STORE_RELAXED(&router->latest, rule);
         MEP_STORE_RELAXED(&router->obstacle, MEP_OBSTACLE_NONE);
     }
@@ -107,21 +109,26 @@ void mep_registry_reset_initial(mep_router_t *router)
     set_own(router, &router->initial, MEP_RULE_HOME);
 }
 
+static early_rule_t *find_early_rule(mep_spreader_t *spreader, uint64_t context, int member)
+{
+    mep_list_t *first = mep_index_first(&spreader->registry, key_of(context, EARLY_RULE)),
+               *link = first;
+
+    while (link && MEP_CONTAINER_OF(link, early_rule_t, link)->member != member)
+        link = link->next == first ? NULL : link->next;
+    return link ? MEP_CONTAINER_OF(link, early_rule_t, link) : NULL;
+}
+
 static void keep_early_rule(mep_spreader_t *spreader, uint64_t context, int member, mep_rule_t rule)
 {
-    mep_envelope_t key = key_of(context, EARLY_RULE);
-    mep_list_t *first = mep_index_first(&spreader->registry, key), *link = first;
-
     for (size_t i = 0; i < MEP_MIN(spreader->freed_count, MEP_FREED_CONTEXTS_KEPT); i++)
         if (spreader->freed[i] == context)
             return;
-    while (link && MEP_CONTAINER_OF(link, early_rule_t, link)->member != member)
-        link = link->next == first ? NULL : link->next;
 
-    early_rule_t *early = link ? MEP_CONTAINER_OF(link, early_rule_t, link) : NULL;
+    early_rule_t *early = find_early_rule(spreader, context, member);
     if (!early) {
         early = mep_malloc(sizeof *early);
-        mep_index_add(&spreader->registry, key, &early->link);
+        mep_index_add(&spreader->registry, key_of(context, EARLY_RULE), &early->link);
     }
     early->member = member;
     early->rule = rule;
@@ -151,7 +158,26 @@ void mep_registry_set_outgoing(mep_spreader_t *spreader, uint64_t context, int m
         store_outgoing(router, member, rule);
     else
         keep_early_rule(spreader, context, member, rule);
+    if (router && mep_rule_is_host(rule))
+        mep_tally_open(router, member);
     finish_store(spreader, router);
+}
+
+/* A router that has yet to open has sent nothing. Of one that is gone, nothing is known. */
+bool mep_registry_leave_host(mep_spreader_t *spreader, uint64_t context, int member,
+                             uint64_t received)
+{
+    pthread_mutex_lock(&spreader->registry_mutex);
+    mep_router_t *router = find(spreader, context);
+    early_rule_t *early = find_early_rule(spreader, context, member);
+    bool agrees = router ? mep_tally_close(router, member, received) : early && !received;
+
+    if (agrees && router)
+        store_outgoing(router, member, MEP_RULE_HOME);
+    else if (agrees)
+        early->rule = MEP_RULE_HOME;
+    finish_store(spreader, router);
+    return agrees;
 }
 
 static void set_up(mep_router_t *router, mep_spreader_t *spreader, mep_router_setup_t setup)
@@ -160,7 +186,15 @@ static void set_up(mep_router_t *router, mep_spreader_t *spreader, mep_router_se
 
     router->setup = setup;
     pthread_mutex_init(&router->mutex, NULL);
-    for (int member = 0; engine->fabric.net && member < setup.size && !router->has_far_members;
+    if (setup.is_mixed) {
+        size_t ranks = (size_t)engine->fabric.segment.share.local_size;
+
+        router->tally =
+            mep_calloc_isolated(sizeof *router->tally + ranks * sizeof *router->tally->with);
+        router->tally->router = router;
+    }
+    for (int member = 0;
+         engine->fabric.net && !setup.is_mixed && member < setup.size && !router->has_far_members;
          member++)
         router->has_far_members = mep_router_is_far(router, engine, member);
     if (setup.by_tag) {
@@ -194,6 +228,7 @@ void mep_router_retire(mep_router_t *router)
     if (router->link.next)
         mep_index_remove(&spreader->registry, key_of(router->setup.context, ROUTER), &router->link);
     router->link = (mep_list_t){0};
+    mep_host_rule_forget(router);
     pthread_mutex_unlock(&spreader->registry_mutex);
     /* The background thread may have found it just before. */
     pthread_mutex_lock(&router->mutex);
@@ -206,6 +241,7 @@ void mep_router_close(mep_router_t *router)
     if (mep_router_is_open(router))
         pthread_mutex_destroy(&router->mutex);
     free((void *)MEP_LOAD_RELAXED(&router->outgoing));
+    free(router->tally);
 }
 
 void mep_spreader_forget(mep_spreader_t *spreader, uint64_t context)

@@ -19,6 +19,11 @@ void mep_registry_set_incoming(mep_router_t *router, mep_rule_t rule);
 void mep_registry_set_outgoing(mep_spreader_t *spreader, uint64_t context, int member,
                                mep_rule_t rule);
 
+/* Sets the rule to `member` to home, if that has `received` all that went through the MPI library.
+ */
+bool mep_registry_leave_host(mep_spreader_t *spreader, uint64_t context, int member,
+                             uint64_t received);
+
 /* For a router whose members all have their initial rule: sends go home from now on. */
 void mep_registry_reset_initial(mep_router_t *router);
 

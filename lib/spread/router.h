@@ -23,6 +23,7 @@ typedef struct {
     bool by_tag;        /* it starts out spread by the whole tag, across nodes too */
     bool never_any_tag; /* so sends need no numbers */
     bool adapts;        /* its rule may change by itself */
+    bool is_mixed;      /* the MPI library has the members on other nodes */
 } mep_router_setup_t;
 
 /* What policy.c remembers of a router. */
@@ -44,7 +45,8 @@ typedef struct mep_router {
     _Atomic(_Atomic mep_rule_t *) outgoing; /* of each member; NULL while all have `initial` */
     _Atomic mep_rule_t initial;
     mep_router_setup_t setup;
-    bool has_far_members;
+    bool has_far_members;    /* that use our endpoints */
+    struct mep_tally *tally; /* of a mixed one */
 
     mep_list_t link;       /* in the registry, or NULLs once it has left that */
     pthread_mutex_t mutex; /* held through a change, and guards `learning` */
@@ -100,8 +102,8 @@ MEP_INLINE int mep_router_index_from(const mep_router_t *router, const mep_engin
 {
     if (MEP_UNLIKELY((source | tag) < 0) && mep_wildcards(source, tag) & mep_rule_excludes(rule))
         return -1;
-    if (MEP_UNLIKELY(rule.flags & (MEP_RULE_FROZEN | MEP_RULE_NEAR_ONLY))) {
-        if (rule.flags & MEP_RULE_FROZEN)
+    if (MEP_UNLIKELY(rule.flags & (MEP_RULE_FROZEN | MEP_RULE_VIA_HOST | MEP_RULE_NEAR_ONLY))) {
+        if (rule.flags & (MEP_RULE_FROZEN | MEP_RULE_VIA_HOST))
             return -1;
         if (mep_router_is_far(router, engine, source))
             return router->setup.home;
@@ -118,9 +120,10 @@ mep_request_t *mep_router_send(mep_router_t *router, int dest, int tag, const me
 mep_request_t *mep_router_receive(mep_router_t *router, int source, int tag,
                                   const mep_buffer_t *buffer);
 
-/* Returns NULL if it finds a message, and else the endpoint to poll. */
+/* Returns NULL if it finds a message, and else the endpoint to poll. Under the host rule it then
+ * sets `*holds`: the caller must go on in the MPI library, and end with mep_tally_release(). */
 mep_endpoint_t *mep_router_probe(mep_router_t *router, int source, int tag, mep_probe_t *found,
-                                 mep_request_t **claim);
+                                 mep_request_t **claim, bool *holds);
 
 MEP_INLINE mep_envelope_t mep_router_envelope(const mep_router_t *router, int source, int tag)
 {
@@ -135,7 +138,8 @@ MEP_INLINE bool mep_router_send_spread(const mep_router_t *router, mep_spreader_
     mep_endpoint_t *endpoint = mep_engine_peek_endpoint(spreader->engine, index);
     mep_thread_t *self = mep_thread_current;
 
-    if (MEP_UNLIKELY(!endpoint || !mep_lock_try_biased(&endpoint->lock, self)))
+    if (MEP_UNLIKELY(!endpoint || mep_rule_is_host(rule) ||
+                     !mep_lock_try_biased(&endpoint->lock, self)))
         return false;
 
     mep_envelope_t envelope = mep_router_envelope(router, router->setup.rank, tag);
@@ -181,6 +185,10 @@ MEP_INLINE mep_request_t *mep_router_receive_fast(const mep_router_t *router, in
         if (index < 0 || !(endpoint = mep_engine_peek_endpoint(spreader->engine, index)))
             return NULL;
     }
+    if (MEP_UNLIKELY(router->setup.is_mixed) &&
+        (source == MEP_ANY ||
+         !mep_segment_reaches(&endpoint->fabric->segment, router->setup.world_ranks[source])))
+        return NULL;
     return mep_post_receive_fast(endpoint, mep_router_envelope(router, source, tag), data, bytes);
 }
 

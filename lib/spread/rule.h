@@ -12,7 +12,8 @@ enum {
     MEP_RULE_BY_PEER = MEP_RULE_BY_PAIR | MEP_RULE_BY_DISTANCE,
     MEP_RULE_NEAR_ONLY = 4, /* senders on other nodes stay at home */
     MEP_RULE_NUMBERED = 8,  /* sends carry numbers, since MPI_ANY_TAG may yet ask for their order */
-    MEP_RULE_FROZEN = 16    /* it is being changed, and no receive fits it */
+    MEP_RULE_FROZEN = 16,   /* it is being changed, and no receive fits it */
+    MEP_RULE_VIA_HOST = 32  /* see host_rule.h */
 };
 
 /* All zeros keeps everything on the communicator's home endpoint. */
@@ -26,6 +27,7 @@ typedef struct {
 _Static_assert(sizeof(mep_rule_t) == sizeof(uint64_t), "a rule is read in one load");
 
 #define MEP_RULE_HOME ((mep_rule_t){0})
+#define MEP_RULE_HOST ((mep_rule_t){.flags = MEP_RULE_VIA_HOST})
 
 MEP_INLINE uint64_t mep_rule_bits(mep_rule_t rule)
 {
@@ -43,6 +45,11 @@ MEP_INLINE bool mep_rule_equal(mep_rule_t a, mep_rule_t b)
 MEP_INLINE bool mep_rule_is_home(mep_rule_t rule)
 {
     return mep_rule_equal(rule, MEP_RULE_HOME);
+}
+
+MEP_INLINE bool mep_rule_is_host(mep_rule_t rule)
+{
+    return rule.flags & MEP_RULE_VIA_HOST;
 }
 
 enum { MEP_WILD_SOURCE = 1, MEP_WILD_TAG = 2 };

@@ -79,6 +79,7 @@ static bool tick(void *argument)
 void mep_spreader_open(mep_spreader_t *spreader, mep_engine_t *engine, unsigned churn)
 {
     *spreader = (mep_spreader_t){.engine = engine, .churn = churn};
+    mep_list_init(&spreader->hosted);
     pthread_mutex_init(&spreader->registry_mutex, NULL);
     pthread_mutex_init(&spreader->board_mutex, NULL);
     pthread_mutex_init(&spreader->tick_mutex, NULL);

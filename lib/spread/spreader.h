@@ -3,6 +3,7 @@
 #define MEP_SPREAD_SPREADER_H
 
 #include "lib/endpoint/engine.h"
+#include "lib/endpoint/post.h"
 #include "lib/spread/number.h"
 #include "lib/spread/rule.h"
 
@@ -16,15 +17,28 @@ typedef struct {
     uint64_t changes; /* at the last round */
 } mep_pace_t;
 
+/* The way into the MPI library, for mixed communicators. Only the program's threads take it. */
+struct mep_router;
+typedef struct {
+    mep_request_t *(*send)(struct mep_router *router, int dest, int tag, const mep_buffer_t *buffer,
+                           mep_send_mode_t mode);
+    /* With `holds`, it must end with mep_tally_release(). */
+    void (*post)(struct mep_router *router, mep_request_t *receive, bool holds);
+} mep_host_path_t;
+
 typedef struct {
     mep_engine_t *engine;
-    unsigned churn; /* see churn.h */
+    mep_host_path_t host;
+    _Atomic unsigned hosted_count; /* of `hosted` */
+    unsigned churn;                /* see churn.h */
     mep_number_source_t numbers;
 
     _Alignas(MEP_CACHE_PAIR) pthread_mutex_t registry_mutex; /* see registry.h */
     mep_index_t registry;
     uint64_t freed[MEP_FREED_CONTEXTS_KEPT];
     size_t freed_count;
+    mep_list_t hosted;            /* the tallies of the routers that have the host rule */
+    _Atomic uint64_t collectives; /* while there were any */
 
     pthread_mutex_t board_mutex; /* held while this rank's board has a notice */
     _Atomic uint64_t changes, churn_throws, churned_context;

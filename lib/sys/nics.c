@@ -1,6 +1,7 @@
 #include "lib/sys/nics.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/sys/file.h"
@@ -25,26 +26,30 @@ static bool starts(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-static void add(const search_t *search, const char *name, const char *device, mep_nic_kind_t kind,
-                mep_nic_state_t state)
+/* NULL if there is no room. */
+static mep_nic_t *add(const search_t *search, const char *name, const char *device,
+                      mep_nic_kind_t kind, mep_nic_state_t state)
 {
     if (search->nics->count == MEP_MAX_NICS)
-        return;
+        return NULL;
     if (state == MEP_NIC_READY && !mep_file_exists("%s%s", search->root, kinds[kind].device_file))
         state = MEP_NIC_HIDDEN;
 
     mep_nic_t *nic = &search->nics->of[search->nics->count++];
-    *nic = (mep_nic_t){.kind = kind, .state = state};
+    *nic = (mep_nic_t){.kind = kind, .state = state, .port = 1};
     snprintf(nic->name, sizeof nic->name, "%.63s", name);
     snprintf(nic->pci, sizeof nic->pci, "%.31s", mep_file_target("%s", device).text);
+    return nic;
 }
 
-static bool is_down(const char *folder)
+/* 0 if none has a link. */
+static int first_port_up(const char *folder)
 {
     mep_line_t second = mep_file_line("%s/ports/2/state", folder);
 
-    return strstr(mep_file_line("%s/ports/1/state", folder).text, "DOWN") &&
-           (!*second.text || strstr(second.text, "DOWN"));
+    if (!strstr(mep_file_line("%s/ports/1/state", folder).text, "DOWN"))
+        return 1;
+    return *second.text && !strstr(second.text, "DOWN") ? 2 : 0;
 }
 
 static void visit_rdma(const char *name, void *context)
@@ -65,7 +70,14 @@ static void visit_rdma(const char *name, void *context)
         kind = MEP_NIC_OMNI_PATH;
     else if (starts(mep_file_line("%s/ports/1/link_layer", folder.text).text, "Ethernet"))
         kind = MEP_NIC_ROCE;
-    add(search, name, device.text, kind, is_down(folder.text) ? MEP_NIC_DOWN : MEP_NIC_READY);
+
+    int port = first_port_up(folder.text);
+    mep_nic_t *nic = add(search, name, device.text, kind, port ? MEP_NIC_READY : MEP_NIC_DOWN);
+    if (nic && port) {
+        nic->port = port;
+        nic->gigabits =
+            (unsigned)strtoul(mep_file_line("%s/ports/%d/rate", folder.text, port).text, NULL, 10);
+    }
 }
 
 static void visit_slingshot(const char *name, void *context)
@@ -106,9 +118,29 @@ const mep_nic_t *mep_nics_fast(const mep_nics_t *nics)
     const mep_nic_t *best = NULL;
 
     for (const mep_nic_t *nic = nics->of; nic < nics->of + nics->count; nic++)
-        if (nic->state != MEP_NIC_DOWN && (!best || nic->state < best->state))
+        if (nic->state != MEP_NIC_DOWN &&
+            (!best || nic->state < best->state ||
+             (nic->state == best->state && nic->gigabits > best->gigabits)))
             best = nic;
     return best;
+}
+
+mep_words_t mep_nics_port_of(const mep_nics_t *nics, const char *name)
+{
+    for (const mep_nic_t *nic = nics->of; nic < nics->of + nics->count; nic++) {
+        if (nic->state != MEP_NIC_READY)
+            continue;
+        if (strcmp(nic->name, name) == 0)
+            return mep_words("%s:%d", nic->name, nic->port);
+        if (mep_file_exists("/sys/class/infiniband/%s/device/net/%s", nic->name, name))
+            return mep_words(
+                "%s:%ld", nic->name,
+                1 + strtol(mep_file_line("/sys/class/infiniband/%s/device/net/%s/dev_port",
+                                         nic->name, name)
+                               .text,
+                           NULL, 10));
+    }
+    return (mep_words_t){""};
 }
 
 const char *mep_nic_kind_name(mep_nic_kind_t kind)

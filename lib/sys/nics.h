@@ -27,6 +27,8 @@ typedef struct {
     char pci[32];
     mep_nic_kind_t kind;
     mep_nic_state_t state;
+    int port;          /* the first that has a link, or 1 */
+    unsigned gigabits; /* of that; 0 if unknown */
 } mep_nic_t;
 
 typedef struct {
@@ -37,8 +39,12 @@ typedef struct {
 /* `root` goes before /sys and /dev. It is "" except in tests. */
 void mep_nics_read(mep_nics_t *nics, const char *root);
 
-/* The first that counts as fast, preferring a ready one; NULL on a node with none. */
+/* The first that counts as fast, preferring a ready one, and then the fastest; NULL on a node with
+ * none. */
 const mep_nic_t *mep_nics_fast(const mep_nics_t *nics);
+
+/* As in "mlx5_0:1", for the port behind an IP interface or for a NIC of that name; else empty. */
+mep_words_t mep_nics_port_of(const mep_nics_t *nics, const char *name);
 
 const char *mep_nic_kind_name(mep_nic_kind_t kind);
 

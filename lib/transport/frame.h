@@ -5,7 +5,7 @@
 #include "lib/base/assert.h"
 
 /* Changes with any layout in lib/transport. Ranks compare it at start-up. */
-enum { MEP_WIRE_VERSION = 4 };
+enum { MEP_WIRE_VERSION = 5 };
 
 /* As the source or tag of a receive. */
 enum { MEP_ANY = -1 };

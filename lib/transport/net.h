@@ -7,6 +7,7 @@
 #ifndef MEP_TRANSPORT_NET_H
 #define MEP_TRANSPORT_NET_H
 
+#include "lib/sys/words.h"
 #include "lib/transport/frame.h"
 
 /* A network may buffer without limit, so endpoints keep a window of their own to each peer. A frame
@@ -60,9 +61,18 @@ typedef struct mep_net {
     bool (*transfer)(mep_net_link_t *link, uint64_t transfer_id, void *data, size_t bytes,
                      void *cookie);
 
+    /* The same with the sender first, where the provider holds the data back until it is taken.
+     * offer() returns the id, or 0 if it will not. An offer does not make its port busy. */
+    uint64_t (*offer)(mep_net_link_t *link, void *data, size_t bytes, void *cookie);
+    void (*take)(mep_net_link_t *link, uint64_t transfer_id, void *data, size_t bytes,
+                 void *cookie);
+
     /* True if anything moved. */
     bool (*poll)(mep_net_port_t *port);
     bool (*is_busy)(const mep_net_port_t *port);
+
+    /* For any thread: which rank has stopped answering, or nothing. */
+    mep_words_t (*describe_silence)(struct mep_net *net);
 } mep_net_t;
 
 #endif

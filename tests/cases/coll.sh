@@ -19,7 +19,7 @@ test_match_the_host_with_the_algorithms_for_many_ranks() {
 }
 
 test_match_the_host_across_two_hosts() {
-    use_two_hosts
+    use_tcp_between_hosts
     both_ways carried_job -n 8 coll/compare 20000 300
 }
 
@@ -55,7 +55,7 @@ test_beside_the_rest_of_mpi() {
 }
 
 test_beside_the_rest_of_mpi_across_two_hosts() {
-    use_two_hosts
+    use_tcp_between_hosts
     both_ways carried_job -n 4 coll/situations
 }
 
@@ -64,7 +64,7 @@ test_requests_overlap_and_advance() {
 }
 
 test_requests_overlap_and_advance_across_two_hosts() {
-    use_two_hosts
+    use_tcp_between_hosts
     carried_job -n 4 MULTIEP_PIN=off coll/overlap
 }
 
@@ -127,7 +127,7 @@ long_more_seeds() {
 }
 
 long_more_seeds_across_two_hosts() {
-    use_two_hosts
+    use_tcp_between_hosts
     carried_job -t 600 -n 8 coll/compare 400000 3000
     carried_job -t 600 -n 12 coll/compare 500000 500
 }

@@ -13,7 +13,7 @@ with_mock_gpu() {
     on_loopback "$1"
     launch=(unshare --map-root-user --mount sh -ec '
         mkdir -p dev && mount -t tmpfs dev dev && cd dev
-        mkdir shm && touch null zero urandom random nvidiactl && ln -s /proc/self/fd fd
+        mkdir shm && touch null zero urandom random "${MOCK_DEVICE:-nvidiactl}" && ln -s /proc/self/fd fd
         for name in null zero urandom random; do mount --bind "/dev/$name" "$name"; done
         cd .. && mount --rbind dev /dev && exec env "$@"' - "${launch[@]}")
 }
@@ -24,8 +24,45 @@ test_gpu_aware_host_with_a_gpu_keeps_the_traffic() {
     JOB_LAUNCH=with_mock_gpu
     on_mock job mock_gpu MULTIEP_VERBOSE=1
     expect_passed_to_host
-    expect_err '^multiep\[0\]: [^n].*GPU.*MULTIEP_BUFFERS=host' 1
+    expect_err '^multiep\[0\]: all communicators .*GPU.*MULTIEP_BUFFERS=host' 1
     on_mock carried_job mock_gpu MULTIEP_BUFFERS=host
+}
+
+# beside LIBRARY...: a job that has empty libraries of these names loaded.
+beside() {
+    local name preload=$LIBMULTIEP
+
+    for name; do
+        cc -shared -xc /dev/null -o "$name.so.0"
+        preload+=:$PWD/$name.so.0
+    done
+    job --plain env "LD_PRELOAD=$preload" "$(program mpi/p2p)" counted
+}
+
+once_gpu_support_that_the_host_does_not_declare() {
+    needs_multiep
+    needs_namespaces
+    use_report
+    JOB_LAUNCH=with_mock_gpu
+    beside libuct_cuda
+    expect_passed_to_host
+    MOCK_DEVICE=kfd beside libucp libamdhip64
+    expect_passed_to_host
+    MOCK_DEVICE=dri beside libze_loader
+    expect_passed_to_host
+    MOCK_DEVICE=dri beside libuct_cuda
+    expect_carried
+}
+
+test_an_assertion_of_memory_kinds_is_honoured() {
+    needs_multiep
+    needs_namespaces
+    JOB_LAUNCH=with_mock_gpu
+    local gpu_aware=(--plain env "LD_PRELOAD=$LIBMULTIEP:$(program mpi/mock_gpu.so)" "$(program mpi/memory_kinds)")
+
+    carried_job --passing 'MULTIEP_BUFFERS=host' "${gpu_aware[@]}"
+    failing_job "${gpu_aware[@]}" widened_later
+    expect_err 'error: .*mpi_assert_memory_alloc_kinds, which cannot be widened'
 }
 
 test_either_half_alone_is_carried() {
@@ -44,33 +81,4 @@ test_host_that_fails_the_self_check() {
     expect_err 'multiep.*warning: .*self-check' 1
     on_mock failing_job mock_status MULTIEP_STRICT=1
     expect_err 'error: .*self-check' 1
-}
-
-# libfabric's default way of watching memory would overwrite UCX's, and leave its cache stale.
-once_verbs_spares_the_memory_hooks_of_ucx() {
-    needs_libfabric
-    cc -I"$SRCDIR" -D_GNU_SOURCE -xc - -xnone "$BUILDDIR/libmep.a" -ldl -lm -o tune <<END
-#include <dlfcn.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include "lib/transport/ofi/select/provider.h"
-static void tune(const char *step, const char *provider)
-{
-    mep_provider_tune(provider, 2);
-    printf("%s: %s\n", step, getenv("FI_MR_CACHE_MONITOR") ?: "unset");
-}
-int main(void)
-{
-    tune("alone", "verbs");
-    if (!dlopen("libucm.so.0", RTLD_LAZY))
-        return 0;
-    tune("tcp", "tcp");
-    tune("verbs", "verbs");
-}
-END
-    run ./tune
-    expect_out '^alone: unset$'
-    grep -q '^tcp' out || skip "UCX is not installed"
-    expect_out '^tcp: unset$'
-    expect_out '^verbs: userfaultfd$'
 }

@@ -57,6 +57,11 @@ once_compares_two_hosts() {
     job -n 4 --plain sh -c '[ "$(hostname)" = host1 ] || export MULTIEP_ENDPOINTS=3; exec "$@"' - \
         "$INFO" --json
     expect_json '.links | length == 1 and .[0].name == "host1 - host2" and .[0].bandwidth_gb_s > 0'
+    expect_json '.links[0] | .host_latency_us > 0 and .host_bandwidth_gb_s > 0'
+    # shellcheck disable=SC2016
+    expect_json '(.links[0] | .host_latency_us / .latency_us) as $ratio |
+        (row(.advice; "speed-up").small / $ratio - 1 | fabs) < 0.05'
+    expect_json 'row(.advice; "several threads communicate").setting | test("^MULTIEP_(PROVIDER=tcp|TRANSPORT=shm)$")'
     expect_json '[.differences[] | select(.name == "settings").hosts] == ["host1", "host2"]'
 }
 

@@ -65,6 +65,15 @@ once_change_of_rule() {
     done
 }
 
+once_host_rule_and_the_way_back() {
+    local fault
+
+    holds host_rule RETURNS=2
+    for fault in NO_FENCES NO_LEFTOVERS NO_ADOPTION NO_HOLDS NO_TALLY NO_CLOSING NO_SECOND_FENCES; do
+        breaks 'assertion violated' host_rule "$fault"
+    done
+}
+
 # This takes 2 GB, so one MPI's turn is enough.
 long_change_of_rule_with_more_messages() {
     needs_host openmpi

@@ -27,7 +27,7 @@ once_verbs() {
 }
 
 once_two_hosts() {
-    use_two_hosts
+    use_tcp_between_hosts
     JOB_RANKS=4
     whole_suite tcp 4000 20
     expect_report '.messages.shm > 0'
@@ -51,7 +51,7 @@ test_between_nodes() {
 }
 
 once_between_two_hosts() {
-    use_two_hosts
+    use_tcp_between_hosts
     carried_job -n 4 mpi/network
 }
 
@@ -87,7 +87,7 @@ long_standins_on_every_host() {
 }
 
 long_every_host_across_two_hosts() {
-    use_two_hosts
+    use_tcp_between_hosts
     carried_job -n 4 mpi/network
     carried_job -n 4 mpi/p2p
 }

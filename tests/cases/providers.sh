@@ -1,13 +1,6 @@
 # shellcheck shell=bash disable=SC2034,SC2153
 # The choice of provider, and what the user is told when it is not the one they hoped for.
 
-# job_with_nic KIND STATE [VARIABLE=VALUE...]: one exchange, on nodes that seem to have that NIC.
-job_with_nic() {
-    needs_namespaces
-    try_job --plain MULTIEP_PIN=off "${@:3}" "$SRCDIR/tests/fake-nic" "$1" "$2" "$MULTIEP" \
-        "$(program mpi/network)" exchange
-}
-
 # Runs the whole job without root's exemption from the memlock limit, under the limits $LIMITS.
 with_limits() {
     on_loopback "$1"
@@ -84,6 +77,7 @@ once_a_provider_without_endpoints() {
 }
 
 once_misconfigured_efa_is_never_silent() {
+    needs_two_cores
     use_report
     use_two_hosts
     job_with_nic efa ready
@@ -100,6 +94,7 @@ once_misconfigured_efa_is_never_silent() {
 }
 
 once_a_container_hides_the_device() {
+    needs_two_cores
     use_report
     use_two_hosts
     job_with_nic infiniband hidden
@@ -112,23 +107,17 @@ once_a_container_hides_the_device() {
     expect_no_err multiep
 }
 
-once_a_fast_nic_is_taken_only_for_threads() {
+once_a_fast_nic_without_a_provider_of_ours() {
+    needs_two_cores
     use_report
     use_two_hosts
-    use_standin efa
-    job_with_nic efa ready
-    expect_status 0
-    expect_provider efa
-    job_with_nic efa ready CHECK_LEVEL=1 MULTIEP_VERBOSE=1 MULTIEP_STRICT=1
-    expect_status 0
-    expect_passed_to_host
-    expect_err 'host MPI carries .* no rank has MPI_THREAD_MULTIPLE' 1
     job_with_nic slingshot ready
     expect_passed_to_host
     expect_err 'warning: the job has Slingshot.*MULTIEP_PROVIDER=cxi' 1
 }
 
 once_a_security_group_blocks_efa() {
+    needs_two_cores
     use_two_hosts
     use_standin efa
     JOB_ENV+=(MULTIEP_CONNECT_TIMEOUT=1)
@@ -141,7 +130,7 @@ once_a_security_group_blocks_efa() {
     expect_status 0
     expect_passed_to_host
     expect_err "warning: .*$silence" 1
-    failing_job STANDIN_FAULT=silent-later mpi/network exchange
+    failing_job STANDIN_FAULT=silent-later mpi/network many_endpoints
     expect_err "error: .*$silence"
 }
 
@@ -161,8 +150,8 @@ once_a_low_memlock_limit() {
     use_limits --memlock=65536:8388608
     carried_job mpi/network
     expect_provider efa
-    expect_lines standin.log '^transfer 307201$'
-    expect_lines standin.log '^transfer 25165824$' 0
+    expect_lines standin.log '^transfer 307201,'
+    expect_lines standin.log '^transfer 25165824,' 0
     use_limits --memlock=65536:131072
     job mpi/network exchange
     expect_report '.messages.ofi == 0'

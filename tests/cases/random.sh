@@ -35,7 +35,7 @@ test_rules_change_at_random() {
 }
 
 test_rules_change_on_two_hosts() {
-    use_two_hosts
+    use_tcp_between_hosts
     random_programs auto 4 20400 40 MULTIEP_CHURN=32
 }
 
@@ -58,7 +58,7 @@ long_changing_rules_in_a_node() {
 }
 
 long_changing_rules_on_two_hosts() {
-    use_two_hosts
+    use_tcp_between_hosts
     changing_rules 120000 2500 4
 }
 

@@ -125,7 +125,8 @@ static uint64_t run_trial(const comms_t *comms, const comms_t *own, int ranks, u
     trial.comm = comms->of_size[size];
     trial.reference = own->of_size[size];
     trial.is_shared = comms != own;
-    trial.is_native = dlsym(RTLD_DEFAULT, "multiep_version") && !getenv("MULTIEP_COLL");
+    trial.is_native =
+        dlsym(RTLD_DEFAULT, "multiep_version") && !getenv("MULTIEP_COLL") && !getenv("CHECK_MIXED");
     if (trial.is_native)
         trial.form = (form_t)dice_below(dice, MPI_VERSION >= 4 ? ON_HOST : PERSISTENT);
     if (trial.comm == MPI_COMM_NULL)

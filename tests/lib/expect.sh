@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Assertions on the last run, and reasons to skip. Patterns are extended regular expressions.
 
-CARRIER=shm # the transport that expect_carried looks for
+CARRIER=shm # the transport that expect_carried looks for, or mixed: shm beside the host
 
 fail() {
     echo "FAILED: $*" >&2
@@ -28,6 +28,10 @@ needs_multiep() {
 
 needs_namespaces() {
     unshare --map-root-user --mount --pid --net --fork true || skip "namespaces are not allowed"
+}
+
+needs_two_cores() {
+    (($(lscpu -p=core | grep -v '^#' | sort -u | wc -l) > 1 && $(nproc) > 1)) || skip "needs two cores"
 }
 
 needs_free_gib() {
@@ -77,6 +81,10 @@ expect_report() {
 # reasons, that PATTERN names. Without a counted_job's summary, it asks the report.
 expect_carried() {
     [[ -z $PLAIN ]] || return 0
+    if [[ $CARRIER == mixed ]]; then
+        CARRIER=shm expect_carried "${1:+$1|}within each|does not reach"
+        return
+    fi
     if [[ ! -e summary ]]; then
         expect_report ".messages.$CARRIER > 0"
         [[ ${1-} ]] || expect_report '.messages.host == 0'

@@ -32,6 +32,12 @@ use_two_hosts() {
     CARRIER=ofi
 }
 
+# The same, with all traffic on multiep's endpoints even if there are no threads.
+use_tcp_between_hosts() {
+    use_two_hosts
+    JOB_ENV+=(MULTIEP_PROVIDER=tcp)
+}
+
 # use_standin efa|verbs: makes libfabric offer it. tests/standin/standin.h has its settings.
 use_standin() {
     local folder=$BUILDDIR/tests/bin/standin/$1
@@ -48,6 +54,13 @@ use_standin() {
     # A host with a libfabric of its own must keep to real providers.
     JOB_ENV+=(MPIR_CVAR_CH4_NETMOD=ucx 'OMPI_MCA_btl=^ofi,uct,openib' 'OMPI_MCA_mtl=^ofi')
     [[ $HOST != mpich ]] || JOB_ENV+=(MPIR_CVAR_CH4_NETMOD=)
+}
+
+# job_with_nic KIND STATE [VARIABLE=VALUE...]: one exchange, on nodes that seem to have that NIC.
+job_with_nic() {
+    needs_namespaces
+    try_job --plain MULTIEP_PIN=off "${@:3}" "$SRCDIR/tests/fake-nic" "$1" "$2" "$MULTIEP" \
+        "$(program mpi/network)" exchange
 }
 
 expect_provider() {

@@ -208,6 +208,12 @@ static void fatal_by_default(void)
     puts("survived");
 }
 
+static void messages_still_pass(void)
+{
+    check_ring(WORLD, 0);
+    MPI_Sendrecv_replace((int[]){0}, 1, MPI_INT, peer, 0, peer, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
 CHECK_MAIN(MPI_THREAD_SINGLE, NAMED(bad_arguments), NAMED(null_communicator),
-           ONLY_BY_NAME(buffer_too_small), ONLY_BY_NAME(truncation), ONLY_BY_NAME(error_in_status),
-           ONLY_BY_NAME(fatal_by_default))
+           NAMED(messages_still_pass), ONLY_BY_NAME(buffer_too_small), ONLY_BY_NAME(truncation),
+           ONLY_BY_NAME(error_in_status), ONLY_BY_NAME(fatal_by_default))

@@ -114,6 +114,9 @@ static void overlap_and_free(MPI_Comm comm)
             CHECK_EQ(sum, i * ranks);
         }
     }
+    /* Open MPI 4.1 crashes if one of its own outlives the communicator. */
+    if (getenv("CHECK_MIXED"))
+        MPI_Waitall(AT_ONCE, requests, MPI_STATUSES_IGNORE);
     MPI_Comm_free(&comm);
     for (int i = AT_ONCE - 1; leads && i >= 0; i--)
         MPI_Wait(&requests[i], MPI_STATUS_IGNORE);

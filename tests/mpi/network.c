@@ -113,6 +113,26 @@ static void peer_computes(void)
     }
 }
 
+/* As in a debugger, while the leader waits for it on a new endpoint. */
+static void peer_is_stopped(void)
+{
+    pid_t self = getpid();
+    MPI_Comm comm;
+
+    MPI_Comm_dup(WORLD, &comm);
+    exchange();
+    if (!leads && fork() == 0) {
+        sleep((unsigned)number_from_environment("CHECK_SECONDS", 1));
+        _exit(kill(self, SIGCONT));
+    }
+    if (leads)
+        sleep_ms(200);
+    else
+        kill(self, SIGSTOP);
+    check_ring(comm, 0);
+    MPI_Comm_free(&comm);
+}
+
 /* The launcher notices nothing, and the leader only waits. */
 static void network_breaks(void)
 {
@@ -139,5 +159,5 @@ static void show_process(void)
 
 CHECK_MAIN(MPI_THREAD_MULTIPLE, NAMED(many_endpoints), NAMED(wildcards_span_transports),
            NAMED(burst_leaves_by_itself), NAMED(remapped_buffers), NAMED(above_memlock),
-           ONLY_BY_NAME(exchange), ONLY_BY_NAME(peer_computes), ONLY_BY_NAME(network_breaks),
-           ONLY_BY_NAME(show_process))
+           ONLY_BY_NAME(exchange), ONLY_BY_NAME(peer_computes), ONLY_BY_NAME(peer_is_stopped),
+           ONLY_BY_NAME(network_breaks), ONLY_BY_NAME(show_process))

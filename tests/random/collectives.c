@@ -200,6 +200,12 @@ static size_t bytes_of(const call_t *call)
     return (size_t)(call->count * call->scope->size + 1) * sizeof(unsigned);
 }
 
+/* MPICH 4.0 fails if MPI_Testall gets one of its own. */
+static bool has_persistent_forms(void)
+{
+    return MPI_VERSION >= 4 && !getenv("CHECK_MIXED");
+}
+
 /* The results do not depend on the form, so the reference avoids the faults of the hosts' others.
  */
 static void begin(call_t *call, const scope_t *scope, dice_t *dice, MPI_Request *request)
@@ -219,9 +225,9 @@ static void begin(call_t *call, const scope_t *scope, dice_t *dice, MPI_Request 
     call->is_own_op = dice_one_in(dice, 4);
     if (call->is_own_op)
         call->op = own_operation();
-    call->form = scope->lane->is_reference || call->is_own_op ? BLOCKING
-                 : MPI_VERSION < 4 && form == PERSISTENT      ? IMMEDIATE
-                                                              : form;
+    call->form = scope->lane->is_reference || call->is_own_op    ? BLOCKING
+                 : form == PERSISTENT && !has_persistent_forms() ? IMMEDIATE
+                                                                 : form;
     call->in = allocate(bytes_of(call), 1);
     call->out = allocate(bytes_of(call), 2);
     fill_bytes(call->in, bytes_of(call), dice_next(dice) + (uint64_t)scope->rank);

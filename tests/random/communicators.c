@@ -2,6 +2,7 @@
 #include "tests/random/programs.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { MAX_DEPTH = 2 };
@@ -147,7 +148,7 @@ void step_disconnect(scope_t *scope, dice_t *dice)
     if (scope->rank == late)
         usleep(2000);
     MPI_Recv(in.address, in.count, in.type, MPI_ANY_SOURCE, 0, comm, &status);
-    if (scope->lane->is_reference)
+    if (scope->lane->is_reference || getenv("CHECK_MIXED"))
         MPI_Barrier(scope->own);
     MPI_Comm_disconnect(&comm);
     buffer_fill(&out, 0);

@@ -1,5 +1,6 @@
 /* Fabrics, domains and memory registration. Registered pages are really locked, so the kernel
  * applies RLIMIT_MEMLOCK as it does for a NIC, and shows when they are no longer the same pages. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -96,6 +97,8 @@ static int register_attributes(struct fid *owner, const struct fi_mr_attr *attri
 
     if (attributes->iov_count != 1)
         breach("a registration is of one range");
+    if (attributes->mr_iov->iov_len >= LARGE_BYTES)
+        note("registration %zu\n", attributes->mr_iov->iov_len);
     *region = (region_t){.domain = domain,
                          .start = attributes->mr_iov->iov_base,
                          .bytes = attributes->mr_iov->iov_len,
@@ -175,6 +178,15 @@ static void check_fork_safety(void)
         breach("on Linux %s, a fork aborts without FI_EFA_FORK_SAFE", system.release);
 }
 
+/* libfabric's default way to watch over its cached registrations replaces UCX's hooks. */
+static void check_memory_monitor(const struct fi_info *info)
+{
+    bool caches = !IS_EFA || !(info->domain_attr->mr_mode & FI_MR_LOCAL);
+
+    if (caches && !monitor_spares_hooks && dlopen("libucm.so.0", RTLD_LAZY | RTLD_NOLOAD))
+        breach("UCX's memory hooks are replaced");
+}
+
 static int open_domain(struct fid_fabric *fabric, struct fi_info *info, struct fid_domain **result,
                        void *context)
 {
@@ -183,6 +195,7 @@ static int open_domain(struct fid_fabric *fabric, struct fi_info *info, struct f
 
     free_info(inner);
     check_fork_safety();
+    check_memory_monitor(info);
     if (error)
         return error;
 

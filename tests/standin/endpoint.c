@@ -1,9 +1,14 @@
 /* Endpoints and completion queues. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "tests/standin/standin.h"
 
-enum { LARGE_BYTES = 32 << 10, SCRIBBLE = 0xa5 };
+enum { SCRIBBLE = 0xa5, PINNED_PER_RECEIVE = 9 << 10 };
 
 typedef struct {
     struct fi_ops base, *real_base;
@@ -97,6 +102,37 @@ static ssize_t receive_message(struct fid_ep *object, void *buffer, size_t bytes
                endpoint->real_msg->recv(object, buffer, bytes, NULL, peer, context));
 }
 
+typedef struct {
+    char text[PATH_MAX];
+} path_t;
+
+/* The file that says that the receive for a tag is posted. */
+static path_t mark_of(uint64_t tag)
+{
+    path_t path;
+
+    snprintf(path.text, sizeof path.text, "%s.%" PRIx64, getenv("STANDIN_LOG"), tag);
+    return path;
+}
+
+static void release_held(domain_t *domain)
+{
+    for (pending_t *send = domain->pending; send < domain->pending + EFA_SENDS + EFA_RECEIVES;
+         send++) {
+        if (!send->context || !send->held_by || access(mark_of(send->tag).text, F_OK) != 0)
+            continue;
+
+        endpoint_t *endpoint = container_of(send->held_by->tagged, endpoint_t, tagged);
+        unlink(mark_of(send->tag).text);
+        if (endpoint->real_tagged->send(send->held_by, send->buffer, send->bytes, NULL, send->peer,
+                                        send->tag, send->context) == 0)
+            send->held_by = NULL;
+        else
+            close(creat(mark_of(send->tag).text, S_IRUSR | S_IWUSR));
+    }
+}
+
+/* efa's rendezvous is one round trip. If the receive is there already, another has gone before. */
 static ssize_t send_tagged(struct fid_ep *object, const void *buffer, size_t bytes,
                            void *descriptor, fi_addr_t peer, uint64_t tag, void *context)
 {
@@ -106,10 +142,13 @@ static ssize_t send_tagged(struct fid_ep *object, const void *buffer, size_t byt
     if (!begin(endpoint, &send, bytes, descriptor))
         return leave(endpoint->domain, -FI_EAGAIN);
 
-    ssize_t result = endpoint->real_tagged->send(object, buffer, bytes, NULL, peer, tag, context);
-    if (result == 0 && (bytes >= LARGE_BYTES || bytes == 0))
-        note("transfer %zu\n", bytes);
-    return end(endpoint, &send, result);
+    if (bytes >= LARGE_BYTES || bytes == 0)
+        note("transfer %zu, round trips %d\n", bytes, 1 + (access(mark_of(tag).text, F_OK) == 0));
+    send.held_by = object;
+    send.bytes = bytes;
+    send.peer = peer;
+    send.tag = tag;
+    return end(endpoint, &send, 0);
 }
 
 static ssize_t receive_tagged(struct fid_ep *object, void *buffer, size_t bytes, void *descriptor,
@@ -120,9 +159,12 @@ static ssize_t receive_tagged(struct fid_ep *object, void *buffer, size_t bytes,
 
     if (!begin(endpoint, &receive, bytes, descriptor))
         return leave(endpoint->domain, -FI_EAGAIN);
-    return end(
-        endpoint, &receive,
-        endpoint->real_tagged->recv(object, buffer, bytes, NULL, peer, tag, ignored, context));
+
+    ssize_t result =
+        endpoint->real_tagged->recv(object, buffer, bytes, NULL, peer, tag, ignored, context);
+    if (result == 0)
+        close(creat(mark_of(tag).text, S_IRUSR | S_IWUSR));
+    return end(endpoint, &receive, result);
 }
 
 static ssize_t inject(struct fid_ep *object, const void *buffer, size_t bytes, fi_addr_t peer)
@@ -145,7 +187,7 @@ static int close_endpoint(struct fid *object)
     return error;
 }
 
-static void take_queue_pair(const domain_t *domain)
+static void take_queue_pair(const domain_t *domain, const struct fi_info *info)
 {
     const char *ranks = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
 
@@ -153,7 +195,8 @@ static void take_queue_pair(const domain_t *domain)
         ranks = getenv("MPI_LOCALNRANKS");
     if (++open_on_nic[domain->nic] * (ranks ? strtoul(ranks, NULL, 10) : 1) > queue_pairs())
         breach("%s has run out of queue pairs", domain->name);
-    note("endpoint %s\n", domain->name);
+    note("endpoint %s, pinned %zu\n", domain->name,
+         IS_EFA ? info->rx_attr->size * PINNED_PER_RECEIVE : 0);
 }
 
 int open_endpoint(struct fid_domain *owner, struct fi_info *info, struct fid_ep **result,
@@ -173,7 +216,7 @@ int open_endpoint(struct fid_domain *owner, struct fi_info *info, struct fid_ep 
         return error;
 
     endpoint_t *endpoint = calloc(1, sizeof *endpoint);
-    take_queue_pair(domain);
+    take_queue_pair(domain, info);
     endpoint->domain = domain;
     endpoint->scribbles = info->mode & FI_CONTEXT2;
     endpoint->silent = setting_is("STANDIN_FAULT", "silent") ||
@@ -210,6 +253,7 @@ static ssize_t read_queue(struct fid_cq *object, void *buffer, size_t room)
     struct fi_cq_msg_entry *done = buffer;
 
     enter(queue->domain);
+    release_held(queue->domain);
 
     ssize_t count = queue->real_ops->read(object, buffer, room);
     for (ssize_t i = 0; i < count; i++)

@@ -14,7 +14,7 @@
 
 #define BASIC_REGISTRATION (FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY)
 
-enum { EFA_DIRECT_MAX_MESSAGE = 8928 };
+enum { EFA_DIRECT_MAX_MESSAGE = 8928, EFA_DEFAULT_RECEIVES = 8192 };
 
 /* Looked up, not linked, so that one build serves every version of libfabric. */
 static struct {
@@ -24,6 +24,8 @@ static struct {
     __typeof__(fi_fabric) *fabric;
     __typeof__(fi_version) *version;
 } core;
+
+bool monitor_spares_hooks;
 
 void breach(const char *format, ...)
 {
@@ -98,6 +100,8 @@ struct fi_info *inner_info(const struct fi_info *info)
     inner->tx_attr->inject_size = 0;
     inner->domain_attr->mr_mode &= ~FI_MR_LOCAL;
     inner->domain_attr->ep_cnt = 0;
+    if (IS_EFA)
+        inner->rx_attr->size = EFA_RECEIVES;
     return inner;
 }
 
@@ -160,7 +164,8 @@ static void disguise(struct fi_info *info, const struct fi_info *hints, int nic,
     info->mode = hints ? hints->mode & FI_CONTEXT2 : 0;
     info->addr_format = FI_ADDR_EFA;
     info->tx_attr->size = EFA_SENDS;
-    info->rx_attr->size = EFA_RECEIVES;
+    info->rx_attr->size = hints && hints->rx_attr && hints->rx_attr->size ? hints->rx_attr->size
+                                                                          : EFA_DEFAULT_RECEIVES;
     if (direct)
         info->tx_attr->msg_order = info->rx_attr->msg_order = 0;
 }
@@ -243,5 +248,6 @@ __attribute__((visibility("default"))) struct fi_provider *fi_prov_ini(void)
     find(library, "fi_fabric", (void *)&core.fabric);
     find(library, "fi_version", (void *)&core.version);
     provider.fi_version = core.version();
+    monitor_spares_hooks = setting_is("FI_MR_CACHE_MONITOR", "userfaultfd");
     return &provider;
 }

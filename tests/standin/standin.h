@@ -5,9 +5,11 @@
  *   STANDIN_QUEUE_PAIRS  on each of its two NICs, shared evenly by a node's ranks
  *   STANDIN_MAX_MESSAGE  in bytes
  *   STANDIN_MEMLOCK      off: registered memory does not count against RLIMIT_MEMLOCK
- *   STANDIN_LOG          a file that gets a line for each endpoint and each large transfer
- *   STANDIN_FAULT        efa only. silent: drops all sends, as a security group does; silent-later:
- *                        those of all endpoints but the first; garble: damages large payloads
+ *   STANDIN_LOG          a file that gets a line for each endpoint with the bytes that it pins,
+ * each large registration, and each large transfer with its round trips. Files beside it tell
+ * senders which receives are posted STANDIN_FAULT        efa only. silent: drops all sends, as a
+ * security group does; silent-later: those of all endpoints but the first; garble: damages large
+ * payloads
  */
 #ifndef STANDIN_H
 #define STANDIN_H
@@ -28,6 +30,7 @@
 
 /* efa's inject size can be 0; verbs sends this much inline. The queues are short on purpose. */
 enum { NICS = 2, VERBS_INLINE_BYTES = 128, EFA_SENDS = 8, EFA_RECEIVES = 128 };
+enum { LARGE_BYTES = 32 << 10 };
 #define INJECT_BYTES (IS_EFA ? 0U : (size_t)VERBS_INLINE_BYTES)
 
 /* Keeps an object's table of operations as `real_NAME`, and gives it the copy `NAME`. */
@@ -47,6 +50,12 @@ typedef struct {
     region_t *region;
     char *buffer;
     bool sends, tagged;
+
+    /* Of a tagged send that efa's rendezvous holds back, until the receive is posted. */
+    struct fid_ep *held_by;
+    size_t bytes;
+    fi_addr_t peer;
+    uint64_t tag;
 } pending_t;
 
 /* Objects stay tcp's own. Only their tables of operations are swapped for copies in here. */
@@ -61,6 +70,8 @@ typedef struct {
     size_t regions;
     pending_t pending[EFA_SENDS + EFA_RECEIVES];
 } domain_t;
+
+extern bool monitor_spares_hooks; /* as it was set when libfabric started */
 
 _Noreturn void breach(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void note(const char *format, ...) __attribute__((format(printf, 1, 2)));

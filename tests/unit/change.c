@@ -93,7 +93,8 @@ static transfer_t receive(int target, int tag, size_t room)
 
 static bool is_there(int target, int tag, mep_request_t **claim)
 {
-    return !mep_router_probe(&ranks[target].router, 0, tag, &(mep_probe_t){0}, claim);
+    return !mep_router_probe(&ranks[target].router, 0, tag, &(mep_probe_t){0}, claim,
+                             &(bool){false});
 }
 
 static size_t size_of(int i)

@@ -22,7 +22,7 @@ static inline void unit_rank_open(unit_rank_t *rank, const mep_bootstrap_t *boot
     rank->boot = boot;
     rank->background = background;
     mep_engine_open(&rank->engine, boot, endpoints);
-    CHECK(mep_engine_reaches(&rank->engine, boot->size - 1));
+    CHECK(mep_segment_reaches(&rank->engine.fabric.segment, boot->size - 1));
     if (background)
         mep_background_start(&rank->engine);
 }

@@ -97,7 +97,7 @@ static void trade(side_t *side, mep_endpoint_t *endpoint, int tag, size_t bytes)
 static void join(side_t *side, const mep_bootstrap_t *boot)
 {
     unit_rank_open(&side->rank, boot, ENDPOINTS, false);
-    side->ofi = mep_network_join(&side->rank.engine, boot, &settings, true).ofi;
+    side->ofi = mep_network_join(&side->rank.engine, boot, &settings).ofi;
     CHECK(side->ofi);
     side->endpoint = mep_engine_endpoint(&side->rank.engine, 0);
     side->other = 1 - boot->rank;
@@ -215,7 +215,7 @@ static void send_as_stranger(side_t *side, const mep_channel_name_t *name, dice_
 {
     static const mep_channel_events_t events = {ignore_packet, NULL, ignore_failure};
     mep_net_port_t *port = mep_endpoint_port(side->endpoint);
-    mep_channel_config_t config = {ROOM, 4, ROOM, 0, &events, NULL};
+    mep_channel_config_t config = {ROOM, 4, ROOM, 0, false, &events, NULL};
     mep_channel_peer_t peer;
     mep_words_t failure;
     mep_channel_t *stranger = mep_channel_open(port->entry, &config, &failure);

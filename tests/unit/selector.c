@@ -46,29 +46,27 @@ static uint8_t set_of(const mep_provider_filter_t *filter, const char *names)
 
 static void outcomes(void)
 {
-    enum { THREADS = 1, INSISTED = 2 };
+    enum { INSISTED = 1 };
     static const struct {
         const char *filter, *usable, *present, *name;
         uint8_t nics, flags;
         mep_selection_outcome_t outcome;
     } cases[] = {
         {"auto", "tcp", "", "tcp", 0, 0, MEP_OUTCOME_CARRY},
-        {"auto", "efa,verbs,tcp", "", "efa", EFA, THREADS, MEP_OUTCOME_CARRY},
-        {"auto", "verbs,tcp", "", "verbs", IB, THREADS, MEP_OUTCOME_CARRY},
-        {"auto", "verbs,tcp", "", "verbs", IB, 0, MEP_OUTCOME_NO_GAIN},
+        {"auto", "efa,verbs,tcp", "", "efa", EFA, 0, MEP_OUTCOME_CARRY},
+        {"auto", "verbs,tcp", "", "verbs", IB, 0, MEP_OUTCOME_CARRY},
         {"auto", "tcp", "", "efa", EFA, 0, MEP_OUTCOME_WARNING},
-        {"auto", "tcp", "", "verbs", IB, THREADS, MEP_OUTCOME_WARNING},
-        {"auto", "verbs,tcp", "", "", OPA, THREADS, MEP_OUTCOME_WARNING},
-        {"auto", "verbs,tcp", "", "", OPA, 0, MEP_OUTCOME_NO_GAIN},
+        {"auto", "tcp", "", "verbs", IB, 0, MEP_OUTCOME_WARNING},
+        {"auto", "verbs,tcp", "", "", OPA, 0, MEP_OUTCOME_WARNING},
         {"auto", "", "", "tcp", 0, 0, MEP_OUTCOME_WARNING},
-        {"efa", "efa", "", "efa", EFA, 0, MEP_OUTCOME_NO_GAIN},
+        {"efa", "efa", "", "efa", EFA, 0, MEP_OUTCOME_CARRY},
         {"efa", "efa", "", "efa", EFA, INSISTED, MEP_OUTCOME_CARRY},
         {"efa", "", "efa", "efa", EFA, INSISTED, MEP_OUTCOME_ERROR},
-        {"efa,tcp", "tcp", "tcp", "efa", EFA, THREADS, MEP_OUTCOME_WARNING},
+        {"efa,tcp", "tcp", "tcp", "efa", EFA, 0, MEP_OUTCOME_WARNING},
         {"tcp", "tcp", "", "tcp", EFA, 0, MEP_OUTCOME_CARRY},
         {"psm2", "", "", "psm2", 0, 0, MEP_OUTCOME_ERROR},
         {"psm2", "", "psm2", "psm2", OPA, 0, MEP_OUTCOME_NOTE},
-        {"mlx", "mlx", "mlx", "mlx", IB, THREADS, MEP_OUTCOME_NOTE},
+        {"mlx", "mlx", "mlx", "mlx", IB, 0, MEP_OUTCOME_NOTE},
         {"^tcp", "", "", "", 0, 0, MEP_OUTCOME_NOTE},
     };
 
@@ -76,7 +74,7 @@ static void outcomes(void)
         mep_provider_filter_t filter = mep_provider_filter_parse(cases[i].filter, NULL);
         mep_availability_t job = {set_of(&filter, cases[i].usable),
                                   set_of(&filter, cases[i].present), cases[i].nics,
-                                  cases[i].flags & THREADS, cases[i].flags & INSISTED};
+                                  cases[i].flags & INSISTED};
         mep_selection_t selection = mep_select(&filter, &job);
 
         CHECK_EQ(100 * i + selection.outcome, 100 * i + cases[i].outcome);
@@ -90,10 +88,9 @@ static void never_tcp_beside_a_fast_nic(void)
     static const char *const texts[] = {"auto", "^verbs", "efa,tcp", "tcp,cxi,verbs"};
 
     for (size_t i = 0; i < MEP_COUNT_OF(texts); i++)
-        for (unsigned bits = 0; bits < 1U << (MEP_NIC_KINDS + 5); bits++) {
+        for (unsigned bits = 0; bits < 1U << (MEP_NIC_KINDS + 4); bits++) {
             mep_provider_filter_t filter = mep_provider_filter_parse(texts[i], NULL);
-            mep_availability_t job = {bits & 7, bits & 7, (uint8_t)(bits >> 5), bits & 8,
-                                      bits & 16};
+            mep_availability_t job = {bits & 7, bits & 7, (uint8_t)(bits >> 4), bits & 8};
             mep_selection_t selection = mep_select(&filter, &job);
 
             if (job.nics && selection.outcome == MEP_OUTCOME_CARRY)

@@ -22,6 +22,8 @@ static struct {
     int (*barrier)(handle_t comm);
     int (*allgather)(const void *, int, handle_t, void *, int, handle_t, handle_t comm);
     int (*gather)(const void *, int, handle_t, void *, int, handle_t, int root, handle_t comm);
+    int (*send)(const void *, int, handle_t, int dest, int tag, handle_t comm);
+    int (*recv)(void *, int, handle_t, int source, int tag, handle_t comm, void *status);
     handle_t world, byte;
 } mpi;
 
@@ -86,6 +88,8 @@ static void *load(const mep_launch_t *job)
         !find(library, "PMPI_Comm_size", (void *)&mpi.size) ||
         !find(library, "PMPI_Barrier", (void *)&mpi.barrier) ||
         !find(library, "PMPI_Allgather", (void *)&mpi.allgather) ||
+        !find(library, "PMPI_Send", (void *)&mpi.send) ||
+        !find(library, "PMPI_Recv", (void *)&mpi.recv) ||
         !find(library, "PMPI_Gather", (void *)&mpi.gather))
         return NULL;
     mpi.world = (handle_t)dlsym(library, "ompi_mpi_comm_world");
@@ -104,6 +108,16 @@ static void gather(const mep_bootstrap_t *self, const void *mine, void *all, siz
 {
     (void)self;
     mpi.gather(mine, (int)bytes, mpi.byte, all, (int)bytes, mpi.byte, 0, mpi.world);
+}
+
+void mep_host_mpi_transfer(int peer, void *data, int bytes, bool sends)
+{
+    uint64_t status[8];
+
+    if (sends)
+        mpi.send(data, bytes, mpi.byte, peer, 0, mpi.world);
+    else
+        mpi.recv(data, bytes, mpi.byte, peer, 0, mpi.world, status);
 }
 
 mep_words_t mep_host_mpi_start(const mep_launch_t *job, const mep_settings_t *settings,

@@ -11,6 +11,9 @@
 mep_words_t mep_host_mpi_start(const mep_launch_t *job, const mep_settings_t *settings,
                                mep_bootstrap_t *bootstrap);
 
+/* A blocking send or receive on MPI_COMM_WORLD. */
+void mep_host_mpi_transfer(int peer, void *data, int bytes, bool sends);
+
 /* `status` is the exit status, in case MPI_Finalize hangs. */
 void mep_host_mpi_finish(int status);
 

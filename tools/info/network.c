@@ -110,8 +110,11 @@ static void show_selection(mep_printer_t *printer, const mep_survey_t *survey,
     mep_printer_row(printer, "carrier");
     mep_printer_text(printer, "value", "%s",
                      carried ? survey->filter.names[selection.name] : "host");
-    if (carried && survey->available.nics && !survey->filter.required)
-        mep_printer_text(printer, "condition", "under MPI_THREAD_MULTIPLE; otherwise the host");
+    if (carried && !survey->filter.required)
+        mep_printer_text(printer, "condition", "under MPI_THREAD_MULTIPLE%s; otherwise the host",
+                         survey->available.nics
+                             ? ", with several cores a rank, and not for MPI_COMM_WORLD"
+                             : "");
     if (*bad_interface.text)
         mep_printer_problem(printer, true, bad_interface.text, "name one of those, or unset it");
     else if (!carried)
@@ -125,7 +128,6 @@ static void show_selection(mep_printer_t *printer, const mep_survey_t *survey,
 
 void mep_info_show_network(mep_printer_t *printer, mep_survey_t *survey, int ranks)
 {
-    survey->available.threads = true;
     mep_survey_reveal_others(survey);
     mep_survey_query(survey, ranks, false);
 

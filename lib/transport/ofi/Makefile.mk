@@ -2,6 +2,8 @@ libmep_a_SOURCES += \
 	lib/transport/ofi/ofi.h \
 	lib/transport/ofi/select/budget.c \
 	lib/transport/ofi/select/budget.h \
+	lib/transport/ofi/select/demand.c \
+	lib/transport/ofi/select/demand.h \
 	lib/transport/ofi/select/provider.h \
 	lib/transport/ofi/select/selector.c \
 	lib/transport/ofi/select/selector.h \

@@ -9,6 +9,15 @@ void mep_provider_tune(const char *name, int ranks)
     (void)ranks;
 }
 
+void mep_provider_spare_hooks(void)
+{
+}
+
+bool mep_provider_would_break_hooks(void)
+{
+    return false;
+}
+
 bool mep_provider_is_loaded(void)
 {
     return false;

@@ -220,5 +220,5 @@ size_t mep_channel_poll(mep_channel_t *channel)
 
 bool mep_channel_is_busy(const mep_channel_t *channel)
 {
-    return channel->unfinished > 0;
+    return channel->unfinished > channel->offers;
 }

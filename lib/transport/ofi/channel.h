@@ -30,6 +30,7 @@ typedef struct {
     size_t packets;          /* buffers in each direction */
     uint64_t max_fragment;   /* the largest message that every rank's provider takes */
     uint64_t max_registered; /* the bytes that transfers may have registered at once */
+    bool offers;             /* every rank's provider has a rendezvous, and registers by itself */
     const mep_channel_events_t *events;
     void *owner;
 } mep_channel_config_t;
@@ -59,13 +60,13 @@ bool mep_channel_try_send(mep_channel_t *channel, const void *packet, size_t byt
 /* Returns the number of events. */
 size_t mep_channel_poll(mep_channel_t *channel);
 
-/* Whether a send or a transfer is unfinished. */
+/* Whether a send or a transfer other than an offer is unfinished. */
 bool mep_channel_is_busy(const mep_channel_t *channel);
 
 typedef struct {
     void *buffer;
     size_t bytes;    /* above 0, and the same on both sides */
-    uint64_t ticket; /* names the transfer: 48 bits that the receiver chooses */
+    uint64_t ticket; /* names the transfer: 48 bits that the first side chooses */
     int rank;
     void *cookie;
 } mep_ofi_transfer_t;
@@ -78,5 +79,10 @@ bool mep_channel_transfer(mep_channel_t *channel, const mep_ofi_transfer_t *tran
                           mep_channel_peer_t peer);
 void mep_channel_decline(mep_channel_t *channel, const mep_ofi_transfer_t *transfer,
                          mep_channel_peer_t peer);
+
+/* Here the sender comes first, unless this returns false. */
+bool mep_channel_offer(mep_channel_t *channel, const mep_ofi_transfer_t *transfer,
+                       mep_channel_peer_t peer);
+void mep_channel_take(mep_channel_t *channel, const mep_ofi_transfer_t *transfer);
 
 #endif

@@ -52,6 +52,7 @@ struct mep_channel {
     mep_list_t transfers;
     size_t expected; /* how many of the transfers are receives */
     size_t max_expected;
+    size_t offers, max_offers;
     uint64_t registered;
     uint64_t next_key;
     int mr_mode;

@@ -81,6 +81,9 @@ static int open_buffers(mep_channel_t *channel, struct fi_info *info)
     /* Half of the receive queue is for transfers. */
     size_t receives = MEP_MIN(packets, MEP_MAX(info->rx_attr->size / 2, 1));
     channel->max_expected = MEP_MIN(info->rx_attr->size / 2, MAX_EXPECTED);
+    /* An offer keeps its place in the send queue until it is taken, which may be never. */
+    channel->max_offers =
+        channel->config.offers ? MEP_MIN(info->tx_attr->size / 2, MAX_EXPECTED) : 0;
     channel->operations = mep_calloc_isolated(2 * packets * sizeof(mep_ofi_op_t));
     for (size_t i = 0; i < packets + receives; i++) {
         mep_ofi_op_t *operation = &channel->operations[i];

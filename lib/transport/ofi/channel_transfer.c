@@ -11,6 +11,7 @@ typedef struct {
     struct fid_mr *region;
     size_t bytes, left;
     void *cookie;
+    bool is_offer;
 } open_transfer_t;
 
 static void start_fragment(mep_channel_t *channel, open_transfer_t *open)
@@ -45,6 +46,7 @@ static void drop(mep_channel_t *channel, open_transfer_t *open)
         channel->registered -= open->bytes;
     }
     channel->unfinished--;
+    channel->offers -= open->is_offer;
     channel->expected -= open->fragment.kind == MEP_OFI_OP_TRANSFER_IN;
     mep_list_remove(&open->link);
     free(open);
@@ -92,6 +94,31 @@ void mep_channel_decline(mep_channel_t *channel, const mep_ofi_transfer_t *trans
     open->fragment.data = channel->buffers;
     open->fragment.descriptor = channel->operations[0].descriptor;
     start_fragment(channel, open);
+}
+
+static void start_unregistered(mep_channel_t *channel, open_transfer_t *open, size_t bytes)
+{
+    open->bytes = open->left = bytes;
+    start_fragment(channel, open);
+}
+
+bool mep_channel_offer(mep_channel_t *channel, const mep_ofi_transfer_t *transfer,
+                       mep_channel_peer_t peer)
+{
+    if (channel->offers == channel->max_offers || transfer->bytes > channel->config.max_registered)
+        return false;
+
+    open_transfer_t *open = add(channel, transfer, MEP_OFI_OP_TRANSFER_OUT, peer);
+    open->is_offer = true;
+    channel->offers++;
+    start_unregistered(channel, open, transfer->bytes);
+    return true;
+}
+
+void mep_channel_take(mep_channel_t *channel, const mep_ofi_transfer_t *transfer)
+{
+    start_unregistered(channel, add(channel, transfer, MEP_OFI_OP_TRANSFER_IN, FI_ADDR_UNSPEC),
+                       transfer->bytes);
 }
 
 void mep_channel_fragment_done(mep_channel_t *channel, mep_ofi_op_t *fragment)

@@ -107,14 +107,29 @@ static mep_net_pace_t pace(mep_net_link_t *link)
                                                               : MEP_NET_COALESCING;
 }
 
+static uint64_t next_ticket(mep_net_port_t *port)
+{
+    return port->last_ticket = MEP_MAX((port->last_ticket + 1) & TICKET_MASK, 1);
+}
+
 static uint64_t expect(mep_net_link_t *link, void *data, size_t bytes, void *cookie)
 {
-    mep_net_port_t *port = link->port;
+    mep_ofi_transfer_t transfer = {data, bytes, next_ticket(link->port), link->rank, cookie};
 
-    port->last_ticket = MEP_MAX((port->last_ticket + 1) & TICKET_MASK, 1);
+    return mep_channel_expect(link->port->channel, &transfer) ? transfer.ticket : 0;
+}
 
-    mep_ofi_transfer_t transfer = {data, bytes, port->last_ticket, link->rank, cookie};
-    return mep_channel_expect(port->channel, &transfer) ? transfer.ticket : 0;
+static uint64_t offer(mep_net_link_t *link, void *data, size_t bytes, void *cookie)
+{
+    mep_ofi_transfer_t transfer = {data, bytes, next_ticket(link->port), link->rank, cookie};
+
+    return mep_channel_offer(link->port->channel, &transfer, link->peer) ? transfer.ticket : 0;
+}
+
+static void take(mep_net_link_t *link, uint64_t ticket, void *data, size_t bytes, void *cookie)
+{
+    mep_channel_take(link->port->channel,
+                     &(mep_ofi_transfer_t){data, bytes, ticket & TICKET_MASK, link->rank, cookie});
 }
 
 static bool transfer(mep_net_link_t *link, uint64_t ticket, void *data, size_t bytes, void *cookie)
@@ -135,6 +150,8 @@ void mep_link_set_functions(mep_net_t *net)
     net->pace = pace;
     net->expect = expect;
     net->transfer = transfer;
+    net->offer = offer;
+    net->take = take;
 }
 
 static bool is_valid_frame(const mep_frame_t *frame)

@@ -46,6 +46,7 @@ void mep_negotiate_sizes(mep_startup_t *startup)
     for (size_t i = 0; i < startup->provider->count; i++)
         largest = MEP_MIN(largest, startup->provider->entries[i].max_message);
     channel->max_fragment = agree_on_lowest(startup, largest, NULL);
+    channel->offers = agree_on_lowest(startup, startup->provider->entries->holds_back, NULL);
     channel->packets = sockets ? SOCKET_PACKETS : RDMA_PACKETS;
     channel->packet_bytes = MEP_MIN(channel->max_fragment & ~UINT64_C(7),
                                     sockets ? SOCKET_PACKET_BYTES : RDMA_PACKET_BYTES);
@@ -109,6 +110,22 @@ bool mep_negotiate_files(mep_startup_t *startup, mep_words_t *failure)
         *failure = mep_words("the hard limit on open files is %" PRIu64 "; raise it to %" PRIu64
                              " (ulimit -n)",
                              resources.files, needed);
+    return false;
+}
+
+bool mep_negotiate_queue_pairs(mep_startup_t *startup, mep_words_t *failure)
+{
+    mep_resources_t resources = count_resources(startup);
+    uint64_t needed = 4 * resources.queue_pairs_each * resources.local_ranks; /* likewise */
+    bool limiting;
+
+    if (agree_on_lowest(startup, resources.queue_pairs >= needed, &limiting))
+        return true;
+    if (limiting)
+        *failure = mep_words("this node's NICs have %" PRIu64 " queue pairs, and its %" PRIu64
+                             " ranks would need %" PRIu64
+                             " with the MPI library's; run fewer ranks on each node",
+                             resources.queue_pairs, resources.local_ranks, needed);
     return false;
 }
 

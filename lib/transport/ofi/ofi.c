@@ -12,7 +12,7 @@
 
 typedef struct {
     uint64_t node, key, filter;
-    bool threads, required;
+    bool required;
 } rank_request_t;
 
 typedef struct {
@@ -34,7 +34,6 @@ static bool exchange_requests(mep_startup_t *startup, mep_ofi_result_t *result)
 {
     const mep_ofi_request_t *request = startup->request;
     mep_survey_t *survey = startup->ofi->survey;
-    bool forced = request->settings->of[MEP_SET_TRANSPORT].number == MEP_TRANSPORT_OFI;
     bool required = false;
     int mismatch = -1;
     rank_request_t mine;
@@ -43,13 +42,11 @@ static bool exchange_requests(mep_startup_t *startup, mep_ofi_result_t *result)
     mine.node = startup->node = mep_interfaces_identity();
     mine.key = mep_random();
     mine.filter = fingerprint(&survey->filter);
-    mine.threads = request->threads || forced;
     mine.required = survey->filter.required;
 
     rank_request_t *all = mep_startup_allgather(startup, &mine, sizeof mine);
     startup->key = all[0].key;
     for (int rank = request->bootstrap->size - 1; rank >= 0; rank--) {
-        survey->available.threads |= all[rank].threads;
         required |= all[rank].required;
         mismatch = all[rank].filter != all[0].filter ? rank : mismatch;
         startup->local_ranks += all[rank].node == mine.node;
@@ -130,7 +127,7 @@ static void finish_startup(mep_startup_t *startup, mep_ofi_result_t *result)
     mep_ports_t *ports = &startup->ofi->ports;
 
     ports->net.fast = startup->provider->entries->pins;
-    mep_wireup_watch(ports->wireup);
+    mep_wireup_watch(ports->wireup, ports->silence_is_fatal);
     /* This is also the barrier after which peers may ask for ports. */
     result->endpoints = mep_negotiate_endpoints(startup, &result->limit);
     result->ofi = startup->ofi;
@@ -139,7 +136,8 @@ static void finish_startup(mep_startup_t *startup, mep_ofi_result_t *result)
     snprintf(result->provider, sizeof result->provider, "%s", startup->name);
 }
 
-static bool start_provider(mep_startup_t *startup, mep_ofi_result_t *result)
+/* A crowded node is no fault of the set-up, and worth only a note. */
+static mep_selection_outcome_t start_provider(mep_startup_t *startup, mep_ofi_result_t *result)
 {
     const mep_ofi_request_t *request = startup->request;
     mep_ports_t *ports = &startup->ofi->ports;
@@ -148,11 +146,14 @@ static bool start_provider(mep_startup_t *startup, mep_ofi_result_t *result)
     ports->user = request->user;
     ports->engine = request->engine;
     ports->timeout = (uint64_t)request->settings->of[MEP_SET_CONNECT_TIMEOUT].number * MEP_SECOND;
+    ports->silence_is_fatal = request->settings->of[MEP_SET_CONNECT_TIMEOUT].source != NULL;
     mep_negotiate_sizes(startup);
-    if (mep_negotiate_files(startup, &failure) && mep_rails_start(startup, &failure)) {
+
+    bool has_room = mep_negotiate_queue_pairs(startup, &failure);
+    if (has_room && mep_negotiate_files(startup, &failure) && mep_rails_start(startup, &failure)) {
         mep_ports_init(ports, request->endpoints);
         finish_startup(startup, result);
-        return true;
+        return MEP_OUTCOME_CARRY;
     }
     if (*failure.text)
         result->reason =
@@ -160,7 +161,7 @@ static bool start_provider(mep_startup_t *startup, mep_ofi_result_t *result)
     if (*failure.text && startup->provider->entries->pins && strstr(failure.text, " failed") &&
         mep_limit_pinnable() != UINT64_MAX)
         mep_words_add(&result->reason, ", and ", "%s", mep_survey_memlock().text);
-    return false;
+    return has_room ? MEP_OUTCOME_WARNING : MEP_OUTCOME_NOTE;
 }
 
 static void select_and_start(mep_startup_t *startup, mep_ofi_result_t *result)
@@ -176,8 +177,9 @@ static void select_and_start(mep_startup_t *startup, mep_ofi_result_t *result)
         return;
     startup->name = survey->filter.names[selection.name];
     startup->provider = &survey->providers[selection.name];
-    if (!start_provider(startup, result))
-        result->outcome = mep_select_after_failure(&survey->filter, &job);
+    result->outcome = start_provider(startup, result);
+    if (result->outcome != MEP_OUTCOME_CARRY && survey->filter.named && job.required)
+        result->outcome = MEP_OUTCOME_ERROR;
 }
 
 mep_ofi_result_t mep_ofi_start(const mep_ofi_request_t *request)

@@ -12,7 +12,6 @@ typedef struct mep_ofi mep_ofi_t;
 typedef struct {
     const mep_bootstrap_t *bootstrap;
     const mep_settings_t *settings;
-    bool threads;  /* this rank has MPI_THREAD_MULTIPLE */
     int endpoints; /* the same on all ranks */
     const mep_net_user_t *user;
     void *engine;

@@ -176,12 +176,18 @@ static void time_out(mep_net_link_t *link)
     mep_net_port_t *port = link->port;
     mep_ports_t *all = port->all;
 
-    if (link->ready)
+    if (link->ready && all->silence_is_fatal)
         lost(port, link->rank, "a packet never arrived");
-    else if (!MEP_LOAD_RELAXED(&all->leaving))
-        mep_fatal(
-            "%s",
-            mep_wireup_explain_timeout(all->addresses, port->entry, link->rank, all->timeout).text);
+    if (link->ready || MEP_LOAD_RELAXED(&all->leaving) || MEP_LOAD_RELAXED(&all->has_warned))
+        return;
+
+    mep_words_t words =
+        mep_wireup_explain_timeout(all->addresses, port->entry, link->rank, all->timeout);
+    if (all->silence_is_fatal)
+        mep_fatal("%s", words.text);
+    if (!atomic_exchange(&all->has_warned, true))
+        mep_log_warning("%s; or it is stopped. The wait goes on, unless that variable is set",
+                        words.text);
 }
 
 MEP_NOINLINE static void poll_waiting(mep_net_port_t *port)
@@ -223,12 +229,18 @@ static bool is_busy(const mep_net_port_t *port)
            MEP_LOAD_RELAXED(&port->new_addresses);
 }
 
+static mep_words_t describe_silence(mep_net_t *net)
+{
+    return mep_wireup_describe_silence(((mep_ports_t *)net)->wireup);
+}
+
 void mep_ports_init(mep_ports_t *ports, int count)
 {
     mep_link_set_functions(&ports->net);
     ports->net.connect = connect_link;
     ports->net.poll = poll_port;
     ports->net.is_busy = is_busy;
+    ports->net.describe_silence = describe_silence;
     ports->net.max_payload =
         ports->channel.packet_bytes - sizeof(mep_packet_t) - sizeof(mep_frame_t);
     ports->ports = (mep_net_port_t **)mep_calloc((size_t)count, sizeof *ports->ports);

@@ -40,6 +40,8 @@ typedef struct {
     mep_wireup_t *wireup;
     const mep_address_table_t *addresses;
     uint64_t timeout;
+    bool silence_is_fatal; /* for longer than that */
+    atomic_bool has_warned;
     mep_channel_config_t channel; /* less its events and owner */
 
     mep_rail_t rails[MEP_MAX_ROUTES];

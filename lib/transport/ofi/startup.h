@@ -43,6 +43,9 @@ void mep_negotiate_sizes(mep_startup_t *startup);
  * the `failure`. */
 bool mep_negotiate_files(mep_startup_t *startup, mep_words_t *failure);
 
+/* The same for the NIC's queue pairs. */
+bool mep_negotiate_queue_pairs(mep_startup_t *startup, mep_words_t *failure);
+
 /* Collective. The endpoints that every rank can afford. The rank with the fewest gets `limit`. */
 int mep_negotiate_endpoints(mep_startup_t *startup, mep_words_t *limit);
 

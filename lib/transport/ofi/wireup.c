@@ -10,7 +10,7 @@
 #include "lib/pin/rank.h"
 #include "lib/transport/ofi/wireup_internal.h"
 
-enum { MESSAGE_BUFFERS = 64, MESSAGE_BUFFER_BYTES = 128 };
+enum { MESSAGE_BUFFERS = 64, MESSAGE_BUFFER_BYTES = 128, MOST_PINGS = 3 };
 
 #define MIN_SLEEP (20 * MEP_US)
 #define MAX_SLEEP (4 * MEP_MS)
@@ -156,6 +156,31 @@ static void failed(void *owner, int rank, const char *reason)
     ((mep_wireup_t *)owner)->check.failure = reason;
 }
 
+static mep_words_t describe_silence(const mep_wireup_t *wireup, uint64_t now)
+{
+    const mep_address_table_t *addresses = &wireup->addresses;
+
+    return mep_words(
+        "%s has lost %s: no answer over %s (%s) for %d s. That process has died or is stopped, or "
+        "its host or the network is down",
+        mep_address_table_describe(addresses, addresses->rank).text,
+        mep_address_table_describe(addresses, wireup->peers[wireup->watched].rank).text,
+        wireup->config.entry->provider, wireup->config.entry->device,
+        (int)((now - wireup->watch_began) / MEP_SECOND));
+}
+
+mep_words_t mep_wireup_describe_silence(mep_wireup_t *wireup)
+{
+    uint64_t now = mep_wireup_clock(wireup);
+    mep_words_t words = {""};
+
+    pthread_mutex_lock(&wireup->lock);
+    if (!wireup->answered && now > wireup->watch_began + PING_INTERVAL)
+        words = describe_silence(wireup, now);
+    pthread_mutex_unlock(&wireup->lock);
+    return words;
+}
+
 static void watch(mep_wireup_t *wireup, uint64_t now)
 {
     if (now < wireup->next_ping || (wireup->answered && !wireup->watching))
@@ -164,21 +189,19 @@ static void watch(mep_wireup_t *wireup, uint64_t now)
         wireup->watched = (wireup->watched + 1) % wireup->peer_count;
         wireup->watch_began = now;
         wireup->answered = false;
+        wireup->pings = 0;
     }
-    const mep_address_table_t *addresses = &wireup->addresses;
-    struct mep_wireup_peer peer = wireup->peers[wireup->watched];
-    mep_wireup_message_t ping = new_ping(wireup);
+    if (wireup->silence_is_fatal && now - wireup->watch_began > wireup->config.timeout)
+        mep_fatal("%s. To debug a rank, unset MULTIEP_CONNECT_TIMEOUT",
+                  describe_silence(wireup, now).text);
 
-    if (wireup->watching && now - wireup->watch_began > wireup->config.timeout)
-        mep_fatal("%s has lost %s: no answer over %s (%s) for %d s. That "
-                  "process has died or is stopped, or its host or the network is down. To debug a "
-                  "rank for longer, raise MULTIEP_CONNECT_TIMEOUT",
-                  mep_address_table_describe(addresses, addresses->rank).text,
-                  mep_address_table_describe(addresses, peer.rank).text,
-                  wireup->config.entry->provider, wireup->config.entry->device,
-                  (int)(wireup->config.timeout / MEP_SECOND));
-    if (try_send(wireup, peer, &ping))
+    /* Pings that a stopped peer does not take would use up the buffers. */
+    mep_wireup_message_t ping = new_ping(wireup);
+    if ((!wireup->watching || wireup->pings < MOST_PINGS) &&
+        try_send(wireup, wireup->peers[wireup->watched], &ping)) {
+        wireup->pings++;
         wireup->next_ping = now + PING_INTERVAL;
+    }
 }
 
 void mep_wireup_poll(mep_wireup_t *wireup)
@@ -261,10 +284,11 @@ void mep_wireup_close(mep_wireup_t *wireup)
     free(wireup);
 }
 
-void mep_wireup_watch(mep_wireup_t *wireup)
+void mep_wireup_watch(mep_wireup_t *wireup, bool is_fatal)
 {
     pthread_mutex_lock(&wireup->lock);
     wireup->watching = true;
+    wireup->silence_is_fatal = is_fatal;
     pthread_mutex_unlock(&wireup->lock);
 }
 

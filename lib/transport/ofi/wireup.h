@@ -1,7 +1,7 @@
 /* The wire-up: the one channel of a rank whose address all other ranks know. Ports exchange their
  * addresses through it on first use, and it pings peers to detect failures. It has a thread of its
- * own and answers whatever the program is doing, so a peer that is silent here is lost, not busy.
- * Any thread may call these functions. */
+ * own and answers whatever the program is doing, so a peer that is silent here is lost or stopped,
+ * not busy. Any thread may call these functions. */
 #ifndef MEP_OFI_WIREUP_H
 #define MEP_OFI_WIREUP_H
 
@@ -32,8 +32,11 @@ mep_wireup_t *mep_wireup_start(const mep_bootstrap_t *bootstrap, const mep_wireu
 /* Only after a barrier, since peers may still send requests. */
 void mep_wireup_close(mep_wireup_t *wireup);
 
-/* From now on, a peer that stays silent for the timeout ends the job. */
-void mep_wireup_watch(mep_wireup_t *wireup);
+/* Begins to ping peers. If `is_fatal`, one that stays silent for the timeout ends the job. */
+void mep_wireup_watch(mep_wireup_t *wireup, bool is_fatal);
+
+/* Empty unless a peer has missed some pings. */
+mep_words_t mep_wireup_describe_silence(mep_wireup_t *wireup);
 
 /* Asks `rank` for the address of its port `index`. The reply comes through `on_address`. */
 void mep_wireup_request(mep_wireup_t *wireup, int index, int rank, const mep_channel_name_t *ours);

@@ -37,12 +37,13 @@ mep_words_t mep_wireup_explain_timeout(const mep_address_table_t *addresses,
                      entry->device, (double)waited / (double)MEP_SECOND, likely_causes(entry));
 }
 
-static mep_ofi_transfer_t large_payload(mep_wireup_t *wireup, void *buffer, int rank)
+static mep_ofi_transfer_t large_payload(mep_wireup_t *wireup, void *buffer, int receiver)
 {
     return (mep_ofi_transfer_t){.buffer = buffer,
                                 .bytes = wireup->check.bytes,
-                                .ticket = mep_hash_mix(wireup->config.key, 0) >> TICKET_SHIFT,
-                                .rank = rank,
+                                .ticket = mep_hash_mix(wireup->config.key, (uint64_t)receiver) >>
+                                          TICKET_SHIFT,
+                                .rank = receiver,
                                 .cookie = &wireup->check};
 }
 
@@ -51,7 +52,8 @@ static mep_words_t cannot_register(const mep_wireup_t *wireup)
     return mep_words("registering memory with %s failed", wireup->config.entry->device);
 }
 
-static mep_wireup_t *open_expecting(const mep_wireup_config_t *config, mep_words_t *failure)
+static mep_wireup_t *open_expecting(const mep_wireup_config_t *config, int rank,
+                                    mep_words_t *failure)
 {
     mep_wireup_t *wireup = config->entry ? mep_wireup_open(config, failure) : NULL;
 
@@ -64,7 +66,7 @@ static mep_wireup_t *open_expecting(const mep_wireup_config_t *config, mep_words
     for (size_t i = 0; i < check->bytes / sizeof *check->out; i++)
         check->out[i] = config->key + i * MEP_HASH_FACTOR;
 
-    mep_ofi_transfer_t transfer = large_payload(wireup, check->in, 0);
+    mep_ofi_transfer_t transfer = large_payload(wireup, check->in, rank);
     if (mep_channel_expect(wireup->channel, &transfer))
         return wireup;
     *failure = cannot_register(wireup);
@@ -155,7 +157,7 @@ mep_wireup_t *mep_wireup_start(const mep_bootstrap_t *bootstrap, const mep_wireu
                                uint64_t check_timeout, mep_words_t *failure)
 {
     static const mep_channel_name_t none;
-    mep_wireup_t *wireup = open_expecting(config, failure);
+    mep_wireup_t *wireup = open_expecting(config, bootstrap->rank, failure);
     mep_address_table_t addresses;
     int reporter = mep_address_table_exchange(&addresses, bootstrap, config->key,
                                               wireup ? mep_channel_name(wireup->channel) : &none);

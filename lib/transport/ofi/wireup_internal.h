@@ -46,9 +46,10 @@ struct mep_wireup {
     uint32_t *peer_numbers;
 
     /* One peer at a time is pinged, so the cost does not grow with the job. */
-    bool watching;
+    bool watching, silence_is_fatal;
     bool answered; /* by the peer that is being pinged */
     size_t watched;
+    int pings; /* to it */
     uint64_t watch_began, next_ping;
 
     mep_wireup_check_t check;

@@ -28,7 +28,8 @@ static size_t lay_out(mep_segment_t *segment, int local_size)
         MEP_MIN(ranks - 1, MEP_LARGEST_RINGS) * mep_ring_footprint(MEP_RING_LARGEST);
 
     segment->boards = DOORBELLS + ranks * sizeof(mep_doorbell_t);
-    segment->board_bytes = mep_align_up(MEP_SEGMENT_BOARD_BYTES + ranks, MEP_CACHE_PAIR);
+    segment->board_bytes =
+        mep_align_up(MEP_SEGMENT_BOARD_BYTES + ranks * sizeof(uint64_t), MEP_CACHE_PAIR);
     segment->inboxes = segment->boards + ranks * segment->board_bytes;
     segment->inbox_bytes =
         mep_align_up(offsetof(mep_inbox_t, rings) + ranks * sizeof(uint64_t), MEP_CACHE_PAIR);

@@ -223,3 +223,19 @@ void mep_share_close(mep_share_t *share)
     free(share->node);
     free(share->local_rank);
 }
+
+int mep_share_count_nodes(const mep_share_t *share, const int *ranks, int count)
+{
+    int highest = 0, nodes = 0;
+
+    for (int i = 0; i < count; i++)
+        highest = MEP_MAX(highest, share->node[ranks[i]]);
+
+    bool *seen = mep_calloc((size_t)highest + 1, sizeof *seen);
+    for (int i = 0; i < count; i++) {
+        nodes += !seen[share->node[ranks[i]]];
+        seen[share->node[ranks[i]]] = true;
+    }
+    free(seen);
+    return nodes;
+}

@@ -39,4 +39,7 @@ void mep_share_map(mep_share_t *share, const mep_bootstrap_t *boot, size_t bytes
                    size_t bytes_alone);
 void mep_share_close(mep_share_t *share);
 
+/* On how many nodes these ranks are. */
+int mep_share_count_nodes(const mep_share_t *share, const int *ranks, int count);
+
 #endif

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 
@@ -12,6 +13,7 @@
 
 #define SONAME "libfabric.so.1"
 #define UCX_HOOKS_SONAME "libucm.so.0"
+#define MONITOR_VARIABLE "FI_MR_CACHE_MONITOR"
 
 /* Later versions grow structures that the caller allocates. */
 #define NEWEST_API FI_VERSION(1, 18)
@@ -41,11 +43,19 @@ void mep_provider_tune(const char *name, int ranks)
         mep_environment_default("FI_EFA_FORK_SAFE", "1");
     if (strcmp(name, "verbs") == 0 && ranks > MEP_RXM_DEFAULT_PEERS)
         mep_environment_default("FI_UNIVERSE_SIZE", mep_words("%d", ranks).text);
-    /* By default, verbs' cache of registrations patches munmap and its kin, over UCX's own patches.
-     * The MPI library would then miss that memory is freed, and go on using its stale
-     * registrations. */
-    if (strcmp(name, "verbs") == 0 && is_loaded(UCX_HOOKS_SONAME))
-        mep_environment_default("FI_MR_CACHE_MONITOR", "userfaultfd");
+}
+
+void mep_provider_spare_hooks(void)
+{
+    mep_environment_default(MONITOR_VARIABLE, "userfaultfd");
+}
+
+bool mep_provider_would_break_hooks(void)
+{
+    const char *monitor = getenv(MONITOR_VARIABLE);
+
+    return is_loaded(UCX_HOOKS_SONAME) &&
+           !mep_words_contain("userfaultfd,kdreg2,disabled", monitor ? monitor : "");
 }
 
 bool mep_provider_is_loaded(void)

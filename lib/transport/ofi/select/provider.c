@@ -8,6 +8,9 @@
 #include "lib/base/memory.h"
 #include "lib/transport/ofi/select/library.h"
 
+/* Room for a channel's packets, of which each takes two, and for its transfers. */
+enum { EFA_RECEIVES = 128 };
+
 static struct fi_info *copy_info(const struct fi_info *info)
 {
     struct fi_info *copy = mep_libfabric.dupinfo(info);
@@ -18,7 +21,7 @@ static struct fi_info *copy_info(const struct fi_info *info)
 }
 
 /* Everything that channel.c and channel_transfer.c need, and every mode that they honour. */
-static void describe_needs(struct fi_info *hints, bool remote)
+static void describe_needs(struct fi_info *hints, const char *name, bool remote)
 {
     hints->caps = FI_MSG | FI_TAGGED | (remote ? FI_REMOTE_COMM : 0);
     hints->mode = FI_CONTEXT | FI_CONTEXT2;
@@ -30,6 +33,13 @@ static void describe_needs(struct fi_info *hints, bool remote)
     hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
     hints->domain_attr->mr_mode =
         FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
+    if (strcmp(name, "efa") != 0)
+        return;
+
+    /* efa caches registrations only if they are left to it, and pins 9 KiB for each receive. */
+    if (!mep_provider_would_break_hooks())
+        hints->domain_attr->mr_mode &= ~FI_MR_LOCAL;
+    hints->rx_attr->size = EFA_RECEIVES;
 }
 
 /* Without `needs`, anything that the provider has. */
@@ -40,7 +50,7 @@ static struct fi_info *ask(const char *name, bool needs, bool remote)
 
     hints->fabric_attr->prov_name = strdup(name);
     if (needs) {
-        describe_needs(hints, remote);
+        describe_needs(hints, name, remote);
     } else {
         hints->mode = ~UINT64_C(0);
         hints->domain_attr->mode = ~UINT64_C(0);
@@ -71,6 +81,7 @@ static mep_fi_entry_t describe(const char *name, const struct fi_info *info)
         .max_message = info->ep_attr->max_msg_size,
         .connected = strstr(full_name, "ofi_rxm") || mep_words_contain("tcp,sockets", name),
         .pins = !mep_words_contain("tcp,sockets,udp,shm", name),
+        .holds_back = strcmp(name, "efa") == 0 && !(info->domain_attr->mr_mode & FI_MR_LOCAL),
     };
 
     entry.queue_pairs = entry.pins ? info->domain_attr->ep_cnt : 0;
@@ -113,6 +124,18 @@ static void collect(mep_provider_t *provider, const char *name, const char *aske
     mep_libfabric.freeinfo(found);
 }
 
+/* rxm reports a constant. The NIC's own number is in the provider beneath it. */
+static void ask_for_queue_pairs(mep_provider_t *provider)
+{
+    struct fi_info *all = ask("verbs", false, false);
+
+    for (const struct fi_info *info = all; info; info = info->next)
+        for (size_t i = 0; info->ep_attr->type == FI_EP_MSG && i < provider->count; i++)
+            if (strcmp(provider->entries[i].device, info->domain_attr->name) == 0)
+                provider->entries[i].queue_pairs = info->domain_attr->ep_cnt;
+    mep_libfabric.freeinfo(all);
+}
+
 static mep_words_t explain_absence(const char *name)
 {
     const char *filter = getenv("FI_PROVIDER");
@@ -138,6 +161,8 @@ mep_provider_t mep_provider_query(const char *name, bool remote)
         collect(&provider, name, "net", remote);
     if (!provider.count)
         collect(&provider, name, strcmp(name, "verbs") == 0 ? "verbs;ofi_rxm" : name, remote);
+    if (provider.count && strcmp(name, "verbs") == 0)
+        ask_for_queue_pairs(&provider);
     if (provider.count)
         return provider;
 

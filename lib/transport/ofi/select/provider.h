@@ -13,8 +13,10 @@ typedef struct {
     mep_address_t address; /* none if the provider does not use IP */
     uint64_t queue_pairs;  /* how many the NIC has; 0 if that is no limit */
     uint64_t max_message;
-    bool connected; /* an endpoint needs a socket or queue pair for each peer */
-    bool pins;      /* it registers memory with a NIC */
+    bool connected;  /* an endpoint needs a socket or queue pair for each peer */
+    bool pins;       /* it registers memory with a NIC */
+    bool holds_back; /* it keeps a long message until its receive is posted, and registers it itself
+                      */
     struct fi_info *info;
 } mep_fi_entry_t;
 
@@ -28,6 +30,12 @@ typedef struct {
 /* Sets the variables that make provider `name` safe and small, unless they are set. libfabric reads
  * them when it is first used. */
 void mep_provider_tune(const char *name, int ranks);
+
+/* By default, libfabric's caches of registrations patch munmap and its kin, over UCX's own patches.
+ * The MPI library would then miss that memory is freed, and go on using its stale registrations.
+ * The first chooses another way, and works only before libfabric's first use. */
+void mep_provider_spare_hooks(void);
+bool mep_provider_would_break_hooks(void);
 
 /* Whether libfabric is in the process, without loading it. */
 bool mep_provider_is_loaded(void);

@@ -66,7 +66,6 @@ void mep_availability_merge(mep_availability_t *job, const mep_availability_t *r
     job->usable &= rank->usable;
     job->present &= rank->present;
     job->nics |= rank->nics;
-    job->threads |= rank->threads;
     job->required |= rank->required;
 }
 
@@ -110,10 +109,6 @@ static mep_selection_t select_without_provider(const mep_provider_filter_t *filt
         return (mep_selection_t){MEP_OUTCOME_ERROR, first};
     if (filter->named && first >= 0 && has(job->present, first))
         return (mep_selection_t){MEP_OUTCOME_NOTE, first};
-
-    /* A NIC with no provider of ours is no loss to a job without threads. */
-    if (job->nics && first < 0 && !job->threads)
-        return (mep_selection_t){MEP_OUTCOME_NO_GAIN, first};
     if (job->nics || filter->named)
         return (mep_selection_t){MEP_OUTCOME_WARNING, first};
     if (last < 0 || strcmp(filter->names[last], "tcp") != 0)
@@ -123,18 +118,8 @@ static mep_selection_t select_without_provider(const mep_provider_filter_t *filt
 
 mep_selection_t mep_select(const mep_provider_filter_t *filter, const mep_availability_t *job)
 {
-    for (int i = 0; i < filter->count; i++) {
-        if (!has(job->usable, i) || mep_select_objection(filter, job->nics, filter->names[i]))
-            continue;
-        bool gains = !job->nics || job->threads || job->required ||
-                     mep_provider_filter_is_only(filter, "tcp");
-        return (mep_selection_t){gains ? MEP_OUTCOME_CARRY : MEP_OUTCOME_NO_GAIN, i};
-    }
+    for (int i = 0; i < filter->count; i++)
+        if (has(job->usable, i) && !mep_select_objection(filter, job->nics, filter->names[i]))
+            return (mep_selection_t){MEP_OUTCOME_CARRY, i};
     return select_without_provider(filter, job);
-}
-
-mep_selection_outcome_t mep_select_after_failure(const mep_provider_filter_t *filter,
-                                                 const mep_availability_t *job)
-{
-    return filter->named && job->required ? MEP_OUTCOME_ERROR : MEP_OUTCOME_WARNING;
 }

@@ -26,7 +26,6 @@ typedef struct {
     uint8_t usable;  /* by multiep, on every rank */
     uint8_t present; /* at least for the MPI library, on every rank */
     uint8_t nics;    /* a bit for each mep_nic_kind_t that some rank has */
-    bool threads;    /* some rank has MPI_THREAD_MULTIPLE, or MULTIEP_TRANSPORT=ofi */
     bool required;
 } mep_availability_t;
 
@@ -34,8 +33,7 @@ void mep_availability_merge(mep_availability_t *job, const mep_availability_t *r
 
 typedef enum {
     MEP_OUTCOME_CARRY,   /* multiep uses the provider */
-    MEP_OUTCOME_NO_GAIN, /* it could, but without threads the MPI library is as fast */
-    MEP_OUTCOME_NOTE,    /* the MPI library can use the named provider, and multiep cannot */
+    MEP_OUTCOME_NOTE,    /* the MPI library can use the provider, and multiep cannot */
     MEP_OUTCOME_WARNING, /* multiep cannot use the network that it should */
     MEP_OUTCOME_ERROR    /* what was asked for cannot work */
 } mep_selection_outcome_t;
@@ -46,10 +44,6 @@ typedef struct {
 } mep_selection_t;
 
 mep_selection_t mep_select(const mep_provider_filter_t *filter, const mep_availability_t *job);
-
-/* The outcome if the selected provider then fails to open or to reach a peer. */
-mep_selection_outcome_t mep_select_after_failure(const mep_provider_filter_t *filter,
-                                                 const mep_availability_t *job);
 
 /* Why the provider is ruled out although it may work, or NULL. */
 const char *mep_select_objection(const mep_provider_filter_t *filter, unsigned nics,

@@ -131,11 +131,51 @@ static void explain_refusal(const mep_survey_t *survey, const char *name, mep_pr
                       mep_file_exists("/dev/infiniband") ? "" : " and no /dev/infiniband");
 }
 
+static unsigned rate_of(const mep_survey_t *survey, const char *device)
+{
+    for (size_t i = 0; i < survey->nics.count; i++)
+        if (strcmp(survey->nics.of[i].name, device) == 0)
+            return survey->nics.of[i].gigabits;
+    return 0;
+}
+
+/* verbs offers only ports with an IP address. The MPI library needs none, and takes the fastest. */
+static void drop_slow_ports(const mep_survey_t *survey, mep_provider_t *provider)
+{
+    const mep_nic_t *best = mep_nics_fast(&survey->nics);
+
+    for (size_t i = provider->count; best && i-- > 0;) {
+        const char *device = provider->entries[i].device;
+        unsigned rate = rate_of(survey, device);
+
+        if (!rate || rate >= best->gigabits)
+            continue;
+        provider->refusal = mep_words("it finds only %s, with %u Gb/s, since %s with %u Gb/s has "
+                                      "no IP address; give it one, or name %s in MULTIEP_IFACE",
+                                      device, rate, best->name, best->gigabits, device);
+        mep_provider_drop(provider, i);
+    }
+}
+
+static void check_verbs(const mep_survey_t *survey, mep_provider_t *provider)
+{
+    if (mep_provider_would_break_hooks()) {
+        mep_provider_free(provider);
+        provider->refusal =
+            mep_words("libfabric was set up to replace UCX's memory hooks, which risks wrong data "
+                      "in the MPI library's transfers; export FI_MR_CACHE_MONITOR=userfaultfd");
+    } else if (!mep_survey_interfaces(survey, "verbs")) {
+        drop_slow_ports(survey, provider);
+    }
+}
+
 static mep_provider_t query(mep_survey_t *survey, const char *name, bool remote)
 {
     mep_provider_t provider = mep_provider_query(name, remote);
 
     filter_entries(survey, name, &provider);
+    if (provider.count && strcmp(name, "verbs") == 0)
+        check_verbs(survey, &provider);
     if (provider.count && provider.entries->pins) {
         /* A container may show less in /sys than libfabric can open. */
         if (!survey->available.nics && mep_words_contain("efa,verbs", name))
@@ -163,6 +203,8 @@ void mep_survey_query(mep_survey_t *survey, int ranks, bool remote)
         if (!mep_select_objection(filter, survey->available.nics, filter->names[i]) &&
             (filter->named || survey->available.nics || strcmp(filter->names[i], "tcp") == 0))
             mep_provider_tune(filter->names[i], ranks);
+    if (!mep_provider_is_loaded() && mep_provider_would_break_hooks())
+        mep_provider_spare_hooks();
     survey->no_libfabric = mep_provider_load(NULL);
     for (int i = 0; i < filter->count; i++) {
         /* Without libfabric we cannot tell what the MPI library has. */
@@ -233,8 +275,6 @@ mep_words_t mep_survey_explain(const mep_survey_t *survey, mep_selection_t selec
     const mep_nic_t *nic = mep_nics_fast(&survey->nics);
     mep_words_t words = {""};
 
-    if (selection.outcome == MEP_OUTCOME_NO_GAIN)
-        return mep_words("the job has a fast NIC, and no rank has MPI_THREAD_MULTIPLE");
     if (selection.name < 0)
         return explain_no_candidate(survey, nics);
 
