@@ -151,8 +151,9 @@ static bool is_expected(const mep_endpoint_t *endpoint, const mep_peer_t *peer,
     case MEP_FRAME_CANCELLED:
         return answers_an_rts(endpoint, peer, *control);
     case MEP_FRAME_RTS:
-        return mep_frame_bytes(frame) == sizeof *control ||
-               mep_frame_bytes(frame) - sizeof *control == control->bytes;
+        if (mep_frame_bytes(frame) == sizeof *control)
+            return !control->address || endpoint->fabric->net->has_offers;
+        return !control->address && mep_frame_bytes(frame) - sizeof *control == control->bytes;
     case MEP_FRAME_PLACED:
         return false;
     default:

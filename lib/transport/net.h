@@ -44,6 +44,7 @@ typedef enum {
 typedef struct mep_net {
     size_t max_payload;
     bool fast; /* an RDMA NIC, rather than sockets */
+    bool has_offers;
     mep_net_link_t *(*connect)(struct mep_net *net, int index, int rank);
 
     /* Room for a frame with `bytes` of payload, or NULL to try again after a poll. */

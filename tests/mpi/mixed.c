@@ -14,7 +14,7 @@ static bool is_paired, receives;
 static MPI_Comm begin(void)
 {
     MPI_Comm comm;
-    int local = rank % (ranks / 2);
+    int local = leads ? rank : rank - ranks / 2;
 
     CHECK(ranks >= 4);
     *(void **)&multiep_comm_route = dlsym(RTLD_DEFAULT, "multiep_comm_route");

@@ -8,14 +8,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static long number(const char *variable)
+static long number(const char *variable, long otherwise)
 {
-    return getenv(variable) ? strtol(getenv(variable), NULL, 10) : 0;
+    return getenv(variable) ? strtol(getenv(variable), NULL, 10) : otherwise;
 }
 
 static int is_on_second_node(void)
 {
-    return (number("OMPI_COMM_WORLD_RANK") + number("PMI_RANK")) / number("MOCK_NODE_RUN") % 2 != 0;
+    return number("OMPI_COMM_WORLD_RANK", number("PMI_RANK", 0)) / number("MOCK_NODE_RUN", 1) % 2 !=
+           0;
 }
 
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */

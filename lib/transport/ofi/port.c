@@ -241,6 +241,7 @@ void mep_ports_init(mep_ports_t *ports, int count)
     ports->net.poll = poll_port;
     ports->net.is_busy = is_busy;
     ports->net.describe_silence = describe_silence;
+    ports->net.has_offers = ports->channel.offers;
     ports->net.max_payload =
         ports->channel.packet_bytes - sizeof(mep_packet_t) - sizeof(mep_frame_t);
     ports->ports = (mep_net_port_t **)mep_calloc((size_t)count, sizeof *ports->ports);
