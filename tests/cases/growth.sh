@@ -126,10 +126,10 @@ expect_no_shared_line() {
     expect_out '^written by one and read by the other: 0$' 1
 }
 
-once_threads_with_own_tags_share_no_written_line() {
+long_threads_with_own_tags_share_no_written_line() {
+    [[ $HOST == mpich ]] || skip "one MPI is enough"
     grep -qx tsc /sys/devices/system/clocksource/*/current_clocksource ||
         skip "without a trusted clock, sends are numbered by a shared counter"
-    use_host mpich
     expect_no_shared_line tag
 }
 
