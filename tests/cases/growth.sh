@@ -90,14 +90,32 @@ observe_threads() {
 }
 
 # A turn in which the background thread has taken the bias away costs more, so the cheapest counts.
-count_threads() {
+keep_cheapest() {
     local dump=0 name many messages
 
-    observe_threads cost "$1" "$2" "${CALLGRIND[@]}"
     while read -r name many messages; do
         ((++dump))
         echo "$name $many $(($(sed -n 's/^totals: //p' "counts.$dump") / messages))"
     done <out | sort -k1,1 -k3n | sort -usk1,1 >>cheapest
+}
+
+count_threads() {
+    observe_threads cost "$1" "$2" "${CALLGRIND[@]}"
+    keep_cheapest
+}
+
+# The calls that start a message are all that differs, so the bound holds for the whole of it too.
+once_cost_of_a_near_message_on_a_mixed_communicator() {
+    needs_command valgrind
+    needs_multiep
+    use_host mpich
+    counted_job -n 3 --plain MOCK_NODE_RUN=2 env "LD_PRELOAD=$LIBMULTIEP:$(program mpi/mock_nodes.so)" \
+        bash -c '((PMI_RANK == 0)) || shift $(($# - 1)); exec "$@"' - "${CALLGRIND[@]}" "$(program growth/near)"
+    expect_lines summary '3 ranks on 2 nodes'
+    keep_cheapest
+    cat cheapest
+    awk '{ cost[$1] = $3 } END { exit !(cost["one_node"] > 20 && cost["mixed"] <= cost["one_node"] * 1.15) }' cheapest ||
+        fail "a near message costs more on a mixed communicator"
 }
 
 once_cost_among_threads_on_one_communicator() {
