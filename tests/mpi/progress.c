@@ -208,6 +208,13 @@ static void sleepers_wake(void)
     }
 }
 
+/* On two hosts each pair above is split between them, and this has near neighbours too. */
+static void ring(void)
+{
+    for (int i = 0; i < 50; i++)
+        check_ring(WORLD, i);
+}
+
 /* On one CPU, a waiter that kept its time slice would need minutes. */
 static void long_rally(void)
 {
@@ -216,5 +223,5 @@ static void long_rally(void)
 }
 
 CHECK_MAIN(MPI_THREAD_SINGLE, NAMED(blocked_elsewhere), NAMED(host_advances), NAMED(sleepers_wake),
-           ONLY_BY_NAME(computing), ONLY_BY_NAME(long_messages_while_computing),
+           NAMED(ring), ONLY_BY_NAME(computing), ONLY_BY_NAME(long_messages_while_computing),
            ONLY_BY_NAME(long_rally))
