@@ -39,6 +39,13 @@ AS_IF([test -n "$mep_found_JANSSON"],
       [AC_SUBST([JANSSON_LIBS], [-ljansson]) AC_DEFINE([HAVE_JANSSON], [1], [Whether Jansson was found.])],
       [test "$with_jansson" = yes], [AC_MSG_ERROR([--with-jansson was given, but it was not found])])
 
+AC_ARG_WITH([libdw], [AS_HELP_STRING([--without-libdw], [let multiep-info add no source lines to reports])])
+AS_IF([test "$with_libdw" != no],
+      [AC_CHECK_HEADER([elfutils/libdwfl.h], [AC_CHECK_LIB([dw], [dwfl_begin], [mep_found_LIBDW=yes])])])
+AS_IF([test -n "$mep_found_LIBDW"],
+      [AC_SUBST([LIBDW_LIBS], [-ldw]) AC_DEFINE([HAVE_LIBDW], [1], [Whether libdw was found.])],
+      [test "$with_libdw" = yes], [AC_MSG_ERROR([--with-libdw was given, but it was not found])])
+
 MEP_RELATIVE_PATHS
 MEP_BENCH
 
@@ -54,5 +61,6 @@ multiep $PACKAGE_VERSION will be installed in $prefix
   hwloc                  ${mep_found_HWLOC:-no: ranks and threads are not pinned (--with-hwloc)}
   libfabric              ${mep_found_LIBFABRIC:-no: MPI carries what crosses nodes (--with-libfabric)}
   Jansson                ${mep_found_JANSSON:-no: multiep-info cannot read saved reports (--with-jansson)}
+  libdw                  ${mep_found_LIBDW:-no: multiep-info adds no source lines to reports (--with-libdw)}
 
 EOF

@@ -43,6 +43,7 @@ list_build_packages() {
     has_header hwloc.h || [[ $* == *-hwloc* ]] || optional+=(libhwloc-dev)
     has_header rdma/fabric.h || [[ $* == *-libfabric* ]] || optional+=(libfabric-dev)
     has_header jansson.h || [[ $* == *-jansson* ]] || optional+=(libjansson-dev)
+    has_header elfutils/libdwfl.h || [[ $* == *-libdw* ]] || optional+=(libdw-dev)
 }
 
 gets_package() {

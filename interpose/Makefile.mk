@@ -106,10 +106,17 @@ interpose_sources += \
 	interpose/profile/dissemination.h \
 	interpose/profile/gather.c \
 	interpose/profile/gather.h \
+	interpose/profile/host_waits.c \
+	interpose/profile/host_waits.h \
 	interpose/profile/observe.c \
 	interpose/profile/observe.h \
+	interpose/profile/python.c \
+	interpose/profile/python.h \
+	interpose/profile/record.h \
 	interpose/profile/traffic.c \
 	interpose/profile/traffic.h \
+	interpose/profile/waits.c \
+	interpose/profile/waits.h \
 	interpose/request/array.c \
 	interpose/request/array.h \
 	interpose/request/complete_all.c \

@@ -23,7 +23,13 @@
 /* A message, rather than a probe or a partition. Of the send, if the call has both halves. */
 #define DATA(number, datatype) .has_data = true, .count = (number), .type = (datatype)
 #define STATUS(pointer) .status = (pointer)
-#define REQUESTS(number, array) .request_count = (number), .requests = (array)
+#define REQUESTS(number, array) \
+    .takes_requests = true, .request_count = (number), .requests = (array)
+
+/* Calls that multiep never carries. */
+#define RMA .topic = MEP_TOPIC_RMA
+#define IO .topic = MEP_TOPIC_IO
+#define COLLECTIVE_IO .topic = MEP_TOPIC_COLLECTIVE_IO
 
 /* These leave the MPI library with work that no request stands for. */
 #define BUFFERED .is_buffered = true

@@ -169,6 +169,14 @@ MEP_NOINLINE static int missing(const char *name)
     }                                                                                     \
     DEFINE_ENTRIES(name, fast_, pass_through_, parameters, arguments)
 
+#define DEFINE_TIMED(name, handler, parameters, arguments, ...)                           \
+    MEP_INLINE int general_##name parameters                                              \
+    {                                                                                     \
+        return CALL_HOST(name, arguments);                                                \
+    }                                                                                     \
+    DEFINE_OBSERVED(name, MEP_PASS, parameters, arguments, __VA_ARGS__)                   \
+    DEFINE_ENTRIES(name, general_, general_, parameters, arguments)
+
 #define DEFINE_PLAIN(name, type, handler, parameters, arguments)                          \
     DEFINE_RECORD(name, type, parameters)                                                 \
     static type inner_##name parameters                                                   \

@@ -156,8 +156,10 @@ static void open_endpoints(int count)
 static void start_observing(void)
 {
     mep_job.engine.note_idle = mep_observe_idle;
-    if (mep_job.reporting)
+    if (mep_job.reporting) {
+        mep_job.engine.note_poll = mep_observe_poll;
         mep_gather_open(mep_survey_host_name(), mep_job_network_provider());
+    }
     mep_observe_open(mep_job.reporting);
     mep_gather_start_clock();
     mep_watchdog_start();

@@ -42,8 +42,9 @@ typedef struct mep_activity {
 
     /* While a report is being made. */
     _Atomic(mep_counters_t *) counters;
-    _Atomic(const void *) caller; /* of the call under way, or NULL */
-    _Atomic uint64_t started;     /* in ticks */
+    _Atomic(mep_site_t *) site; /* of the timed call under way, or NULL */
+    _Atomic uint64_t started;   /* in ticks */
+    struct mep_host_note *host_notes;
 
     /* The watchdog's own. */
     uint64_t idle_since_seen, idle_at_seen, still_for;

@@ -26,12 +26,20 @@ typedef struct {
 
 typedef enum { MEP_BLOCKS, MEP_TESTS, MEP_STARTS, MEP_MAKES_REQUEST } mep_call_effect_t;
 
+typedef enum {
+    MEP_TOPIC_NONE,
+    MEP_TOPIC_RMA,
+    MEP_TOPIC_IO,
+    MEP_TOPIC_COLLECTIVE_IO
+} mep_call_topic_t;
+
 /* calls/descriptions.h says what the fields mean. */
 typedef struct {
     mep_call_id_t id;
     mep_call_effect_t effect;
+    mep_call_topic_t topic;
     bool is_local, has_data, is_collective, is_persistent, receives_matched, is_buffered,
-        synchronises;
+        synchronises, takes_requests;
     int windows, files; /* that it opens, or closes if negative */
     mep_coll_pattern_t pattern;
     int root;

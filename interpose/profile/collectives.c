@@ -18,6 +18,7 @@ enum {
 typedef struct {
     mep_interval_t interval;
     mep_site_t *site;
+    uint64_t began; /* in the run */
 } entry_t;
 
 typedef MEP_ROWS(entry_t) batch_t;
@@ -81,18 +82,33 @@ static void end_batch(uint64_t comm_id, logs_t *logs, int shadow)
                             arrivals, (size_t)(next - arrivals), batch);
 }
 
+/* Returns the correction to the timeline. */
+static mep_period_t settle_entry(const entry_t *entry, mep_split_t split)
+{
+    uint64_t duration = (uint64_t)entry->interval.duration;
+
+    mep_site_settle(&mep_profile, entry->site, duration, split);
+    return (mep_period_t){entry->began,
+                          entry->began + duration,
+                          {0, (int64_t)(split.waits[0].time + split.waits[1].time),
+                           (int64_t)(split.unsplit - duration)}};
+}
+
 static void settle(void *owner, const int64_t *maxima)
 {
     batch_t *batch = owner;
+    mep_period_t period = {0};
 
     for (size_t i = 0; maxima && i < batch->count; i++) {
         const entry_t *entry = &batch->of[i];
         mep_arrivals_t latest = {maxima[2 * i], maxima[2 * i + 1]};
 
         if (entry->site)
-            mep_site_settle(&mep_profile, entry->site, (uint64_t)entry->interval.duration,
-                            mep_arrival_split(&entry->interval, latest, mep_job.size));
+            mep_timeline_gather(
+                &mep_profile.timeline, &period,
+                settle_entry(entry, mep_arrival_split(&entry->interval, latest, mep_job.size)));
     }
+    mep_timeline_add(&mep_profile.timeline, period);
     free(batch->of);
     free(batch);
 }
@@ -128,7 +144,7 @@ static bool took_part(int error)
 }
 
 void mep_collectives_add(const mep_call_t *call, int error, mep_site_t *site, uint64_t entry,
-                         uint64_t duration)
+                         uint64_t began, uint64_t duration)
 {
     const mep_comm_t *comm = took_part(error) ? mep_comm_find(call->peers.comm) : NULL;
     mep_comm_profile_t *profile = comm ? MEP_ACQUIRE(&comm->profile) : NULL;
@@ -138,10 +154,11 @@ void mep_collectives_add(const mep_call_t *call, int error, mep_site_t *site, ui
 
     mep_interval_t interval = {call->pattern,  call->root == comm->rank, mep_job.rank,
                                (int64_t)entry, (int64_t)duration,        0};
+    entry_t logged = {interval, site, began};
     if (comm->size > 1)
-        log_entry(comm, profile, (entry_t){interval, site}, call->synchronises);
+        log_entry(comm, profile, logged, call->synchronises);
     else if (site)
-        mep_site_settle(&mep_profile, site, duration, (mep_split_t){0});
+        mep_timeline_add(&mep_profile.timeline, settle_entry(&logged, (mep_split_t){0}));
 }
 
 /* Each member does this when it frees the communicator, or else at the end of the job. */

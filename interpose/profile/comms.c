@@ -116,3 +116,11 @@ int mep_profile_sender(uint64_t context, int source)
     }
     return sender->rank;
 }
+
+int mep_profile_sender_on(MPI_Comm handle, int source)
+{
+    mep_comms_lock();
+    int rank = mep_profile_world_rank(mep_comm_find(handle), source);
+    mep_comms_unlock();
+    return rank;
+}

@@ -18,9 +18,10 @@ void mep_profile_comms_open(void);
  * result of MPI_Comm_idup. */
 void mep_profile_add_comm(MPI_Comm handle, MPI_Comm parent, bool pending);
 
-/* The rank in the job of a peer in a communicator, or of a message's source; or MEP_NO_RANK. Only
- * the second is safe once the communicator may have been freed. */
+/* The rank in the job of a peer in a communicator, or of a message's source; or MEP_NO_RANK. The
+ * first is not safe once the communicator may have been freed. */
 int mep_profile_world_rank(const mep_comm_t *comm, int peer);
 int mep_profile_sender(uint64_t context, int source);
+int mep_profile_sender_on(MPI_Comm handle, int source);
 
 #endif

@@ -4,11 +4,13 @@
 #include "interpose/profile/callers.h"
 #include "interpose/profile/collectives.h"
 #include "interpose/profile/comms.h"
+#include "interpose/profile/python.h"
+#include "interpose/profile/waits.h"
 #include "interpose/request/request.h"
 #include "lib/report/clock.h"
 
-/* Only a call that takes this long is worth a walk up the stack. */
-#define COSTLY (100 * MEP_US)
+/* A call under way counts in a partial report if it has taken this long. */
+#define NOTABLE (100 * MEP_US)
 
 /* Reading the clock twice can cost more than a small message. So where one such call was brief, the
  * next few are taken to last as long, unless they come to wait. */
@@ -34,6 +36,7 @@ void mep_observe_open(bool reporting)
         mep_ticks_calibrate();
         mep_callers_open();
         mep_collectives_open();
+        mep_profile.began_ticks = mep_ticks_now();
     }
     MEP_RELEASE(&state, reporting ? OBSERVING : NOT_OBSERVING);
 }
@@ -57,27 +60,34 @@ MEP_INLINE mep_counters_t *own_counters(void)
     return MEP_LOAD_RELAXED(&self->counters);
 }
 
-MEP_INLINE mep_site_t *site_of(mep_call_record_t *record, uint64_t cost)
+MEP_NOINLINE static mep_site_t *add_site(mep_counters_t *counters, mep_site_key_t key)
 {
-    if (!record->site)
-        record->site = mep_counters_site(
-            own_counters(), (int)record->call->id,
-            MEP_UNLIKELY(cost > COSTLY) ? mep_caller_in_program(record->caller) : record->caller);
-    return record->site;
+    if (counters->site_count >= MEP_SITES_WITH_STACKS)
+        return mep_counters_site(counters, key.call, key.caller);
+
+    bool is_in_interpreter = mep_caller_is_mpi4py(key.caller);
+    mep_stack_t stack =
+        is_in_interpreter ? (mep_stack_t){1, .frames = {key.caller}} : mep_caller_stack(key.caller);
+    mep_site_t *site = mep_counters_add_site(counters, key, &stack);
+    site->is_in_interpreter = is_in_interpreter;
+    return site;
 }
 
-/* Whether it waits for more than plain sends and receives of ours, whose lateness we can see. */
-static bool has_opaque_request(const mep_call_t *call)
+/* The site for the script's present line, with the waits that `site` has been charged with. */
+MEP_NOINLINE static mep_site_t *move_to_script(mep_counters_t *counters, mep_site_t *site)
 {
-    for (int i = 0; call->requests && i < call->request_count; i++) {
-        MPI_Request handle = call->requests[i];
+    mep_stack_t stack = mep_python_stack();
+    mep_site_key_t key = {site->key.call, stack.frames[0], 0};
 
-        if (mep_handle_is_request(handle) || handle == MPI_REQUEST_NULL)
-            continue;
-        if (!mep_handle_is_composite(handle) || mep_handle_describe(handle).name)
-            return true;
-    }
-    return false;
+    for (int i = 0; i < stack.count; i++)
+        key.depth = mep_hash_mix(key.depth, (uintptr_t)stack.frames[i]);
+
+    mep_site_t *line = stack.count ? mep_counters_find_site(counters, key) : NULL;
+    if (!line && (!stack.count || counters->site_count >= MEP_SITES_WITH_STACKS))
+        return site;
+    line = line ? line : mep_counters_add_site(counters, key, &stack);
+    mep_site_move_waits(line, site);
+    return line;
 }
 
 /* Whether the call either moves little, or tells us when it waits. */
@@ -86,19 +96,31 @@ MEP_INLINE bool may_go_untimed(const mep_call_t *call)
     if (call->id == MEP_CALL_Wait)
         return call->requests && mep_handle_is_request(*call->requests) &&
                mep_request_is_complete(mep_request_of(*call->requests));
+    if (call->effect == MEP_STARTS)
+        return true;
+    if (call->topic)
+        return call->has_data && call->count <= SMALL_COUNT;
     return call->peers.sends != call->peers.receives && call->has_data &&
            call->count <= SMALL_COUNT &&
            (call->effect != MEP_BLOCKS ||
             mep_comm_path(mep_comm_find(call->peers.comm)) == MEP_COMM_CARRIED);
 }
 
-static void start_timing(mep_call_record_t *record, uint64_t ticks)
+/* The time since the thread's last such call is what makes it late for this one. */
+MEP_INLINE bool ends_stretch(const mep_call_t *call)
 {
-    record->site = NULL;
-    record->started = ticks;
+    return call->effect == MEP_TESTS || (call->effect == MEP_BLOCKS && !call->is_local);
+}
+
+MEP_INLINE void start_timing(mep_call_record_t *record)
+{
+    record->is_timed = true;
+    if (!record->started)
+        record->started = mep_ticks_now();
+    mep_waits_begin(&record->waits);
     if (MEP_LIKELY(!record->nested)) {
-        MEP_STORE_RELAXED(&mep_activity_current->started, ticks);
-        MEP_STORE_RELAXED(&mep_activity_current->caller, record->caller);
+        MEP_STORE_RELAXED(&mep_activity_current->started, record->started);
+        MEP_RELEASE(&mep_activity_current->site, record->site);
     }
 }
 
@@ -107,18 +129,18 @@ MEP_NOINLINE static bool is_nested(const void *caller)
     if (mep_caller_is_inside(caller, outermost))
         return true;
     MEP_STORE_RELAXED(&mep_activity_current->call, MEP_CALL_NONE);
-    MEP_STORE_RELAXED(&mep_activity_current->caller, NULL);
+    MEP_STORE_RELAXED(&mep_activity_current->site, NULL);
     return false;
 }
 
-MEP_INLINE void enter(mep_call_record_t *record)
+MEP_INLINE void enter(mep_call_record_t *record, const void *caller)
 {
-    record->nested = MEP_UNLIKELY(outermost) && is_nested(record->caller);
+    record->nested = MEP_UNLIKELY(outermost) && is_nested(caller);
     if (MEP_UNLIKELY(record->nested)) {
         record->outer = waiting;
         waiting = NULL;
     } else {
-        outermost = record->caller;
+        outermost = caller;
         waiting = record;
     }
 }
@@ -145,202 +167,158 @@ void mep_observe_begin(mep_call_record_t *record, const mep_call_t *call)
         return;
     }
 
-    mep_counters_t *counters = own_counters();
+    mep_site_key_t key = {(int)call->id, mep_observed_caller,
+                          (uintptr_t)__builtin_frame_address(0)};
     record->call = call;
-    record->caller = mep_observed_caller;
-    record->waited = record->counted_to = record->wait.time = 0;
-    record->next_request = 0;
-    record->awaiting = false;
-    enter(record);
+    record->counters = own_counters();
+    record->is_timed = false;
+    record->site = NULL;
+    enter(record, key.caller);
     self->passed = false;
     if (call->peers.comm)
         mep_traffic_prepare(&record->traffic, call);
-    if (!record->nested && may_go_untimed(call)) {
-        record->site = mep_counters_site(counters, (int)call->id, record->caller);
-        record->started = 0;
-        record->has_opaque_request = false;
-        if (MEP_LIKELY(record->site->untimed_left))
-            return;
-    }
-    record->has_opaque_request = call->effect == MEP_BLOCKS && has_opaque_request(call);
-    start_timing(record, mep_ticks_now());
-    /* In this order, entry plus duration covers the call even if the thread is preempted here. */
+    if (MEP_LIKELY(!record->nested) &&
+        MEP_UNLIKELY(!(record->site = mep_counters_find_site(record->counters, key))))
+        record->site = add_site(record->counters, key);
+    record->started = ends_stretch(call) ? mep_ticks_now() : 0;
+    if (record->site && record->site->untimed_left && may_go_untimed(call))
+        return;
+    start_timing(record);
     if (MEP_UNLIKELY(call->pattern))
-        record->entry = mep_clock_now();
+        record->entry = mep_ticks_to_clock(&record->counters->anchor, record->started);
+    if (call->effect == MEP_BLOCKS && call->requests && record->site)
+        mep_waits_look_at_requests(record);
     if (MEP_UNLIKELY(call->freed_comm))
         mep_collectives_forget(*call->freed_comm);
 }
 
-/* A wait with MPI_ANY_SOURCE learns at its end whom it was for. */
-static int sender_in_the_end(const mep_call_record_t *record, bool succeeded)
+MEP_INLINE void count_stretch(mep_counters_t *counters, mep_site_t *site, uint64_t started,
+                              uint64_t ended)
 {
-    const mep_request_t *receive = record->awaited;
-    const mep_call_t *call = record->call;
+    uint64_t time = mep_ticks_between(counters->stretch_began, started);
 
-    if (receive && mep_request_state(receive) != MEP_REQUEST_POSTED &&
-        receive->envelope.context == record->context)
-        return mep_profile_sender(record->context, receive->envelope.source);
-    if (!receive && succeeded && call->status && call->status != MPI_STATUS_IGNORE)
-        return mep_profile_sender(record->traffic.context, call->status->MPI_SOURCE);
-    return MEP_NO_RANK;
+    mep_counter_add(&site->before, time);
+    site->lead += MEP_LOAD_RELAXED(&site->mostly_after) == counters->stretch_after ? (int64_t)time
+                                                                                   : -(int64_t)time;
+    if (MEP_UNLIKELY(site->lead < 0)) {
+        site->lead = -site->lead;
+        MEP_RELEASE(&site->mostly_after, counters->stretch_after);
+    }
+    counters->stretch_began = ended;
+    counters->stretch_after = site;
 }
 
-/* `left` is the part of the call's time that no wait has been charged with. */
-static void charge(mep_call_record_t *record, uint64_t left, bool succeeded)
+MEP_INLINE void count_passed(mep_counters_t *counters, mep_site_t *site, int reason, uint64_t time)
 {
-    mep_wait_t wait = record->wait;
-
-    wait.time = MEP_MIN(wait.time, left);
-    if (wait.rank == MEP_NO_RANK)
-        wait.rank = sender_in_the_end(record, succeeded);
-    mep_site_charge(&mep_profile, site_of(record, wait.time), wait);
-    record->waited += wait.time;
-    record->wait.time = 0;
+    if (MEP_LIKELY(reason == MEP_NOT_PASSED))
+        return;
+    mep_counter_add(&site->passed_calls, 1);
+    mep_counter_add(&site->passed_time, time);
+    MEP_STORE_RELAXED(&site->reason, reason);
+    mep_counter_add(&counters->passed[reason].time, time);
+    mep_counter_add(&counters->passed[reason].calls, reason >= MEP_PASSED_REQUEST);
 }
 
-static void count_time(mep_call_record_t *record, uint64_t time, bool can_split, int error)
+MEP_INLINE void count_call(mep_site_t *site, mep_spent_t spent)
 {
-    if (MEP_UNLIKELY(record->wait.time))
-        charge(record, time - MEP_MIN(record->waited, time), error == MPI_SUCCESS);
-
-    mep_site_t *site = site_of(record, time);
     mep_counter_add(&site->calls, 1);
-    mep_counter_add(&site->time, time);
-    site->usual_time = (uint32_t)time;
-    site->untimed_left = time < BRIEF ? UNTIMED_CALLS : 0;
-    if (!can_split)
-        mep_counter_add(&site->unsplit, time - MEP_MIN(record->waited, time));
+    mep_counter_add(&site->time, (uint64_t)spent.mpi);
+    mep_counter_add(&site->unsplit, (uint64_t)spent.unsplit);
 }
 
-static bool is_point_to_point(const mep_call_t *call)
+static void count_time(mep_call_record_t *record, mep_period_t period, uint64_t ended, bool passed,
+                       bool succeeded)
 {
-    return call->peers.sends || call->peers.receives || call->receives_matched ||
-           call->request_count;
+    const mep_call_waits_t *waits = &record->waits;
+    uint64_t time = period.to - period.from;
+    mep_site_t *site = record->site;
+
+    mep_waits_end(record, time, passed, succeeded);
+    if (MEP_UNLIKELY(site->is_in_interpreter)) {
+        site = record->site = move_to_script(record->counters, site);
+    } else {
+        site->usual_time = (uint32_t)time;
+        site->untimed_left = time < BRIEF ? UNTIMED_CALLS : 0;
+    }
+    period.spent = waits->spent;
+    count_call(site, period.spent);
+    mep_timeline_gather(&mep_profile.timeline, &record->counters->period, period);
+    if (waits->reason != MEP_NOT_PASSED)
+        count_passed(record->counters, site, waits->reason, passed ? time : waits->in_host);
+    else
+        count_passed(record->counters, site,
+                     mep_traffic_reason(record->call, &record->traffic, passed), time);
+    if (ends_stretch(record->call))
+        count_stretch(record->counters, site, record->started, ended);
 }
 
-/* Whether the time that was not seen to be waiting is known to be transfer. */
-static bool can_split(const mep_call_record_t *record, bool passed)
+MEP_NOINLINE static void end_timed(mep_call_record_t *record, bool passed, int error)
 {
     const mep_call_t *call = record->call;
-
-    if (call->effect != MEP_BLOCKS)
-        return call->effect != MEP_TESTS;
-    return !passed && !record->has_opaque_request && is_point_to_point(call);
-}
-
-MEP_NOINLINE static void end_timed(mep_call_record_t *record, int error)
-{
-    const mep_call_t *call = record->call;
-    uint64_t time = mep_ticks_since(record->started);
-    mep_activity_t *self = mep_activity_current;
-    bool passed = self->passed;
+    uint64_t ended = mep_ticks_now(), time = mep_ticks_between(record->started, ended);
+    uint64_t began = mep_ticks_between(mep_profile.began_ticks, record->started);
 
     /* The time of a nested call is the outer one's. */
     if (MEP_LIKELY(!record->nested)) {
-        MEP_STORE_RELAXED(&self->caller, NULL);
-        count_time(record, time, can_split(record, passed), error);
+        MEP_STORE_RELAXED(&mep_activity_current->site, NULL);
+        count_time(record, (mep_period_t){.from = began, .to = began + time}, ended, passed,
+                   error == MPI_SUCCESS);
     }
-    if (MEP_LIKELY(error == MPI_SUCCESS))
-        mep_traffic_count(own_counters(), call, &record->traffic, passed);
     if (MEP_UNLIKELY(call->pattern))
-        mep_collectives_add(call, error, record->site, record->entry, time);
+        mep_collectives_add(call, error, record->site, record->entry, began, time);
     else if (MEP_UNLIKELY(call->made_comm && error == MPI_SUCCESS))
         mep_profile_add_comm(*call->made_comm, call->peers.comm, call->made_request != NULL);
 }
 
-void mep_observe_end(mep_call_record_t *record, int error)
+MEP_INLINE void end_untimed(const mep_call_record_t *record, bool passed)
 {
-    if (MEP_UNLIKELY(!record->call))
-        return;
-    leave(record);
-    if (record->started) {
-        end_timed(record, error);
-        return;
-    }
-
     mep_site_t *site = record->site;
+    mep_spent_t spent = {.mpi = site->usual_time,
+                         .unsplit = record->call->topic ? site->usual_time : 0};
+
     site->untimed_left--;
-    mep_counter_add(&site->calls, 1);
-    mep_counter_add(&site->time, site->usual_time);
-    if (MEP_LIKELY(error == MPI_SUCCESS))
-        mep_traffic_count(own_counters(), record->call, &record->traffic,
-                          mep_activity_current->passed);
+    count_call(site, spent);
+    mep_spent_add(&record->counters->period.spent, spent);
+    count_passed(record->counters, site, mep_traffic_reason(record->call, &record->traffic, passed),
+                 site->usual_time);
+    if (record->started)
+        count_stretch(record->counters, site, record->started, record->started);
 }
 
-static const mep_request_t *first_pending(mep_call_record_t *record)
+void mep_observe_end(mep_call_record_t *record, int error)
 {
     const mep_call_t *call = record->call;
 
-    for (; record->next_request < call->request_count; record->next_request++) {
-        mep_description_t request = mep_handle_describe(call->requests[record->next_request]);
+    if (MEP_UNLIKELY(!call))
+        return;
 
-        for (size_t i = 0; i < MEP_COUNT_OF(request.parts); i++)
-            if (request.parts[i] && !mep_request_is_complete(request.parts[i]))
-                return request.parts[i];
-    }
-    return NULL;
+    bool passed = mep_activity_current->passed;
+    leave(record);
+    if (record->is_timed)
+        end_timed(record, passed, error);
+    else
+        end_untimed(record, passed);
+    if (MEP_UNLIKELY(error != MPI_SUCCESS))
+        return;
+    mep_traffic_count(record->counters, call, &record->traffic, passed);
+    if (MEP_UNLIKELY((passed || call->topic) && call->effect == MEP_MAKES_REQUEST))
+        mep_host_waits_note(call, &record->traffic);
 }
 
-/* False if nobody is late: the data is on its way, or the wait is over or is the MPI library's. */
-static bool find_cause(const mep_call_record_t *record, const mep_request_t *request,
-                       mep_wait_t *wait)
+void mep_observe_poll(const mep_request_t *request, bool again)
 {
-    if (!request) {
-        int source = record->call->peers.source;
-        bool probes = record->call->peers.receives && record->traffic.receive_endpoint >= 0;
-        int sender = probes ? mep_profile_sender(record->traffic.context, source) : MEP_NO_RANK;
+    mep_call_record_t *record = MEP_LOAD_RELAXED(&state) == OBSERVING ? waiting : NULL;
 
-        *wait = (mep_wait_t){MEP_LATE_SENDER, sender, 0};
-        return probes;
-    }
-    switch (mep_request_state(request)) {
-    case MEP_REQUEST_POSTED:
-        *wait = (mep_wait_t){
-            MEP_LATE_SENDER,
-            mep_profile_sender(request->envelope.context, request->envelope.source), 0};
-        return true;
-    case MEP_REQUEST_QUEUED:
-    case MEP_REQUEST_AWAITING_CTS:
-        *wait = (mep_wait_t){MEP_LATE_RECEIVER, request->peer->rank, 0};
-        return true;
-    default:
-        return false;
-    }
-}
-
-static void count_wait(mep_call_record_t *record, const mep_request_t *request, uint64_t since,
-                       uint64_t now)
-{
-    uint64_t time = now - MEP_MAX(since, record->counted_to);
-    mep_wait_t wait;
-
-    if (!record->started)
-        start_timing(record, mep_ticks_ago(time));
-    record->counted_to = now;
-    /* The background thread has ended the wait, while this one slept or had no core. */
-    if (record->awaiting && mep_request_is_complete(record->awaited)) {
-        record->wait.time += time;
-        record->awaiting = false;
+    if (!record || !mep_waits_can_show(record->call))
         return;
-    }
-    request = request ? request : first_pending(record);
-    record->awaiting = false;
-    record->has_opaque_request |= request && mep_request_is_in_host(request);
-    if (!find_cause(record, request, &wait))
-        return;
-    if (record->wait.time && record->awaited != request)
-        charge(record, UINT64_MAX, false);
-    wait.time = record->wait.time + time;
-    record->wait = wait;
-    record->awaited = request;
-    record->awaiting = request != NULL;
-    record->context = request ? request->envelope.context : 0;
+    if (!record->is_timed)
+        start_timing(record);
+    mep_waits_note_poll(record, request, again);
 }
 
 void mep_observe_idle(mep_endpoint_t *endpoint, const mep_request_t *awaited, uint64_t idle_since)
 {
     mep_activity_t *self = mep_activity_self();
-    mep_call_record_t *record = MEP_LOAD_RELAXED(&state) == OBSERVING ? waiting : NULL;
     uint64_t now = mep_clock_now();
 
     if (now - idle_since > MEP_MS) {
@@ -350,26 +328,21 @@ void mep_observe_idle(mep_endpoint_t *endpoint, const mep_request_t *awaited, ui
         MEP_RELEASE(&self->idle_at, now);
     }
     MEP_STORE_RELAXED(&self->idle_since, idle_since);
-    /* A collective's waits are found from the members' arrivals. */
-    if (record && is_point_to_point(record->call))
-        count_wait(record, awaited, idle_since, now);
 }
 
 void mep_observe_interrupt(void)
 {
     for (mep_activity_t *thread = mep_activity_first(); thread; thread = thread->next) {
-        const void *caller = MEP_LOAD_RELAXED(&thread->caller);
-        uint64_t time = mep_ticks_since(MEP_LOAD_RELAXED(&thread->started));
-        int call = (int)(MEP_LOAD_RELAXED(&thread->call) % MEP_CALL_SEEN);
-        mep_counters_t *counters = MEP_ACQUIRE(&thread->counters);
+        mep_site_t *site = MEP_ACQUIRE(&thread->site);
+        uint64_t time = mep_ticks_since(MEP_LOAD_RELAXED(&thread->started)),
+                 now = mep_ticks_since(mep_profile.began_ticks);
+        mep_period_t period = {
+            now - MEP_MIN(time, now), now, {.mpi = (int64_t)time, .unsplit = (int64_t)time}};
 
-        if (!caller || !counters || time < COSTLY)
+        if (!site || time < NOTABLE)
             continue;
-
         /* This races with the thread if it goes on, but then loses no more than one count. */
-        mep_site_t *site = mep_counters_site(counters, call ? call : MEP_CALL_Recv, caller);
-        mep_counter_add(&site->calls, 1);
-        mep_counter_add(&site->time, time);
-        mep_counter_add(&site->unsplit, time);
+        count_call(site, period.spent);
+        mep_timeline_add(&mep_profile.timeline, period);
     }
 }

@@ -4,7 +4,7 @@
 
 #include "interpose/process/job.h"
 #include "interpose/profile/activity.h"
-#include "interpose/profile/traffic.h"
+#include "interpose/profile/record.h"
 
 /* Which function of each wrapper a thread's calls go to. */
 typedef enum {
@@ -18,29 +18,6 @@ extern MEP_HIDDEN MEP_THREAD_LOCAL mep_wrapper_mode_t mep_wrapper_mode;
 /* Where the program made the call that is about to be observed. */
 extern MEP_HIDDEN MEP_THREAD_LOCAL const void *mep_observed_caller;
 
-extern MEP_HIDDEN mep_profile_t mep_profile;
-
-/* A call under way. It lives in the wrapper's frame. */
-typedef struct mep_call_record {
-    const mep_call_t *call;        /* NULL if no report is being made */
-    bool nested;                   /* in another call, by MPI-IO or a callback */
-    struct mep_call_record *outer; /* of a nested one; only handed back, since it may be dead */
-    const void *caller;
-    mep_site_t *site; /* once it is needed */
-    uint64_t started; /* in ticks; 0 while it is not being timed */
-    uint64_t entry;   /* of a collective, by the system's clock */
-    bool has_opaque_request;
-    mep_traffic_t traffic;
-
-    uint64_t waited;
-    uint64_t counted_to; /* by the system's clock */
-    int next_request;    /* the first that may be pending */
-    mep_wait_t wait;     /* yet to be charged */
-    const mep_request_t *awaited;
-    uint64_t context;
-    bool awaiting; /* it had not ended when the thread was last idle */
-} mep_call_record_t;
-
 /* The end of start-up, and of observing. */
 void mep_observe_open(bool reporting);
 void mep_observe_close(void);
@@ -53,6 +30,9 @@ void mep_observe_end(mep_call_record_t *record, int error);
 
 /* For the engine: the calling thread has been idle on this endpoint since `idle_since`. */
 void mep_observe_idle(mep_endpoint_t *endpoint, const mep_request_t *awaited, uint64_t idle_since);
+
+/* The engine's `note_poll`, while a report is being made. */
+void mep_observe_poll(const mep_request_t *request, bool again);
 
 /* For a job that is cut short: counts the time of the calls that are under way. */
 void mep_observe_interrupt(void);

@@ -1,26 +1,44 @@
 #include "interpose/profile/traffic.h"
 
+#include "interpose/coll/policy.h"
 #include "interpose/comm/explain.h"
 #include "interpose/comm/route.h"
 #include "interpose/profile/comms.h"
 #include "interpose/request/composite.h"
 #include "interpose/type/type.h"
 
-/* Why a call is passed: its communicator's path, or on a carried communicator one of these. */
-enum { BLOCKING = MEP_COMM_CARRIED, NONBLOCKING, REASON_COUNT };
+_Static_assert((int)MEP_PASSED_REASON_COUNT <= (int)MEP_PASS_REASONS, "each reason has a counter");
 
-_Static_assert((int)REASON_COUNT <= (int)MEP_PASS_REASONS, "each reason has a counter");
+static const char *why_blocking_collectives_pass(void)
+{
+    if (!mep_coll_policy.native)
+        return "collectives are left to the host, by MULTIEP_COLL or since its offload is "
+               "requested";
+    if (!mep_coll_policy.across_nodes)
+        return "a blocking collective that is left to the host, as those across a fast NIC are "
+               "without MULTIEP_COLL=native";
+    return "a blocking collective that is left to the host, for its operation, datatype or "
+           "arguments";
+}
 
 mep_profile_names_t mep_traffic_names(void)
 {
     mep_profile_names_t names = {
         mep_call_names,
-        {[BLOCKING] = "a blocking collective that is left to the host",
-         [NONBLOCKING] =
-             "a non-blocking collective or a partitioned call that is left to the host"}};
+        {[MEP_PASSED_BLOCKING] = {"collective", why_blocking_collectives_pass()},
+         [MEP_PASSED_NONBLOCKING] =
+             {"collective",
+              "a non-blocking collective or a partitioned call that is left to the host"},
+         [MEP_PASSED_REQUEST] = {"request", "the call starts or completes what the host began"},
+         [MEP_PASSED_UPKEEP] = {"upkeep", "the host makes and frees all communicators and buffers"},
+         [MEP_PASSED_RMA] = {"rma", "multiep does not carry one-sided communication"},
+         [MEP_PASSED_IO] = {"io", "independent file access is the host's"},
+         [MEP_PASSED_COLLECTIVE_IO] = {"collective_io", "collective file access is the host's"}}};
 
-    for (mep_comm_path_t path = 0; path < MEP_COMM_CARRIED; path++)
-        names.reasons[path] = mep_comm_why_passed(path);
+    for (mep_comm_path_t path = 0; path < MEP_COMM_CARRIED; path++) {
+        names.reasons[path].kind = "communicator";
+        names.reasons[path].why = mep_comm_why_passed(path);
+    }
     return names;
 }
 
@@ -42,11 +60,18 @@ void mep_traffic_prepare(mep_traffic_t *traffic, const mep_call_t *call)
     bool carried = mep_comm_is_carried(comm);
 
     traffic->send.reason = !carried || mep_comm_is_mixed(comm) ? (int)mep_comm_path(comm)
-                           : call->effect == MEP_BLOCKS        ? BLOCKING
-                                                               : NONBLOCKING;
+                           : call->effect == MEP_BLOCKS        ? MEP_PASSED_BLOCKING
+                                                               : MEP_PASSED_NONBLOCKING;
     traffic->send_endpoint = traffic->receive_endpoint = -1;
+    if (mep_call_receives(call))
+        traffic->sender = mep_profile_world_rank(comm, peers->source);
+    traffic->bytes =
+        call->has_data && (mep_call_sends(call) ||
+                           (mep_call_receives(call) && traffic->send.reason < MEP_COMM_CARRIED))
+            ? bytes_of(call)
+            : 0;
     if (mep_call_sends(call)) {
-        traffic->send.bytes = bytes_of(call);
+        traffic->send.bytes = traffic->bytes;
         traffic->send.receiver = mep_profile_world_rank(comm, peers->dest);
         if (carried && peers->dest < comm->size && !mep_route_goes_by_host(comm, peers->dest))
             traffic->send_endpoint = mep_route_peek(comm, peers->dest, peers->send_tag, true);
@@ -128,8 +153,7 @@ MEP_INLINE void count_carried(mep_counters_t *counters, const mep_call_t *call,
 {
     const mep_call_peers_t *peers = &call->peers;
 
-    if (traffic->send_endpoint < 0 && traffic->send.reason == MEP_COMM_MIXED &&
-        mep_call_sends(call))
+    if (mep_traffic_went_far(call, traffic))
         count_passed(counters, call, traffic);
     if (traffic->send_endpoint >= 0)
         count_carried_send(counters, traffic->send_endpoint, traffic->send.receiver,

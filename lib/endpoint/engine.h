@@ -36,6 +36,10 @@ typedef struct mep_engine {
     /* Called now and then by a waiter that sees no progress. It and `request` may be NULL. */
     void (*note_idle)(mep_endpoint_t *endpoint, const mep_request_t *request, uint64_t idle_since);
 
+    /* Called before each poll that follows an idle one; `again` if that did too. It and `request`
+     * may be NULL. */
+    void (*note_poll)(const mep_request_t *request, bool again);
+
     /* Whether a thread is blocked in the MPI library, or has tested there since the last call. Only
      * the background thread calls it. May be NULL. */
     bool (*waits_in_host)(void);

@@ -264,8 +264,13 @@ MEP_INLINE poll_result_t counted_poll(mep_endpoint_t *endpoint, mep_thread_t *se
 MEP_INLINE void step(mep_waiter_t *waiter, mep_endpoint_t *endpoint, mep_thread_t *self)
 {
     MEP_ASSERT(!self->is_background);
-    if (waiter->idle_polls)
+    if (waiter->idle_polls) {
+        bool again = waiter->idle_polls > 1;
+
         idle(waiter, endpoint, self);
+        if (MEP_UNLIKELY(endpoint->engine->note_poll))
+            endpoint->engine->note_poll(waiter->request, again);
+    }
 
     poll_result_t result =
         counted_poll(endpoint, self, waiter->ready_to_sleep ? 0 : waiter->idle_polls);

@@ -9,8 +9,14 @@ libmep_a_SOURCES += \
 	lib/report/digest.c \
 	lib/report/file.c \
 	lib/report/findings.c \
+	lib/report/gains.c \
+	lib/report/gains.h \
 	lib/report/html.c \
 	lib/report/json.c \
+	lib/report/late_code.c \
+	lib/report/late_code.h \
+	lib/report/places.c \
+	lib/report/places.h \
 	lib/report/print.h \
 	lib/report/report.c \
 	lib/report/report.h \
@@ -18,9 +24,12 @@ libmep_a_SOURCES += \
 	lib/report/schema.h \
 	lib/report/spread.c \
 	lib/report/spread.h \
+	lib/report/stack.h \
 	lib/report/symbols.c \
 	lib/report/symbols.h \
 	lib/report/text.c \
+	lib/report/timeline.c \
+	lib/report/timeline.h \
 	lib/report/totals.c \
 	lib/report/totals.h \
 	lib/report/units.c \

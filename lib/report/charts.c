@@ -4,7 +4,14 @@
 #include "lib/report/print.h"
 #include "lib/report/units.h"
 
-enum { MAX_BARS = 32, MAX_CELLS = 64, MAP_SIDE = 320, MAP_MARGIN = 50, MAX_TICKS = 8 };
+enum {
+    MAX_BARS = 32,
+    MAX_STRIPS = 16,
+    MAX_CELLS = 64,
+    MAP_SIDE = 320,
+    MAP_MARGIN = 50,
+    MAX_TICKS = 8
+};
 
 /* Neighbouring ranks share a bar or a cell. */
 typedef struct {
@@ -48,20 +55,26 @@ static void print_bar(FILE *file, const mep_rank_row_t *rank, double most_caused
     fputs("</div>\n", file);
 }
 
+/* One rank of each group, or NULL. A mean would hide one late rank among many. */
+static void choose_ranks(const mep_rank_row_t *shown[], groups_t groups, const mep_report_t *report)
+{
+    MEP_FOR_ROWS (rank, report->ranks) {
+        const mep_rank_row_t **worst = &shown[rank->rank / groups.width];
+
+        if (!*worst || rank->caused_wait_s > (*worst)->caused_wait_s)
+            *worst = rank;
+    }
+}
+
 void mep_chart_time_bars(FILE *file, const mep_report_t *report)
 {
     groups_t groups = groups_for(report->size, MAX_BARS);
     const mep_rank_row_t *shown[MAX_BARS] = {0};
     double most_caused = report->elapsed_s;
 
-    /* A mean would hide one late rank among many. */
-    MEP_FOR_ROWS (rank, report->ranks) {
-        const mep_rank_row_t **worst = &shown[rank->rank / groups.width];
-
-        if (!*worst || rank->caused_wait_s > (*worst)->caused_wait_s)
-            *worst = rank;
+    choose_ranks(shown, groups, report);
+    MEP_FOR_ROWS (rank, report->ranks)
         most_caused = MEP_MAX(most_caused, rank->caused_wait_s);
-    }
     fputs("<p class=key><i class=compute></i>compute <i class=wait></i>wait <i class=transfer></i>"
           "transfer <i class=unsplit></i>in MPI, cannot be split</p>\n",
           file);
@@ -73,6 +86,46 @@ void mep_chart_time_bars(FILE *file, const mep_report_t *report)
         if (shown[group])
             print_bar(file, shown[group], most_caused);
     fputs("</table>\n", file);
+}
+
+/* The layers all stand on the ground, so each hides the lower part of the one before. */
+static void print_strip(FILE *file, const mep_rank_row_t *rank)
+{
+    static const char *const layers[] = {"unsplit", "transfer", "wait"};
+    double whole =
+        rank->elapsed_s / (double)rank->timeline.count * (double)MEP_MAX(rank->threads.count, 1);
+
+    fprintf(file,
+            "<tr><td>%d<td class=full><svg class=\"strip compute\" viewBox=\"0 -100 %zu 100\" "
+            "preserveAspectRatio=none>",
+            rank->rank, rank->timeline.count);
+    for (size_t layer = 0; layer < MEP_COUNT_OF(layers); layer++) {
+        fprintf(file, "<path class=%s d=\"M0,0", layers[layer]);
+        MEP_FOR_ROWS (slice, rank->timeline) {
+            double seconds = slice->wait_s + (layer < 2 ? slice->transfer_s : 0) +
+                             (layer < 1 ? slice->unsplit_s : 0);
+
+            fprintf(file, "V%.0fh1", -MEP_MIN(mep_percent(seconds, whole), 100));
+        }
+        fputs("V0\"/>", file);
+    }
+    fputs("</svg>\n", file);
+}
+
+void mep_chart_timeline(FILE *file, const mep_report_t *report)
+{
+    groups_t groups = groups_for(report->size, MAX_STRIPS);
+    const mep_rank_row_t *shown[MAX_STRIPS] = {0};
+
+    if (!report->ranks.count || !report->ranks.of->timeline.count)
+        return;
+    choose_ranks(shown, groups, report);
+    fputs("<h2>When</h2>\n<table class=tight>\n", file);
+    for (int group = 0; group < groups.count; group++)
+        if (shown[group] && shown[group]->timeline.count)
+            print_strip(file, shown[group]);
+    fprintf(file, "<tr><th>Rank<th><span style=float:left>MPI_Init</span>%s</table>\n",
+            mep_as_time(report->elapsed_s).text);
 }
 
 /* Fills each cell with its largest pair, and returns the largest of all. */

@@ -47,21 +47,36 @@ MEP_INLINE uint64_t mep_ticks_now(void)
     return MEP_LIKELY(mep_tick_length > 0) ? mep_ticks_of_processor() : mep_clock_now();
 }
 
-MEP_INLINE uint64_t mep_ticks_ago(uint64_t nanoseconds)
-{
-    return mep_ticks_now() - (mep_tick_length > 0
-                                  ? (uint64_t)mep_ratio((int64_t)nanoseconds, mep_tick_length)
-                                  : nanoseconds);
-}
-
 /* In nanoseconds. The counter is read out of order, so it can seem to step back. */
-MEP_INLINE uint64_t mep_ticks_since(uint64_t start)
+MEP_INLINE uint64_t mep_ticks_between(uint64_t start, uint64_t end)
 {
-    int64_t ticks = (int64_t)(mep_ticks_now() - start);
+    int64_t ticks = (int64_t)(end - start);
 
     if (MEP_LIKELY(mep_tick_length > 0))
         ticks = mep_ratio_apply(mep_tick_length, ticks);
     return (uint64_t)MEP_MAX(ticks, 0);
+}
+
+MEP_INLINE uint64_t mep_ticks_since(uint64_t start)
+{
+    return mep_ticks_between(start, mep_ticks_now());
+}
+
+/* One moment by both clocks. All zeros is none. */
+typedef struct {
+    uint64_t ticks, time;
+} mep_tick_anchor_t;
+
+/* The system's clock at `ticks`, which were just read. It is read only now and then. */
+MEP_INLINE uint64_t mep_ticks_to_clock(mep_tick_anchor_t *anchor, uint64_t ticks)
+{
+    uint64_t since = mep_ticks_between(anchor->ticks, ticks);
+
+    if (MEP_LIKELY(since < 100 * MEP_US && anchor->time))
+        return anchor->time + since;
+    anchor->time = mep_clock_now();
+    anchor->ticks = mep_ticks_now();
+    return anchor->time;
 }
 
 /* At `local` time, the job's clock was `offset` ahead, give or take `error`. All in nanoseconds. */

@@ -2,10 +2,11 @@
 
 #include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "lib/base/memory.h"
 
-enum { MAX_PROBES = 8 };
+enum { MOST_SITES = MEP_SITES_WITH_STACKS + 256 };
 
 void mep_profile_init(mep_profile_t *profile, int ranks, int endpoints, int calls)
 {
@@ -13,6 +14,7 @@ void mep_profile_init(mep_profile_t *profile, int ranks, int endpoints, int call
                                .endpoints = endpoints,
                                .calls = calls,
                                .waited_for = mep_calloc((size_t)ranks, sizeof(mep_counter_t))};
+    mep_timeline_init(&profile->timeline);
 }
 
 void mep_profile_destroy(mep_profile_t *profile)
@@ -20,6 +22,11 @@ void mep_profile_destroy(mep_profile_t *profile)
     for (mep_counters_t *counters = MEP_LOAD_RELAXED(&profile->first), *next; counters;
          counters = next) {
         next = counters->next;
+        for (mep_site_t *site = MEP_LOAD_RELAXED(&counters->newest_site), *older; site;
+             site = older) {
+            older = site->older;
+            free(site);
+        }
         free(counters->peers);
         free(counters->endpoints);
         free(counters);
@@ -29,8 +36,7 @@ void mep_profile_destroy(mep_profile_t *profile)
 
 mep_counters_t *mep_counters_new(mep_profile_t *profile, int tid)
 {
-    size_t sites = (1U << MEP_SITE_BITS) + (size_t)profile->calls;
-    mep_counters_t *counters = mep_calloc_isolated(sizeof *counters + sites * sizeof(mep_site_t));
+    mep_counters_t *counters = mep_calloc_isolated(sizeof *counters);
 
     counters->all = profile;
     counters->tid = tid;
@@ -41,25 +47,52 @@ mep_counters_t *mep_counters_new(mep_profile_t *profile, int tid)
     do
         counters->number = counters->next ? counters->next->number + 1 : 0;
     while (!atomic_compare_exchange_weak(&profile->first, &counters->next, counters));
+    counters->stretch_began = counters->number ? mep_ticks_now() : profile->began_ticks;
     return counters;
 }
 
-mep_site_t *mep_counters_site_slow(mep_counters_t *counters, int call, const void *caller)
+mep_site_t *mep_counters_search_site(mep_counters_t *counters, const mep_site_key_t *key)
 {
-    mep_site_t *site;
+    mep_site_t **bucket = mep_site_bucket(counters, *key), **link = bucket;
 
-    for (size_t probe = 0; probe < MAX_PROBES; probe++) {
-        site = &counters->sites[(mep_site_slot(caller) + probe) % (1U << MEP_SITE_BITS)];
-        if (!MEP_LOAD_RELAXED(&site->caller)) {
-            MEP_STORE_RELAXED(&site->call, call);
-            MEP_STORE_RELAXED(&site->caller, caller);
-        }
-        if (MEP_LOAD_RELAXED(&site->caller) == caller && MEP_LOAD_RELAXED(&site->call) == call)
-            return site;
+    while (*link && !mep_site_matches(*link, *key))
+        link = &(*link)->same_bucket;
+
+    mep_site_t *site = *link;
+    if (site) {
+        *link = site->same_bucket;
+        site->same_bucket = *bucket;
+        *bucket = site;
     }
-    site = &counters->sites[(1 << MEP_SITE_BITS) + call];
-    MEP_STORE_RELAXED(&site->call, call);
     return site;
+}
+
+mep_site_t *mep_counters_add_site(mep_counters_t *counters, mep_site_key_t key,
+                                  const mep_stack_t *stack)
+{
+    mep_site_t *site = mep_calloc_isolated(sizeof *site), **bucket = mep_site_bucket(counters, key);
+
+    site->key = key;
+    site->stack = *stack;
+    site->same_bucket = *bucket;
+    site->older = MEP_LOAD_RELAXED(&counters->newest_site);
+    counters->site_count++;
+    MEP_RELEASE(&counters->newest_site, site);
+    return *bucket = site;
+}
+
+mep_site_t *mep_counters_site(mep_counters_t *counters, int call, const void *caller)
+{
+    mep_site_key_t key = {call, caller, 0};
+    mep_site_t *site = mep_counters_find_site(counters, key);
+
+    if (!site && counters->site_count >= MOST_SITES) {
+        key.caller = NULL;
+        site = mep_counters_find_site(counters, key);
+    }
+    return site ? site
+                : mep_counters_add_site(counters, key,
+                                        &(mep_stack_t){key.caller != NULL, .frames = {key.caller}});
 }
 
 static void lock(mep_site_t *site)
@@ -76,7 +109,7 @@ static void unlock(mep_site_t *site)
 /* Keeps the ranks that cause the most waiting, much as the Misra-Gries algorithm does. The wait for
  * an unlisted rank is subtracted from the smallest entry, or replaces it if larger. So a rank that
  * causes much waiting always gets in, and is never charged with another's. */
-static void count_late_rank(mep_site_t *site, mep_wait_t wait)
+static void count_late_rank(mep_site_t *site, struct mep_late_rank wait)
 {
     struct mep_late_rank *least = site->late_ranks;
 
@@ -84,13 +117,13 @@ static void count_late_rank(mep_site_t *site, mep_wait_t wait)
          at < site->late_ranks + MEP_LATE_RANKS_PER_SITE; at++) {
         if (at->calls && at->rank == wait.rank) {
             at->time += wait.time;
-            at->calls++;
+            at->calls += wait.calls;
             return;
         }
         least = at->time < least->time ? at : least;
     }
     if (wait.time >= least->time)
-        *least = (struct mep_late_rank){wait.rank, wait.time, 1};
+        *least = wait;
     else
         least->time -= wait.time;
 }
@@ -100,7 +133,7 @@ static void charge_locked(mep_profile_t *profile, mep_site_t *site, mep_wait_t w
     site->waits[wait.kind] += wait.time;
     if (!wait.time || wait.rank == MEP_NO_RANK)
         return;
-    count_late_rank(site, wait);
+    count_late_rank(site, (struct mep_late_rank){wait.rank, wait.time, 1});
     atomic_fetch_add_explicit(&profile->waited_for[wait.rank], wait.time, memory_order_relaxed);
 }
 
@@ -118,6 +151,21 @@ void mep_site_settle(mep_profile_t *profile, mep_site_t *site, uint64_t duration
     for (size_t i = 0; i < MEP_COUNT_OF(split.waits); i++)
         charge_locked(profile, site, split.waits[i]);
     unlock(site);
+}
+
+void mep_site_move_waits(mep_site_t *to, mep_site_t *from)
+{
+    lock(from);
+    lock(to);
+    for (int kind = 0; kind < MEP_WAIT_KINDS; kind++)
+        to->waits[kind] += from->waits[kind];
+    for (int i = 0; i < MEP_LATE_RANKS_PER_SITE; i++)
+        if (from->late_ranks[i].calls)
+            count_late_rank(to, from->late_ranks[i]);
+    unlock(to);
+    memset(from->waits, 0, sizeof from->waits);
+    memset(from->late_ranks, 0, sizeof from->late_ranks);
+    unlock(from);
 }
 
 static double seconds(uint64_t nanoseconds)

@@ -6,10 +6,12 @@
 
 #include "lib/base/cpus.h"
 #include "lib/base/memory.h"
+#include "lib/report/late_code.h"
 #include "lib/report/totals.h"
 #include "lib/report/units.h"
+#include "lib/sys/words.h"
 
-enum { MAX_LATE_RANKS = 3 };
+enum { MAX_LATE_RANKS = 3, MAX_LATE_CODE = 2, SUSPECTS = 8 };
 
 /* A rank is late if some thread waits this long for it, and this share of the run... */
 #define MIN_WAIT_S 0.05
@@ -18,6 +20,7 @@ enum { MAX_LATE_RANKS = 3 };
 #define MIN_IMBALANCE 3.0
 
 #define LATE_RANK "late_rank"
+#define LATE_CODE "late_code"
 
 MEP_PRINTF(4, 5)
 static void add(mep_report_t *report, const char *kind, int rank, const char *format, ...)
@@ -42,12 +45,7 @@ typedef struct {
 
 static double per_thread(const mep_rank_row_t *rank, double seconds)
 {
-    size_t waiting = 0;
-
-    /* A thread that hardly waits must not dilute the others' average. */
-    MEP_FOR_ROWS (thread, rank->threads)
-        waiting += thread->times.wait_s * 2 * (double)rank->threads.count > rank->times.wait_s;
-    return seconds / (double)MEP_MAX(waiting, 1);
+    return seconds / mep_rank_waiting_threads(rank);
 }
 
 /* One for each row of the report's ranks. Free them. */
@@ -69,9 +67,14 @@ static waiter_t *find_waiters(const mep_report_t *report)
     return waiters;
 }
 
+static bool matters(const mep_report_t *report, double seconds)
+{
+    return seconds >= MIN_WAIT_S && seconds >= MIN_SHARE * report->elapsed_s;
+}
+
 static bool is_late(const mep_report_t *report, const mep_rank_row_t *rank, waiter_t waiter)
 {
-    return waiter.wait_s >= MIN_WAIT_S && waiter.wait_s >= MIN_SHARE * report->elapsed_s &&
+    return matters(report, waiter.wait_s) &&
            waiter.wait_s >= MIN_IMBALANCE * per_thread(rank, rank->times.wait_s);
 }
 
@@ -121,6 +124,98 @@ static void find_late_ranks(mep_report_t *report, const mep_totals_t *totals)
         add(report, LATE_RANK, MEP_NO_RANK, "%d more of the ranks can be called late, by less",
             late - MAX_LATE_RANKS);
     free(waiters);
+}
+
+static void report_late_code(mep_report_t *report, int rank, mep_late_code_t code)
+{
+    const mep_place_row_t *place = code.place;
+    const mep_site_row_t *site = &place->site;
+    mep_words_t text =
+        mep_words("rank %d takes %s before %s in %s", rank,
+                  mep_as_time(place->before_s / (double)MEP_MAX(site->calls, 1)).text, site->call,
+                  site->function);
+
+    if (*place->source)
+        mep_words_add(&text, " ", "(%s)", place->source);
+    if (code.others_calls > 0)
+        mep_words_add(&text, "; ", "the others take %s",
+                      mep_as_time(code.others_s / code.others_calls).text);
+    else
+        mep_words_add(&text, "; ", "the others spend no time there");
+    mep_words_add(&text, ". ", "That is %s too long in %s call%s",
+                  mep_as_time(place->before_s - code.others_s).text, mep_as_count(site->calls).text,
+                  mep_plural(site->calls));
+    if (*place->after)
+        mep_words_add(&text, ". ", "The stretch begins at %s", place->after);
+    if (*place->through)
+        mep_words_add(&text, ". ", "The call goes through %s", place->through);
+    if (*place->callers)
+        mep_words_add(&text, ". ", "Callers: %s", place->callers);
+    add(report, LATE_CODE, rank, "%s", text.text);
+}
+
+typedef struct {
+    const mep_rank_row_t *rank;
+    double blame_s;
+    mep_late_code_t code;
+} suspect_t;
+
+MEP_COMPARISON(by_blame, suspect_t, blame_s, MEP_LARGER_FIRST)
+MEP_COMPARISON(by_excess, suspect_t, code.excess_s, MEP_LARGER_FIRST)
+
+static void find_late_code(mep_report_t *report)
+{
+    MEP_ROWS(suspect_t) suspects = {0};
+
+    /* The start of a chain of delays causes as much waiting as its links, but does not wait. */
+    MEP_FOR_ROWS (rank, report->ranks)
+        if (report->ranks.count > 1)
+            *MEP_ADD_ROW(suspects) =
+                (suspect_t){.rank = rank, .blame_s = 2 * rank->caused_wait_s - rank->times.wait_s};
+    MEP_KEEP_FIRST(suspects, SUSPECTS, by_blame);
+    MEP_FOR_ROWS (suspect, suspects) {
+        suspect->code = mep_late_code_of(report, suspect->rank);
+        /* Work that nobody waits for does no harm. */
+        suspect->code.excess_s = MEP_MIN(suspect->code.excess_s, suspect->rank->caused_wait_s);
+    }
+    MEP_KEEP_FIRST(suspects, MAX_LATE_CODE, by_excess);
+    MEP_FOR_ROWS (suspect, suspects)
+        if (matters(report, suspect->code.excess_s))
+            report_late_code(report, suspect->rank->rank, suspect->code);
+    free(suspects.of);
+}
+
+static bool makes_call(const mep_report_t *report, const char *name)
+{
+    MEP_FOR_ROWS (rank, report->ranks)
+        MEP_FOR_ROWS (call, rank->calls)
+            if (strcmp(call->call, name) == 0)
+                return true;
+    return false;
+}
+
+static const char *advice_on(const mep_report_t *report, const mep_passed_row_t *passed)
+{
+    if (strcmp(passed->kind, "rma") == 0 &&
+        (makes_call(report, "MPI_Win_create") || makes_call(report, "MPI_Win_create_c")))
+        return "try MPI_Win_allocate in place of MPI_Win_create, which lets the MPI library use "
+               "shared memory in a node";
+    if (strcmp(passed->kind, "io") == 0 && report->size > 1)
+        return "if the ranks share a file, try collective calls such as MPI_File_write_at_all; in "
+               "HDF5, H5Pset_dxpl_mpio selects them";
+    return NULL;
+}
+
+static void find_costly_passed_calls(mep_report_t *report, const mep_totals_t *totals)
+{
+    MEP_FOR_ROWS (passed, totals->passed) {
+        double per_rank = passed->time_s / (double)report->ranks.count;
+
+        if (matters(report, per_rank) && advice_on(report, passed))
+            add(report, "passed", MEP_NO_RANK, "%.0f%% of the run is in %s: %s",
+                mep_percent(per_rank, report->elapsed_s), passed->mostly,
+                advice_on(report, passed));
+    }
 }
 
 static void find_shared_endpoint(mep_report_t *report)
@@ -197,6 +292,8 @@ void mep_findings_update(mep_report_t *report)
 
     report->findings.count = 0;
     find_late_ranks(report, &totals);
+    find_late_code(report);
+    find_costly_passed_calls(report, &totals);
     find_shared_endpoint(report);
     find_shared_core(report);
     mep_totals_clear(&totals);
@@ -207,8 +304,9 @@ const char *mep_findings_no_late_rank(const mep_report_t *report)
     const mep_times_t *times = &report->times;
     double notable = MEP_MAX(MIN_SHARE * (report->compute_s + times->mpi_s), MIN_WAIT_S);
 
-    if (report->findings.count && strcmp(report->findings.of->kind, LATE_RANK) == 0)
-        return NULL;
+    MEP_FOR_ROWS (finding, report->findings)
+        if (strcmp(finding->kind, LATE_RANK) == 0 || strcmp(finding->kind, LATE_CODE) == 0)
+            return NULL;
     if (times->unsplit_s > notable && times->unsplit_s > times->wait_s + times->transfer_s)
         return "no rank is seen to be late, but most of the time in MPI cannot be split";
     if (times->wait_s > notable)

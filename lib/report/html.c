@@ -1,6 +1,7 @@
 /* The report as one page, which has no script and loads nothing. */
 #include <string.h>
 
+#include "lib/report/gains.h"
 #include "lib/report/print.h"
 #include "lib/report/spread.h"
 #include "lib/report/totals.h"
@@ -22,7 +23,9 @@ static const char style[] =
     ".name{text-align:left;white-space:normal}.wide{width:68%}.narrow{width:16%}.half{width:45%}"
     ".bar{display:flex;height:16px}.key i{display:inline-block;width:11px;height:11px;"
     "margin:0 5px 0 12px}.key{font-size:13px}"
-    ".compute{background:var(--compute)}.unsplit{background:var(--unsplit)}"
+    ".compute{background:var(--compute)}.unsplit{background:var(--unsplit);fill:var(--unsplit)}"
+    ".gains{font-size:17px}.gains::first-letter{text-transform:uppercase}"
+    ".strip{display:block;width:100%;height:20px;shape-rendering:crispEdges}.full{width:94%}"
     ".wait{background:var(--wait);fill:var(--wait)}.caused{background:var(--caused)}"
     ".transfer{background:var(--transfer);fill:var(--transfer)}"
     ".pair{display:flex;flex-wrap:wrap;gap:0 40px}.pair>div{flex:1 1 340px}"
@@ -70,6 +73,8 @@ static void print_top(FILE *file, const mep_report_t *report)
         fprintf(file, "<p class=finding>partial: %zu of the ranks", report->ranks.count);
         print_between(file, ", up to ", report->partial, "</p>\n");
     }
+    print_between(file, "<p class=gains>", mep_gains_describe_time(report).text, "</p>\n");
+    print_between(file, "<p class=gains>", mep_gains_describe_bounds(report).text, "</p>\n");
     if (no_late_rank)
         print_between(file, "<p class=\"finding calm\">", no_late_rank, "</p>\n");
     MEP_FOR_ROWS (finding, report->findings)
@@ -98,8 +103,8 @@ static void print_sites(FILE *file, const mep_totals_t *totals)
     fputs("<h2>Costliest call sites</h2>\n<table><tr><th class=name>Call<th class=name>In<th>Calls"
           "<th>Wait<th>Transfer<th>Unsplit<th>Mostly for rank\n",
           file);
-    for (size_t i = 0; i < MEP_MIN(totals->sites.count, MAX_SITES); i++) {
-        const mep_site_row_t *site = &totals->sites.of[i];
+    for (size_t i = 0; i < MEP_MIN(totals->places.count, MAX_SITES); i++) {
+        const mep_site_row_t *site = &totals->places.of[i];
 
         print_between(file, "<tr><td class=name>", site->call, "");
         print_between(file, "<td class=name>", site->function, "");
@@ -170,13 +175,16 @@ static void print_passed(FILE *file, const mep_totals_t *totals)
 {
     if (!totals->passed.count)
         return;
-    fputs("<h2>Passed to the host</h2>\n<table><tr><th class=name>Why<th>Calls<th>Messages"
-          "<th>Bytes\n",
+    fputs("<h2>Passed to the host</h2>\n<table><tr><th class=name>Why<th class=name>Mostly"
+          "<th>Time<th>Calls<th>Messages<th>Bytes\n",
           file);
     MEP_FOR_ROWS (passed, totals->passed) {
         print_between(file, "<tr><td class=name>", passed->why, "");
-        fprintf(file, "<td>%s<td>%s<td>%s\n", mep_as_count(passed->calls).text,
-                mep_as_count(passed->messages).text, mep_as_bytes(passed->bytes).text);
+        print_between(file, "<td class=name>", passed->mostly, "");
+        fprintf(file, "<td>%s<td>%s<td>%s<td>%s\n",
+                *passed->mostly ? mep_as_time(passed->time_s).text : "",
+                mep_as_count(passed->calls).text, mep_as_count(passed->messages).text,
+                mep_as_bytes(passed->bytes).text);
     }
     fputs("</table>\n", file);
 }
@@ -216,6 +224,7 @@ void mep_report_print_html(FILE *file, const mep_report_t *report)
     print_top(file, report);
     fputs("<h2>Where the time went</h2>\n", file);
     mep_chart_time_bars(file, report);
+    mep_chart_timeline(file, report);
     fputs("<div class=pair><div><h2>Who waited for whom</h2>\n", file);
     mep_chart_heat_map(file, report, false);
     fputs("</div><div><h2>Who sent to whom</h2>\n", file);

@@ -13,6 +13,7 @@ mep_report_print_fn mep_report_print_text, mep_report_print_json, mep_report_pri
 
 /* Parts of the HTML page. Their rows and columns are bounded, however large the job. */
 void mep_chart_time_bars(FILE *file, const mep_report_t *report);
+void mep_chart_timeline(FILE *file, const mep_report_t *report);
 void mep_chart_heat_map(FILE *file, const mep_report_t *report, bool of_bytes);
 
 /* Where a report goes: "-" for stderr, or a file whose extension chooses the format. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lib/base/memory.h"
+#include "lib/report/gains.h"
 
 const char *const mep_wait_kind_words[MEP_WAIT_KINDS] = {
     "late sender", "late receiver", "early reduce", "late broadcast", "barrier", "all-to-all"};
@@ -46,17 +47,29 @@ void mep_report_conclude(mep_report_t *report)
 {
     report->times = (mep_times_t){0};
     report->messages = report->bytes = (mep_by_transport_t){0};
-    report->elapsed_s = report->compute_s = 0;
+    report->elapsed_s = report->compute_s = report->passed_s = 0;
     report->endpoints_used = 0;
     MEP_FOR_ROWS (rank, report->ranks) {
         mep_times_add(&report->times, &rank->times);
         add_by_transport(&report->messages, &rank->messages);
         add_by_transport(&report->bytes, &rank->bytes);
         report->compute_s += rank->compute_s;
+        report->passed_s += rank->passed_s;
         report->elapsed_s = MEP_MAX(report->elapsed_s, rank->elapsed_s);
         report->endpoints_used = MEP_MAX(report->endpoints_used, (int)rank->endpoints.count);
     }
+    mep_gains_update(report);
     mep_findings_update(report);
+}
+
+double mep_rank_waiting_threads(const mep_rank_row_t *rank)
+{
+    size_t waiting = 0;
+
+    /* A thread that hardly waits must not dilute the others' average. */
+    MEP_FOR_ROWS (thread, rank->threads)
+        waiting += thread->times.wait_s * 2 * (double)rank->threads.count > rank->times.wait_s;
+    return (double)MEP_MAX(waiting, 1);
 }
 
 static int compare_with_rank(const void *key, const void *row)

@@ -80,6 +80,7 @@ typedef struct {
     int thread, tid;
     uint64_t calls;
     mep_times_t times;
+    double brief_wait_s;
 } mep_thread_row_t;
 
 typedef struct {
@@ -87,6 +88,8 @@ typedef struct {
     char call[40];
     uint64_t calls;
     mep_times_t times;
+    uint64_t passed_calls;
+    double passed_s;
 } mep_call_row_t;
 
 typedef struct {
@@ -97,6 +100,18 @@ typedef struct {
     double late_s;
     uint64_t late_calls;
 } mep_site_row_t;
+
+typedef struct {
+    mep_site_row_t site; /* its function is the first that is no thin wrapper */
+    char id[24], through[128], callers[256], source[128], after[168];
+    char file[256], build_id[48];
+    uint64_t offset;
+    double before_s;
+} mep_place_row_t;
+
+typedef struct {
+    double wait_s, transfer_s, unsplit_s;
+} mep_slice_row_t;
 
 typedef struct {
     int rank;
@@ -111,6 +126,8 @@ typedef struct {
 typedef struct {
     char why[160];
     uint64_t calls, messages, bytes;
+    char kind[16], mostly[128];
+    double time_s;
 } mep_passed_row_t;
 
 typedef struct {
@@ -122,7 +139,7 @@ typedef struct {
 typedef struct {
     int rank;
     char host[72];
-    double elapsed_s, compute_s, caused_wait_s;
+    double elapsed_s, compute_s, caused_wait_s, passed_s;
     mep_times_t times;
     double clock_offset_s, clock_drift_ppm;
     mep_by_transport_t messages, bytes;
@@ -133,6 +150,8 @@ typedef struct {
     MEP_ROWS(mep_thread_row_t) threads;
     MEP_ROWS(mep_call_row_t) calls;
     MEP_ROWS(mep_site_row_t) sites;
+    MEP_ROWS(mep_place_row_t) places;
+    MEP_ROWS(mep_slice_row_t) timeline;
     MEP_ROWS(mep_peer_row_t) peers;
     MEP_ROWS(mep_size_row_t) sizes;
     MEP_ROWS(mep_passed_row_t) passed;
@@ -152,7 +171,8 @@ typedef struct {
     int size;
     int endpoints_used;
     mep_by_transport_t messages, bytes;
-    double elapsed_s, compute_s;
+    double elapsed_s, compute_s, passed_s;
+    double transfer_share, transport_bound, balance_bound;
     mep_times_t times;
     MEP_ROWS(mep_finding_t) findings;
     MEP_ROWS(mep_rank_row_t) ranks; /* in rank order; a partial report may lack some */
@@ -168,6 +188,9 @@ void mep_findings_update(mep_report_t *report);
 
 /* What to say in place of a late rank; NULL if there is one. */
 const char *mep_findings_no_late_rank(const mep_report_t *report);
+
+/* How many of its threads share the rank's waiting; at least 1. */
+double mep_rank_waiting_threads(const mep_rank_row_t *rank);
 
 /* NULL if the report lacks that rank. */
 mep_rank_row_t *mep_report_rank(const mep_report_t *report, int rank);

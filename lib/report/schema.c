@@ -56,16 +56,34 @@ static const mep_field_t communicator_row[] = {
 
 static const mep_field_t thread_row[] = {
     FIELD(mep_thread_row_t, thread), FIELD(mep_thread_row_t, tid), FIELD(mep_thread_row_t, calls),
-    TIMES(mep_thread_row_t), WAITS(mep_thread_row_t), {0}};
+    TIMES(mep_thread_row_t), WAITS(mep_thread_row_t),
+    ADDED_FIELD(mep_thread_row_t, brief_wait_s), {0}};
 
 static const mep_field_t call_row[] = {
     FIELD(mep_call_row_t, thread), FIELD(mep_call_row_t, call), FIELD(mep_call_row_t, calls),
-    TIMES(mep_call_row_t), {0}};
+    TIMES(mep_call_row_t), ADDED_FIELD(mep_call_row_t, passed_calls),
+    ADDED_FIELD(mep_call_row_t, passed_s), {0}};
 
 static const mep_field_t site_row[] = {
     FIELD(mep_site_row_t, call), FIELD(mep_site_row_t, function), FIELD(mep_site_row_t, calls),
     TIMES(mep_site_row_t), FIELD(mep_site_row_t, late_rank), FIELD(mep_site_row_t, late_s),
     FIELD(mep_site_row_t, late_calls), {0}};
+
+#define OF_SITE(name, member) NAMED(name, mep_place_row_t, site.member)
+
+static const mep_field_t place_row[] = {
+    FIELD(mep_place_row_t, id), OF_SITE("call", call), OF_SITE("function", function),
+    FIELD(mep_place_row_t, source), FIELD(mep_place_row_t, through),
+    FIELD(mep_place_row_t, callers), FIELD(mep_place_row_t, file),
+    FIELD(mep_place_row_t, build_id), FIELD(mep_place_row_t, offset), OF_SITE("calls", calls),
+    OF_SITE("mpi_s", times.mpi_s), OF_SITE("wait_s", times.wait_s),
+    OF_SITE("transfer_s", times.transfer_s), OF_SITE("unsplit_s", times.unsplit_s),
+    OF_SITE("late_rank", late_rank), OF_SITE("late_s", late_s), OF_SITE("late_calls", late_calls),
+    FIELD(mep_place_row_t, before_s), FIELD(mep_place_row_t, after), {0}};
+
+static const mep_field_t slice_row[] = {
+    FIELD(mep_slice_row_t, wait_s), FIELD(mep_slice_row_t, transfer_s),
+    FIELD(mep_slice_row_t, unsplit_s), {0}};
 
 static const mep_field_t peer_row[] = {
     FIELD(mep_peer_row_t, rank), FIELD(mep_peer_row_t, messages), FIELD(mep_peer_row_t, bytes),
@@ -77,7 +95,9 @@ static const mep_field_t size_row[] = {
 
 static const mep_field_t passed_row[] = {
     FIELD(mep_passed_row_t, why), FIELD(mep_passed_row_t, calls),
-    FIELD(mep_passed_row_t, messages), FIELD(mep_passed_row_t, bytes), {0}};
+    FIELD(mep_passed_row_t, messages), FIELD(mep_passed_row_t, bytes),
+    ADDED_FIELD(mep_passed_row_t, kind), ADDED_FIELD(mep_passed_row_t, time_s),
+    ADDED_FIELD(mep_passed_row_t, mostly), {0}};
 
 static const mep_field_t placement_row[] = {
     FIELD(mep_placement_row_t, tid), FIELD(mep_placement_row_t, name),
@@ -91,10 +111,12 @@ static const mep_field_t rank_row[] = {
     OBJECT("messages", mep_rank_row_t, messages, by_transport),
     OBJECT("bytes", mep_rank_row_t, bytes, by_transport),
     ADDED_FIELD(mep_rank_row_t, lock_waits), ADDED_FIELD(mep_rank_row_t, advice),
+    ADDED_FIELD(mep_rank_row_t, passed_s),
     ROWS(mep_rank_row_t, endpoints, endpoint_row),
     ADDED_ROWS(mep_rank_row_t, communicators, communicator_row),
     ROWS(mep_rank_row_t, threads, thread_row),
     ROWS(mep_rank_row_t, calls, call_row), ROWS(mep_rank_row_t, sites, site_row),
+    ADDED_ROWS(mep_rank_row_t, places, place_row), ADDED_ROWS(mep_rank_row_t, timeline, slice_row),
     ROWS(mep_rank_row_t, peers, peer_row), ROWS(mep_rank_row_t, sizes, size_row),
     ROWS(mep_rank_row_t, passed, passed_row), ROWS(mep_rank_row_t, placement, placement_row), {0}};
 
@@ -107,6 +129,8 @@ const mep_field_t mep_report_fields[] = {
     FIELD(mep_report_t, partial), FIELD(mep_report_t, size), FIELD(mep_report_t, endpoints_used),
     OBJECT("messages", mep_report_t, messages, by_transport), OBJECT("bytes", mep_report_t, bytes, by_transport),
     FIELD(mep_report_t, elapsed_s), FIELD(mep_report_t, compute_s), TIMES(mep_report_t),
+    ADDED_FIELD(mep_report_t, passed_s), ADDED_FIELD(mep_report_t, transfer_share),
+    ADDED_FIELD(mep_report_t, transport_bound), ADDED_FIELD(mep_report_t, balance_bound),
     WAITS(mep_report_t), ROWS(mep_report_t, findings, finding),
     ROWS(mep_report_t, ranks, rank_row), {0}};
 /* clang-format on */

@@ -1,6 +1,7 @@
 /* The report on one screen. */
 #include <string.h>
 
+#include "lib/report/gains.h"
 #include "lib/report/print.h"
 #include "lib/report/spread.h"
 #include "lib/report/totals.h"
@@ -11,6 +12,7 @@ enum { MAX_RANKS = 4, MAX_SITES = 4, MAX_REASONS = 2 };
 static void print_findings(FILE *file, const mep_report_t *report)
 {
     const char *no_late_rank = mep_findings_no_late_rank(report);
+    mep_words_t time = mep_gains_describe_time(report);
 
     fprintf(file, "multiep report: %s, %d rank%s, %s; map %s, provider %s\n", report->program,
             report->size, mep_plural((uint64_t)report->size), mep_as_time(report->elapsed_s).text,
@@ -18,6 +20,9 @@ static void print_findings(FILE *file, const mep_report_t *report)
     if (*report->partial)
         fprintf(file, "partial: %zu of the ranks, up to %s\n", report->ranks.count,
                 report->partial);
+    if (*time.text)
+        fprintf(file, "%s\n", time.text);
+    fprintf(file, "%s\n", mep_gains_describe_bounds(report).text);
     if (no_late_rank)
         fprintf(file, "* %s\n", no_late_rank);
     MEP_FOR_ROWS (finding, report->findings)
@@ -50,8 +55,8 @@ static void print_sites(FILE *file, const mep_totals_t *totals)
 {
     fprintf(file, "%17s %9s %9s %9s  %s\n", "calls", "wait", "transfer", "unsplit",
             "costliest call sites");
-    for (size_t i = 0; i < MEP_MIN(totals->sites.count, MAX_SITES); i++) {
-        const mep_site_row_t *site = &totals->sites.of[i];
+    for (size_t i = 0; i < MEP_MIN(totals->places.count, MAX_SITES); i++) {
+        const mep_site_row_t *site = &totals->places.of[i];
 
         fprintf(file, "%17s", mep_as_count(site->calls).text);
         print_times(file, &site->times);
@@ -91,8 +96,11 @@ static void print_traffic(FILE *file, const mep_report_t *report, const mep_tota
     for (size_t i = 0; i < MEP_MIN(totals->passed.count, MAX_REASONS); i++) {
         const mep_passed_row_t *passed = &totals->passed.of[i];
 
-        fprintf(file, "to host:   %s call%s: %s\n", mep_as_count(passed->calls).text,
+        fprintf(file, "to host:   %s call%s: %s", mep_as_count(passed->calls).text,
                 mep_plural(passed->calls), passed->why);
+        if (*passed->mostly)
+            fprintf(file, " (%s in %s)", mep_as_time(passed->time_s).text, passed->mostly);
+        fputc('\n', file);
     }
 }
 

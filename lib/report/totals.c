@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lib/report/spread.h"
+#include "lib/sys/words.h"
 
 enum { MOST_COMMUNICATORS = 6 };
 
@@ -47,11 +48,8 @@ static int by_site_and_late_rank(const void *left, const void *right)
 
 MEP_COMPARISON(by_cost, mep_site_row_t, times.mpi_s, MEP_LARGER_FIRST)
 
-static void add_site(void *to, const void *from)
+void mep_site_row_add(mep_site_row_t *sum, const mep_site_row_t *more)
 {
-    mep_site_row_t *sum = to;
-    const mep_site_row_t *more = from;
-
     sum->calls += more->calls;
     mep_times_add(&sum->times, &more->times);
     if (more->late_rank == sum->late_rank) {
@@ -62,6 +60,24 @@ static void add_site(void *to, const void *from)
         sum->late_s = more->late_s;
         sum->late_calls = more->late_calls;
     }
+}
+
+static void add_site(void *to, const void *from)
+{
+    mep_site_row_add(to, from);
+}
+
+static mep_site_row_t named_in_full(const mep_place_row_t *place)
+{
+    mep_site_row_t row = place->site;
+    mep_words_t name = mep_words("%s", row.function);
+
+    if (*place->source)
+        mep_words_add(&name, " ", "(%s)", place->source);
+    if (*place->through)
+        mep_words_add(&name, " ", "via %s", place->through);
+    MEP_SET_NAME(row.function, name.text);
+    return row;
 }
 
 size_t mep_sites_merge(mep_site_row_t *sites, size_t count)
@@ -106,13 +122,22 @@ static int by_reason(const void *left, const void *right)
     return strcmp(a->why, b->why);
 }
 
-MEP_COMPARISON(by_calls, mep_passed_row_t, calls, MEP_LARGER_FIRST)
+static int by_time_and_calls(const void *left, const void *right)
+{
+    const mep_passed_row_t *a = left, *b = right;
+    int order = MEP_LARGER_FIRST(a->time_s, b->time_s);
+
+    return order ? order : MEP_LARGER_FIRST(a->calls, b->calls);
+}
 
 static void add_passed(void *to, const void *from)
 {
     mep_passed_row_t *sum = to;
     const mep_passed_row_t *more = from;
 
+    if (more->time_s > sum->time_s)
+        MEP_SET_NAME(sum->mostly, more->mostly);
+    sum->time_s += more->time_s;
     sum->calls += more->calls;
     sum->messages += more->messages;
     sum->bytes += more->bytes;
@@ -153,6 +178,10 @@ mep_totals_t mep_totals_of(const mep_report_t *report)
         *MEP_ADD_ROW(totals.ranks) = rank;
         MEP_FOR_ROWS (row, rank->sites)
             *MEP_ADD_ROW(totals.sites) = *row;
+        MEP_FOR_ROWS (row, rank->places)
+            *MEP_ADD_ROW(totals.places) = named_in_full(row);
+        for (size_t i = 0; !rank->places.count && i < rank->sites.count; i++)
+            *MEP_ADD_ROW(totals.places) = rank->sites.of[i];
         MEP_FOR_ROWS (row, rank->endpoints)
             *MEP_ADD_ROW(totals.endpoints) = *row;
         MEP_FOR_ROWS (row, rank->sizes)
@@ -163,12 +192,13 @@ mep_totals_t mep_totals_of(const mep_report_t *report)
             *MEP_ADD_ROW(totals.communicators) = *row;
     }
     totals.sites.count = mep_sites_merge(totals.sites.of, totals.sites.count);
+    totals.places.count = mep_sites_merge(totals.places.of, totals.places.count);
     MERGE(totals.endpoints, by_index, add_endpoint);
     MERGE(totals.sizes, by_size, add_size);
     MERGE(totals.passed, by_reason, add_passed);
     MERGE(totals.communicators, by_name_and_outcome, add_communicator);
     MEP_KEEP_FIRST(totals.communicators, MOST_COMMUNICATORS, mep_spread_worst_first);
-    MEP_KEEP_FIRST(totals.passed, SIZE_MAX, by_calls);
+    MEP_KEEP_FIRST(totals.passed, SIZE_MAX, by_time_and_calls);
     MEP_KEEP_FIRST(totals.ranks, SIZE_MAX, by_caused_wait);
     return totals;
 }
@@ -176,6 +206,7 @@ mep_totals_t mep_totals_of(const mep_report_t *report)
 void mep_totals_clear(mep_totals_t *totals)
 {
     free(totals->sites.of);
+    free(totals->places.of);
     free(totals->endpoints.of);
     free(totals->sizes.of);
     free(totals->passed.of);

@@ -38,11 +38,7 @@ test_exception_out_of_file_open() {
 }
 
 test_mpi4py() {
-    local python=/usr/bin/python3
-
-    needs_host openmpi
-    $python -c 'import mpi4py' || skip "Debian's python3-mpi4py is not installed"
-    [[ $MPICC == /usr/bin/* ]] || skip "Debian's mpi4py needs Debian's MPI"
-    carried_job $python "$SRCDIR/tests/mpi/python.py"
-    carried_job --preload $python "$SRCDIR/tests/mpi/python.py"
+    needs_mpi4py
+    carried_job "$PYTHON" "$SRCDIR/tests/mpi/python.py"
+    carried_job --preload "$PYTHON" "$SRCDIR/tests/mpi/python.py"
 }

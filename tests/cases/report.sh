@@ -30,6 +30,7 @@ expect_waits_in_collectives() {
     expect_wait MPI_Bcast broadcast
     expect_wait MPI_Barrier barrier
     expect_wait MPI_Allreduce all_to_all
+    expect_report '.ranks[0].sites[] | select(.call == "MPI_Wait") | .unsplit_s > 0.9 * .mpi_s'
     expect_report '.waits | [.early_reduce_s, .late_broadcast_s, .barrier_s, .all_to_all_s] | min > 0.12'
 }
 
@@ -81,9 +82,12 @@ test_every_kind_of_wait_under_offset_and_drift() {
 
 test_waits_in_the_host() {
     needs_multiep
-    job MULTIEP_MAP=off report/waits named_sender reduction broadcast barrier all_to_all
+    job MULTIEP_MAP=off report/waits
     expect_waits_in_collectives
-    expect_report '.ranks[0].calls[] | select(.call == "MPI_Recv") | .unsplit_s > 0.12 and .wait_s == 0'
+    expect_wait MPI_Recv named_sender
+    expect_wait MPI_Probe probed_sender
+    expect_wait MPI_Send receiver
+    expect_report '.waits.late_sender_s > 0.36'
     expect_report '.ranks[0].passed[0].why | test("MULTIEP_MAP is off")'
 }
 
@@ -236,12 +240,6 @@ test_text_and_page_keep_names_as_text() {
     expect_lines page.html '<script|<img|https?:' 0
 }
 
-test_fortran_caller_is_named() {
-    needs_command "$MPIFC"
-    job report/caller
-    expect_report '.ranks[0].sites[0] | .call == "MPI_Barrier" and .function == "meet_"'
-}
-
 test_bad_path_is_refused_at_start() {
     failing_job MULTIEP_REPORT=missing/report.html report/habits traffic
     expect_err 'cannot write the report .*/missing/report.html \(No such file' 1
@@ -280,7 +278,8 @@ test_saved_reports_are_shown_and_compared() {
     run "$BUILDDIR/multiep-info" report late.json calm.json
     expect_out ' 0\.00x  MPI_Barrier in barrier$' 1
     run "$BUILDDIR/multiep-info" report late.json --output copy.json
-    [[ $(jq -c .ranks late.json) == "$(jq -c .ranks copy.json)" ]] || fail "the copy differs"
+    [[ $(jq -c '.ranks | del(.[].places[].source)' late.json copy.json | uniq | wc -l) == 1 ]] ||
+        fail "the copy differs by more than source lines"
 
     refuses() {
         try "$BUILDDIR/multiep-info" report bad.json
@@ -322,7 +321,8 @@ long_page_in_a_browser() {
     run "${browser[@]}" --dump-dom "file://$PWD/large.html"
     expect_out '<h1>&lt;script&gt;document.write' 1
     expect_out '<p class="finding">rank 2718 arrives' 1
-    expect_out '<svg' 2
+    expect_out '<svg class="map' 2
+    expect_out '<svg class="strip' 16
     expect_out '^<h2>Placement' 1
     run "${browser[@]}" --screenshot=large.png --window-size=1100,1500 "file://$PWD/large.html"
     (($(wc -c <large.png) > 30000)) || fail "the screenshot is nearly blank"

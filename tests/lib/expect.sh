@@ -106,3 +106,10 @@ expect_both_sums_carried() {
     expect_carried ''
     expect_report '.endpoints_used == 2'
 }
+
+needs_mpi4py() {
+    PYTHON=/usr/bin/python3
+    needs_host openmpi
+    $PYTHON -c 'import mpi4py' || skip "Debian's python3-mpi4py is not installed"
+    [[ $MPICC == /usr/bin/* ]] || skip "Debian's mpi4py needs Debian's MPI"
+}

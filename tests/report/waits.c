@@ -104,6 +104,17 @@ static void all_to_all(void)
     }
 }
 
+/* Whom it waits for does not show, but that is no reason to call it transfer. */
+static void non_blocking(void)
+{
+    MPI_Request request;
+    int sum;
+
+    be_late();
+    MPI_Iallreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 static void polling(void)
 {
     be_late();
@@ -153,4 +164,4 @@ static void running_ahead(void)
 
 CHECK_MAIN(MPI_THREAD_SINGLE, NAMED(named_sender), NAMED(any_sender), NAMED(probed_sender),
            NAMED(receiver), NAMED(reduction), NAMED(broadcast), NAMED(barrier), NAMED(all_to_all),
-           NAMED(polling), ONLY_BY_NAME(unsteady), ONLY_BY_NAME(running_ahead))
+           NAMED(non_blocking), NAMED(polling), ONLY_BY_NAME(unsteady), ONLY_BY_NAME(running_ahead))

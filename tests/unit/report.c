@@ -112,15 +112,15 @@ static void clocks_are_matched(void)
 static void tallies_add_up(void)
 {
     static const char *const calls[] = {"", "MPI_Recv"};
-    static const char places[1000];
+    static const char places[3000];
     mep_profile_t profile;
-    mep_rank_row_t rank = {.elapsed_s = 5000};
+    mep_rank_row_t rank = {.elapsed_s = 15000};
 
     mep_profile_init(&profile, 20000, 0, 2);
 
     mep_counters_t *counters = mep_counters_new(&profile, 1);
     /* More places and more culprits than there is room for. */
-    for (int i = 0; i < 1000; i++) {
+    for (int i = 0; i < 3000; i++) {
         mep_site_t *site = mep_counters_site(counters, 1, &places[i]);
 
         mep_counter_add(&site->calls, 1);
@@ -131,11 +131,11 @@ static void tallies_add_up(void)
             (mep_split_t){{{MEP_LATE_SENDER, i % 3 == 2 ? 7777 : i, 2 * SECOND}}, SECOND / 2});
     }
     mep_digest_profile(&rank, &profile, &(mep_profile_names_t){.calls = calls});
-    CHECK_EQ(rank.threads.of->calls, 1000);
-    CHECK_EQ(llround(rank.times.wait_s), 2000);
-    CHECK_EQ(llround(rank.times.unsplit_s), 500);
-    CHECK_EQ(llround(rank.times.transfer_s), 1500);
-    CHECK_EQ(llround(rank.compute_s), 1000);
+    CHECK_EQ(rank.threads.of->calls, 3000);
+    CHECK_EQ(llround(rank.times.wait_s), 6000);
+    CHECK_EQ(llround(rank.times.unsplit_s), 1500);
+    CHECK_EQ(llround(rank.times.transfer_s), 4500);
+    CHECK_EQ(llround(rank.compute_s), 3000);
     CHECK_TEXT(rank.sites.of->function, "(other places)");
     CHECK_EQ(rank.sites.of->late_rank, 7777);
     CHECK_EQ(rank.peers.count, 32);
@@ -233,11 +233,11 @@ static void static_functions_are_named(void)
 {
     void (*function)(void) = names_stay_text;
     const char *address;
-    char name[64];
+    mep_symbols_t symbols = {0};
 
     memcpy(&address, &function, sizeof address);
-    mep_symbol_name(name, sizeof name, address + 1);
-    CHECK_TEXT(name, "names_stay_text");
+    CHECK_TEXT(mep_symbols_find(&symbols, address + 2, false)->function, "names_stay_text");
+    mep_symbols_clear(&symbols);
 }
 
 static void save(const mep_report_t *report, const char *name)
@@ -290,14 +290,30 @@ static void a_large_job_fits_a_page(void)
             *MEP_ADD_ROW(rank->endpoints) = (mep_endpoint_row_t){i, .shm = 100, .threads = 1};
         }
 
+        *MEP_ADD_ROW(rank->places) = (mep_place_row_t){
+            .site = {"MPI_Allreduce", "solve", 20, rank->times,
+                     rank->rank == LATE ? MEP_NO_RANK : LATE, rank->times.wait_s, 20},
+            .id = "1",
+            .source = "<b>.c:7",
+            .before_s = rank->compute_s};
+        for (int i = 0; i < 16; i++)
+            *MEP_ADD_ROW(rank->timeline) =
+                (mep_slice_row_t){.wait_s = rank->times.wait_s * (i < 4 ? 0.19 : 0.02)};
+        *MEP_ADD_ROW(rank->threads) = (mep_thread_row_t){.times = rank->times};
+
         size_t bytes;
         void *block = mep_rank_pack(rank, &bytes);
         mep_rank_clear(rank);
         mep_rank_unpack(rank, block);
         free(block);
     }
-    CHECK_EQ(count_findings(&report), 1);
+    *MEP_ADD_ROW(report.ranks.of->calls) = (mep_call_row_t){.call = "MPI_Put"};
+    *MEP_ADD_ROW(report.ranks.of->passed) = (mep_passed_row_t){"<b>", 1, .mostly = "<b>"};
+    CHECK_EQ(count_findings(&report), 2);
     CHECK_EQ(report.findings.of->rank, LATE);
+    CHECK_CONTAINS(
+        report.findings.of[1].text,
+        "rank 2718 takes 500 ms before MPI_Allreduce in solve (<b>.c:7); the others take 385 ms");
     save(&report, "large.html");
     save(&report, "large.json");
     save(&report, "large.txt");

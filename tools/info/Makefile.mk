@@ -1,5 +1,5 @@
 bin_PROGRAMS += multiep-info
-multiep_info_LDADD = $(LDADD) $(JANSSON_LIBS)
+multiep_info_LDADD = $(LDADD) $(JANSSON_LIBS) $(LIBDW_LIBS)
 multiep_info_SOURCES = \
 	$(tools_common_sources) \
 	tools/info/check.c \
@@ -20,5 +20,7 @@ multiep_info_SOURCES = \
 	tools/info/printer.c \
 	tools/info/printer.h \
 	tools/info/report.c \
+	tools/info/report_lines.c \
+	tools/info/report_lines.h \
 	tools/info/report_read.c \
 	tools/info/report_read.h

@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "lib/report/schema.h"
+#include "tools/info/report_lines.h"
 
 #define CURE "give a report as MULTIEP_REPORT=NAME.json wrote it"
 
@@ -163,8 +164,10 @@ bool mep_report_read(mep_report_t *report, const char *path)
     bool good = root && has_known_format(root, path) &&
                 read_record(root, mep_report_fields, report, path) && has_sound_ranks(report, path);
     json_decref(root);
-    if (good)
+    if (good) {
+        mep_report_add_lines(report);
         mep_report_conclude(report);
+    }
     return good;
 }
 

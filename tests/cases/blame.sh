@@ -1,0 +1,147 @@
+# shellcheck shell=bash disable=SC2016,SC2034
+# The report's two answers: what there is to gain, and which code makes a rank late.
+
+use_report
+
+# expect_blame RANK CALL FUNCTION: it is the only code that is blamed.
+expect_blame() {
+    expect_report '[.findings[] | select(.kind == "late_code").text] | length == 1 and (.[0] |
+        test("^rank '"$1 takes [12][0-9.]* ms before $2 in $3"'( \\(.*\\))?; the others "))'
+}
+
+expect_no_blame() {
+    expect_report 'all(.findings[]; .kind | startswith("late") | not)'
+}
+
+# planted_job CALL FUNCTION JOB...: and its balanced twin.
+planted_job() {
+    carried_job BALANCED=1 "${@:3}"
+    expect_no_blame
+    carried_job "${@:3}"
+    expect_blame 1 "$1" "$2"
+}
+
+late_line_of() {
+    echo "$1:$(grep -n 'the late line' "$SRCDIR/tests/report/$1" | cut -d: -f1)"
+}
+
+test_planted_in_c() {
+    needs_multiep
+    planted_job MPI_Allreduce uneven_phase report/planted behind_a_wrapper
+    expect_report '.ranks[1].places[0] | .through == "total" and .calls == 10 and
+        .after == "MPI_Allreduce in even_phase" and (.callers | startswith("behind_a_wrapper"))'
+    # Half of the ranks idle for 19 ms of each 25.
+    expect_report '(.balance_bound - 0.38 | fabs) < 0.08 and .transport_bound < 0.15'
+    planted_job MPI_Waitall uneven_sweep report/planted in_an_exchange
+}
+
+test_planted_in_cxx() {
+    needs_multiep
+    needs_command "$MPICXX"
+    planted_job MPI_Allreduce solver::uneven_phase report/planted_classes
+}
+
+test_planted_in_fortran() {
+    needs_multiep
+    needs_command "$MPIFC"
+    planted_job MPI_Allreduce __phases_MOD_uneven_phase report/planted_fortran
+    expect_report '[.ranks[].sites[].function] | unique == ["__phases_MOD_mp_max"]'
+}
+
+test_planted_in_python() {
+    needs_multiep
+    needs_mpi4py
+    planted_job MPI_Allreduce uneven_phase "$PYTHON" "$SRCDIR/tests/report/planted.py"
+    expect_report "any(.ranks[1].places[]; .source == \"$(late_line_of planted.py)\" and .calls == 10)"
+}
+
+test_delay_is_followed_to_its_start() {
+    needs_multiep
+    carried_job -n 4 report/planted passed_along
+    expect_blame 3 MPI_Send first_stage
+}
+
+test_ranks_that_are_late_by_turns() {
+    needs_multiep
+    carried_job report/planted by_turns
+    expect_report '[.findings[] | select(.kind == "late_code") |
+        [.rank, (.text | capture(" in (?<name>[a-z_]+)").name)]] | sort ==
+        [[0, "other_phase"], [1, "uneven_phase"]]'
+}
+
+test_waits_for_the_host_are_charged() {
+    needs_multiep
+    job MULTIEP_MAP=off report/planted in_an_exchange
+    expect_blame 1 MPI_Waitall uneven_sweep
+    expect_report '.ranks[1].caused_wait_s > 0.15 and .passed_s > 0.95 * .mpi_s'
+}
+
+test_far_messages_are_charged_and_listed() {
+    needs_multiep
+    use_mock_nodes
+    carried_job -n 4 report/planted passed_along
+    expect_blame 3 MPI_Send first_stage
+    expect_report '.ranks[1] | (.peers[] | select(.rank == 2).wait_s > 0.12) and
+        (.calls[] | select(.call == "MPI_Recv") | .passed_calls == 10 and .passed_s > 0.12) and
+        (.passed[] | select(.why | test("spans nodes")) | .time_s > 0.12 and .mostly == "MPI_Recv")'
+}
+
+test_brief_waits_are_no_transfer() {
+    needs_multiep
+    carried_job report/planted brief_waits
+    expect_report '.ranks[0] | .wait_s > 2 * .transfer_s'
+}
+
+test_transfer_share_is_the_true_one() {
+    needs_multiep
+    carried_job -n 1 report/planted copying
+    expect_report "(.transfer_share - $(tail -n 1 out) | fabs) < 0.05 and .balance_bound == 0"
+}
+
+test_timeline_sets_start_up_apart() {
+    needs_multiep
+    carried_job report/planted only_at_first
+    expect_report '.ranks[0] | (.timeline | map(.wait_s)) as $waits | ($waits | length == 64) and
+        (($waits | add) - .wait_s | fabs) < 0.005 and ($waits[:24] | add) > 0.12 and
+        ($waits[48:] | add) == 0'
+}
+
+test_more_stacks_than_are_kept() {
+    needs_multiep
+    carried_job report/planted recursion
+    expect_report '.ranks[0].calls[] | select(.call == "MPI_Barrier") | .calls >= 3000'
+}
+
+test_one_sided_calls_are_listed() {
+    needs_multiep
+    carried_job report/planted one_sided
+    expect_report ".ranks[0].calls[] | select(.call == \"MPI_Put\") |
+        .calls == $(tail -n 1 out) and .passed_calls == .calls and .passed_s > 0"
+    expect_report 'any(.findings[]; .kind == "passed" and (.text | test("MPI_Win_allocate")))'
+    carried_job MULTIEP_REPORT= report/planted one_sided
+}
+
+test_independent_file_access_is_listed() {
+    needs_multiep
+    carried_job --passing session report/planted independent_writes
+    expect_report '.ranks[0].passed[] | select(.kind == "io") | .mostly == "MPI_File_write_at"'
+    expect_report 'any(.findings[]; .kind == "passed" and (.text | test("write_at_all")))'
+}
+
+test_lines_come_from_debug_files() {
+    needs_multiep
+    needs_host openmpi
+    needs_command objcopy
+    [[ $(grep -cE 'define HAVE_(JANSSON|LIBDW)' "$BUILDDIR/config.h") == 2 ]] ||
+        skip "this build lacks Jansson or libdw"
+    objcopy --only-keep-debug "$(program report/planted)" app.debug
+    objcopy --strip-debug --add-gnu-debuglink=app.debug "$(program report/planted)" app
+    carried_job ./app behind_a_wrapper
+    mv report.json saved.json
+    run "$BUILDDIR/multiep-info" report saved.json
+    expect_out "before MPI_Allreduce in uneven_phase \\($(late_line_of planted.c)\\)" 1
+    # The lines of another build would mislead.
+    cp "$(program report/waits)" app
+    run "$BUILDDIR/multiep-info" report saved.json
+    expect_out "before MPI_Allreduce in uneven_phase;" 1
+}
