@@ -7,7 +7,7 @@
 #define MEP_ABI_LIBRARY "libmultiep-mpich.so"
 #define MEP_ABI_LARGE_COUNTS 1
 #define MEP_ABI_EXCHANGES_MAY_BLOCK false
-#define MEP_ABI_PEEKS_AT_PERSISTENT false
+#define MEP_ABI_PEEKS_ARE_HARMLESS false
 #define MEP_ABI_ORDERS_CONSTRUCTORS false
 #define MEP_ABI_LAST_COMM MPI_COMM_WORLD
 #define MEP_ABI_GLOBALS(X)

@@ -12,8 +12,8 @@
 /* Exporting calls that Open MPI 4 and 5 lack would mislead programs that look for them. */
 #define MEP_ABI_LARGE_COUNTS (MPI_VERSION >= 4)
 
-/* MPI_Request_get_status leaves a persistent request as it was. */
-#define MEP_ABI_PEEKS_AT_PERSISTENT true
+/* MPI_Request_get_status leaves a persistent request as it was, and raises no error. */
+#define MEP_ABI_PEEKS_ARE_HARMLESS true
 
 #define MEP_ABI_GLOBALS(X)       \
     X(ompi_message_no_proc)      \

@@ -22,6 +22,7 @@
 
 /* A message, rather than a probe or a partition. Of the send, if the call has both halves. */
 #define DATA(number, datatype) .has_data = true, .count = (number), .type = (datatype)
+#define AND_RECEIVES(number, datatype) .receive_count = (number), .receive_type = (datatype)
 #define STATUS(pointer) .status = (pointer)
 #define REQUESTS(number, array) \
     .takes_requests = true, .request_count = (number), .requests = (array)
@@ -43,7 +44,7 @@
 #define TO_ROOT(rank) COLLECTIVE, .pattern = MEP_PATTERN_TO_ROOT, .root = (rank)
 #define FROM_ROOT(rank) COLLECTIVE, .pattern = MEP_PATTERN_FROM_ROOT, .root = (rank)
 
-/* No member leaves before all have entered. */
+/* No member leaves before all have entered; or a send ends only once it is matched. */
 #define SYNCHRONISES .synchronises = true
 
 #define MAKES_COMM(pointer) .made_comm = (pointer)

@@ -20,7 +20,8 @@ mep_coll_route_t mep_coll_route_slow(mep_comm_t *comm)
     if (binding.kind == MEP_BIND_THREAD) {
         const mep_router_t *router = mep_route_slow(comm);
 
-        return (mep_coll_route_t){MEP_ACQUIRE(&router->direct), router->setup.context};
+        return (mep_coll_route_t){mep_engine_endpoint(&mep_job.engine, router->setup.home),
+                                  router->setup.context};
     }
     /* This is no use of the binding. It changes only once all members are in MPI_Comm_set_info,
      * and by then each has finished the collectives before, or has started them on this endpoint.

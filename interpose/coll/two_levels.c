@@ -19,7 +19,7 @@ static bool has_leaders(mep_comm_t *comm, bool reduces)
         return leaders->exist;
 
     bool leads = mep_coll_group(comm)->node.me == 0, reserved = leads && mep_leaders_reserve();
-    int refusals = leads && !reserved;
+    int refusals = (leads && !reserved) || mep_leaders_are_forbidden();
     mep_exchange_reduce(&refusals, 1, MPI_INT, MPI_MAX, comm->handle);
     leaders->is_decided = true;
     leaders->exist = !refusals && HOST(Comm_split)(comm->handle, leads ? 0 : MPI_UNDEFINED,

@@ -3,6 +3,7 @@
 enum { MOST_PER_RANK = 8 };
 
 static _Atomic int reserved;
+static atomic_bool forbidden;
 
 bool mep_leaders_reserve(void)
 {
@@ -10,6 +11,16 @@ bool mep_leaders_reserve(void)
         return true;
     mep_leaders_unreserve();
     return false;
+}
+
+void mep_leaders_forbid(void)
+{
+    forbidden = true;
+}
+
+bool mep_leaders_are_forbidden(void)
+{
+    return forbidden;
 }
 
 void mep_leaders_unreserve(void)

@@ -16,6 +16,10 @@ typedef struct {
 bool mep_leaders_reserve(void);
 void mep_leaders_unreserve(void);
 
+/* From then on, no communicator of this rank gets new leaders. */
+void mep_leaders_forbid(void);
+bool mep_leaders_are_forbidden(void);
+
 void mep_leaders_free(mep_leaders_t *leaders);
 
 #endif

@@ -1,5 +1,6 @@
 #include "interpose/comm/shadow.h"
 
+#include "interpose/process/host_work.h"
 #include <stdlib.h>
 
 #include "interpose/comm/route.h"
@@ -93,6 +94,8 @@ int mep_shadows_set_errhandler(MPI_Comm handle, MPI_Errhandler handler)
 {
     const mep_comm_t *comm = mep_comm_find(handle);
 
+    if (handler != MPI_ERRORS_ARE_FATAL)
+        MEP_STORE_RELAXED(&mep_host_objects.any_error_handler, true);
     if (comm && comm->shadows)
         set_errhandlers(comm, handler);
     return MPI_SUCCESS;

@@ -349,6 +349,9 @@ static int adopt_pending(mep_comm_t *parent, MPI_Comm made, MPI_Request *request
 {
     int error = MPI_SUCCESS;
 
+    /* A hidden constructor could hang beside this one, and we do not see when this one ends. */
+    if (MEP_ABI_ORDERS_CONSTRUCTORS)
+        mep_leaders_forbid();
     mep_host_count_requests(1);
     if (!parent) {
         mep_comm_forget(made);
@@ -424,6 +427,9 @@ static int release(MPI_Comm *handle, bool disconnecting)
     if (mep_comm_is_carried(comm) && MEP_LOAD_RELAXED(&comm->use) == MEP_COMM_USED &&
         !has_fatal_handler(*handle))
         mep_comm_remember_nonfatal(comm->context);
+    /* Those of freed requests end only in a poll, and each keeps a communicator alive. */
+    if (mep_comm_is_mixed(comm) && MEP_LOAD_RELAXED(&mep_job.engine.has_proxies))
+        mep_job.engine.poll_proxies();
     /* The MPI library would wait for proxies that only we can end. */
     if (mep_comm_is_mixed(comm))
         (disconnecting ? wait_for_unowned : mep_comm_anchor)(comm);

@@ -16,8 +16,8 @@ typedef struct {
     bool cancelled; /* the MPI library has been asked to */
 } proxy_t;
 
-/* Each has one place in both arrays. The mutex is held in the MPI library's tests,
- * which do not call back into it. */
+/* Each has one place in both arrays. The mutex is held in the MPI library's tests, and so in the
+ * error handler that a truncated receive calls. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static proxy_t *proxies;
 static MPI_Request *handles;
@@ -89,7 +89,6 @@ static void cancel(const mep_request_t *request)
 
 static void add(proxy_t proxy, MPI_Request handle)
 {
-    mep_comm_hold(proxy.comm);
     mep_host_count_requests(1);
     pthread_mutex_lock(&mutex);
     if (count == capacity) {
@@ -112,6 +111,8 @@ static mep_request_t *send(mep_router_t *router, int dest, int tag, const mep_bu
     MPI_Request handle;
     int done;
 
+    /* Once the message has left, another thread may free the communicator. */
+    mep_comm_hold(proxy.comm);
     if (buffer->bytes && (buffer->layout || mode == MEP_SEND_COPIED))
         mep_buffer_read(buffer, 0, proxy.packed = mep_malloc(buffer->bytes), buffer->bytes);
     check((mode == MEP_SEND_SYNCHRONOUS ? HOST(Issend) : HOST(Isend))(
@@ -121,6 +122,7 @@ static mep_request_t *send(mep_router_t *router, int dest, int tag, const mep_bu
     mep_passed_count_send();
     check(HOST(Test)(&handle, &done, MPI_STATUS_IGNORE));
     if (done) {
+        mep_comm_release(proxy.comm);
         free(proxy.packed);
         return mep_request_sent();
     }
@@ -139,6 +141,7 @@ static void post(mep_router_t *router, mep_request_t *receive, bool holds)
     extent_t extent = describe(receive->buffer.bytes);
     MPI_Request handle;
 
+    mep_comm_hold(proxy.comm);
     if (receive->buffer.bytes && receive->buffer.layout)
         proxy.packed = mep_malloc(receive->buffer.bytes);
     check(HOST(Irecv)(proxy.packed ? proxy.packed : receive->buffer.base, extent.count, extent.type,
@@ -249,6 +252,9 @@ void mep_proxies_open(void)
 
 void mep_proxies_close(void)
 {
+    /* A freed receive may have data that is yet to be unpacked. */
+    for (size_t polls = 2 * (count / WINDOW + 1); count && polls; polls--)
+        poll_proxies();
     for (; count; count--) {
         if (proxies[count - 1].receives && !proxies[count - 1].cancelled)
             HOST(Cancel)(&handles[count - 1]);

@@ -91,9 +91,20 @@ MEP_INLINE mep_request_t *mep_transfer_receive(const mep_transfer_t *transfer)
             : mep_router_receive_fast(transfer->router, transfer->peer, transfer->tag,
                                       transfer->buffer.base, transfer->buffer.bytes);
 
-    return receive ? receive
-                   : mep_router_receive(transfer->router, transfer->peer, transfer->tag,
-                                        &transfer->buffer);
+    if (receive)
+        return receive;
+
+    /* Its tally is written after the match, when another thread may free the communicator. */
+    mep_comm_t *mixed = transfer->router->setup.is_mixed
+                            ? MEP_CONTAINER_OF(transfer->router, mep_comm_t, router)
+                            : NULL;
+    if (MEP_UNLIKELY(mixed))
+        mep_comm_hold(mixed);
+    receive =
+        mep_router_receive(transfer->router, transfer->peer, transfer->tag, &transfer->buffer);
+    if (MEP_UNLIKELY(mixed))
+        mep_comm_release(mixed);
+    return receive;
 }
 
 #endif

@@ -12,6 +12,7 @@
 typedef struct {
     _Atomic int windows, files;
     _Atomic int persistent_requests;
+    atomic_bool any_error_handler; /* that is not fatal has been set */
 } mep_host_objects_t;
 
 extern MEP_HIDDEN mep_host_objects_t mep_host_objects;

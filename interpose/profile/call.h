@@ -44,8 +44,8 @@ typedef struct {
     mep_coll_pattern_t pattern;
     int root;
     mep_call_peers_t peers;
-    MPI_Count count;
-    MPI_Datatype type;
+    MPI_Count count, receive_count;
+    MPI_Datatype type, receive_type;
     const MPI_Request *requests, *made_request;
     int request_count;
     MPI_Comm *comm_argument, *made_comm;

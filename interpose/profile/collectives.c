@@ -164,7 +164,10 @@ void mep_collectives_add(const mep_call_t *call, int error, mep_site_t *site, ui
 /* Each member does this when it frees the communicator, or else at the end of the job. */
 static void end_logs(mep_comm_t *comm)
 {
+    mep_comms_lock();
     mep_comm_profile_t *profile = atomic_exchange(&comm->profile, NULL);
+    mep_comms_unlock();
+
     logs_t *logs = profile ? MEP_ACQUIRE(&profile->logs) : NULL;
 
     for (int shadow = 0; logs && shadow < log_count(); shadow++)

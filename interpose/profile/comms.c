@@ -117,10 +117,19 @@ int mep_profile_sender(uint64_t context, int source)
     return sender->rank;
 }
 
+/* The MPI library cannot be asked under the lock, so this knows only ranks that have been named. */
 int mep_profile_sender_on(MPI_Comm handle, int source)
 {
+    int rank = MEP_NO_RANK;
+
     mep_comms_lock();
-    int rank = mep_profile_world_rank(mep_comm_find(handle), source);
+    const mep_comm_t *comm = mep_comm_find(handle);
+    const mep_comm_profile_t *profile = comm ? MEP_ACQUIRE(&comm->profile) : NULL;
+    if (profile && (unsigned)source < (unsigned)comm->peers)
+        rank = handle == MPI_COMM_WORLD ? source
+               : comm->world_ranks
+                   ? comm->world_ranks[source]
+                   : MEP_MAX(MEP_LOAD_RELAXED(&profile->world_ranks[source]) - 2, MEP_NO_RANK);
     mep_comms_unlock();
     return rank;
 }

@@ -35,7 +35,11 @@ mep_cause_t mep_host_cause_of(const mep_call_t *call, const mep_traffic_t *traff
     if (!call->peers.comm)
         return (mep_cause_t){.reason = mep_traffic_reason(call, traffic, true)};
 
-    mep_cause_t cause = {.is_known = true, .reason = traffic->send.reason, .bytes = traffic->bytes};
+    mep_cause_t cause = {.is_known = true,
+                         .reason = traffic->send.reason,
+                         .room = traffic->room,
+                         .sent = mep_call_sends(call) ? traffic->send.bytes : 0,
+                         .is_synchronous = call->synchronises};
     if (mep_call_receives(call)) {
         cause.kind = MEP_LATE_SENDER;
         cause.rank = traffic->sender;
@@ -55,23 +59,25 @@ void mep_host_cause_complete(mep_cause_t *cause, const MPI_Status *status)
 
     if (!cause->is_known || cause->kind != MEP_LATE_SENDER)
         return;
-    if (cause->bytes > SMALL_BYTES && HOST(Get_elements_x)(status, MPI_BYTE, &bytes) == MPI_SUCCESS)
-        cause->bytes = MEP_MIN(cause->bytes, (uint64_t)bytes);
+    if (cause->room > SMALL_BYTES && HOST(Get_elements_x)(status, MPI_BYTE, &bytes) == MPI_SUCCESS)
+        cause->room = MEP_MIN(cause->room, (uint64_t)bytes);
     if (cause->any_source_on)
         cause->rank = mep_profile_sender_on(cause->any_source_on, status->MPI_SOURCE);
 }
 
 mep_split_t mep_host_split(const mep_cause_t *cause, uint64_t time)
 {
-    uint64_t moving = MEP_MIN(time, LONGEST_CALL + cause->bytes * LONGEST_PER_BYTE);
+    uint64_t bytes = cause->sent + cause->room,
+             moving = MEP_MIN(time, LONGEST_CALL + bytes * LONGEST_PER_BYTE);
 
     if (!cause->is_known)
         return (mep_split_t){.unsplit = time};
     /* The MPI library sends a small one without waiting, and may take long to write it. */
-    if (cause->kind == MEP_LATE_RECEIVER && cause->bytes <= SMALL_BYTES && time < MEP_MS)
+    if (cause->kind == MEP_LATE_RECEIVER && !cause->is_synchronous && bytes <= SMALL_BYTES &&
+        time < MEP_MS)
         return (mep_split_t){0};
     return (mep_split_t){{{cause->kind, cause->rank, time - moving}},
-                         cause->bytes > SMALL_BYTES ? moving : 0};
+                         bytes > SMALL_BYTES ? moving : 0};
 }
 
 void mep_host_waits_note(const mep_call_t *call, const mep_traffic_t *traffic)
@@ -82,21 +88,23 @@ void mep_host_waits_note(const mep_call_t *call, const mep_traffic_t *traffic)
     note->cause.is_known &= call->has_data;
 }
 
-/* MPICH 5 loses the status of a persistent request that is peeked at. */
-static bool may_peek_at(const note_t *note)
+/* MPICH would raise the request's error twice, and MPICH 5 loses a persistent one's status. A note
+ * cannot tell that, since another thread may have made a new request with its handle. */
+static bool may_peek(void)
 {
-    return note->cause.is_known && (!note->is_persistent || MEP_ABI_PEEKS_AT_PERSISTENT) &&
-           !MEP_LOAD_RELAXED(&mep_host_objects.files);
+    return !MEP_LOAD_RELAXED(&mep_host_objects.files) &&
+           (MEP_ABI_PEEKS_ARE_HARMLESS ||
+            (!MEP_LOAD_RELAXED(&mep_host_objects.persistent_requests) &&
+             !MEP_LOAD_RELAXED(&mep_host_objects.any_error_handler)));
 }
 
 /* False if the request is still not complete. */
-static bool peek_until_complete(const note_t *note, mep_cause_t *cause, uint64_t began)
+static bool peek_until_complete(MPI_Request handle, mep_cause_t *cause, uint64_t began)
 {
     MPI_Status status;
     int done = 0, turns = 0;
 
-    for (; HOST(Request_get_status)(note->handle, &done, &status) == MPI_SUCCESS && !done;
-         turns++) {
+    for (; HOST(Request_get_status)(handle, &done, &status) == MPI_SUCCESS && !done; turns++) {
         if (mep_ticks_since(began) > LONGEST_PEEKING)
             return false;
         if (mep_job.tracking && !mep_job.engine.host_polls_us)
@@ -107,12 +115,19 @@ static bool peek_until_complete(const note_t *note, mep_cause_t *cause, uint64_t
     return done;
 }
 
-/* The call itself waits for these. That can be charged only if they all have one peer. */
+/* The call itself waits for these. That is charged to a rank only if they all have one peer. */
 static void leave_to_call(mep_host_wait_t *wait, mep_cause_t cause)
 {
-    wait->is_opaque |= !cause.is_known || (wait->rest.is_known && wait->rest.rank != cause.rank);
-    cause.bytes += wait->rest.bytes;
-    cause.kind = wait->rest.is_known ? MEP_MIN(wait->rest.kind, cause.kind) : cause.kind;
+    const mep_cause_t *rest = &wait->rest;
+
+    wait->is_opaque |= !cause.is_known;
+    if (rest->is_known) {
+        cause.rank = rest->rank == cause.rank ? cause.rank : MEP_NO_RANK;
+        cause.kind = MEP_MIN(rest->kind, cause.kind);
+        cause.is_synchronous |= rest->is_synchronous;
+        cause.sent += rest->sent;
+        cause.room += rest->room;
+    }
     wait->rest = cause;
 }
 
@@ -120,7 +135,8 @@ void mep_host_wait_begin(mep_host_wait_t *wait, const mep_call_t *call,
                          void (*charge)(void *owner, const mep_cause_t *cause, uint64_t time),
                          void *owner)
 {
-    bool peeks = call->id == MEP_CALL_Waitall;
+    bool ends_all = call->id == MEP_CALL_Waitall || call->id == MEP_CALL_Wait;
+    bool peeks = call->id == MEP_CALL_Waitall && may_peek();
     uint64_t began = 0, last = 0;
 
     wait->is_opaque = false;
@@ -132,28 +148,28 @@ void mep_host_wait_begin(mep_host_wait_t *wait, const mep_call_t *call,
         if (mep_handle_is_ours(handle) || handle == MPI_REQUEST_NULL)
             continue;
 
-        const note_t *note = place_of(handle);
+        note_t *note = place_of(handle);
         mep_cause_t cause =
             note->handle == handle ? note->cause : (mep_cause_t){.reason = MEP_PASSED_REQUEST};
-        if (!peeks && wait->count < MEP_HOST_CANDIDATES) {
+        if (ends_all && note->handle == handle && !note->is_persistent)
+            note->handle = 0;
+        if (!ends_all && wait->count < MEP_HOST_CANDIDATES) {
             wait->candidates[wait->count].index = i;
             wait->candidates[wait->count++].cause = cause;
         }
-        if (!peeks || note->handle != handle || !may_peek_at(note)) {
+        if (!peeks || !cause.is_known) {
             leave_to_call(wait, cause);
             continue;
         }
         if (!began)
             began = last = mep_ticks_now();
 
-        bool is_complete = peek_until_complete(note, &cause, began);
+        bool is_complete = peek_until_complete(handle, &cause, began);
         uint64_t now = mep_ticks_now();
         charge(owner, &cause, mep_ticks_between(last, now));
         last = now;
-        if (!is_complete) {
+        if (!is_complete)
             leave_to_call(wait, cause);
-            peeks = false;
-        }
     }
 }
 

@@ -16,7 +16,8 @@ typedef struct {
 
     /* For a message of the MPI library's. */
     int reason;
-    uint64_t bytes;         /* at most */
+    bool is_synchronous;
+    uint64_t sent, room;    /* bytes */
     MPI_Comm any_source_on; /* or 0 */
 } mep_cause_t;
 

@@ -186,7 +186,7 @@ void mep_observe_begin(mep_call_record_t *record, const mep_call_t *call)
     start_timing(record);
     if (MEP_UNLIKELY(call->pattern))
         record->entry = mep_ticks_to_clock(&record->counters->anchor, record->started);
-    if (call->effect == MEP_BLOCKS && call->requests && record->site)
+    if (call->effect == MEP_BLOCKS && !call->is_local && call->requests && record->site)
         mep_waits_look_at_requests(record);
     if (MEP_UNLIKELY(call->freed_comm))
         mep_collectives_forget(*call->freed_comm);

@@ -42,15 +42,15 @@ mep_profile_names_t mep_traffic_names(void)
     return names;
 }
 
-MEP_INLINE uint64_t bytes_of(const mep_call_t *call)
+MEP_INLINE uint64_t bytes_of(MPI_Count count, MPI_Datatype handle)
 {
-    const mep_type_t *type = mep_type_find(call->type);
+    const mep_type_t *type = mep_type_find(handle);
     MPI_Count size = type ? (MPI_Count)type->plain_bytes : 0;
 
     /* The error for a null type must be the call's own, on the call's communicator. */
-    if (!size && call->count > 0 && call->type && call->type != MPI_DATATYPE_NULL)
-        HOST(Type_size_x)(call->type, &size);
-    return (uint64_t)call->count * (uint64_t)size;
+    if (!size && count > 0 && handle && handle != MPI_DATATYPE_NULL)
+        HOST(Type_size_x)(handle, &size);
+    return (uint64_t)count * (uint64_t)size;
 }
 
 void mep_traffic_prepare(mep_traffic_t *traffic, const mep_call_t *call)
@@ -65,13 +65,12 @@ void mep_traffic_prepare(mep_traffic_t *traffic, const mep_call_t *call)
     traffic->send_endpoint = traffic->receive_endpoint = -1;
     if (mep_call_receives(call))
         traffic->sender = mep_profile_world_rank(comm, peers->source);
-    traffic->bytes =
-        call->has_data && (mep_call_sends(call) ||
-                           (mep_call_receives(call) && traffic->send.reason < MEP_COMM_CARRIED))
-            ? bytes_of(call)
-            : 0;
+    traffic->room = 0;
+    if (mep_call_receives(call) && traffic->send.reason < MEP_COMM_CARRIED)
+        traffic->room = call->receive_type ? bytes_of(call->receive_count, call->receive_type)
+                                           : bytes_of(call->count, call->type);
     if (mep_call_sends(call)) {
-        traffic->send.bytes = traffic->bytes;
+        traffic->send.bytes = bytes_of(call->count, call->type);
         traffic->send.receiver = mep_profile_world_rank(comm, peers->dest);
         if (carried && peers->dest < comm->size && !mep_route_goes_by_host(comm, peers->dest))
             traffic->send_endpoint = mep_route_peek(comm, peers->dest, peers->send_tag, true);

@@ -26,7 +26,7 @@ typedef struct {
     mep_passed_send_t send;              /* its reason is why the MPI library would get the call */
     int send_endpoint, receive_endpoint; /* indexes, or -1 */
     int sender;                          /* in the job, or MEP_NO_RANK */
-    uint64_t bytes;                      /* that it sends, or else has room for */
+    uint64_t room;                       /* for a receive that the MPI library may get, in bytes */
     uint64_t context;                    /* of a carried receive or probe */
 } mep_traffic_t;
 

@@ -102,7 +102,7 @@ static mep_cause_t cause_of(const mep_call_record_t *record, const mep_request_t
     } else if (state == MEP_REQUEST_POSTED || state == MEP_REQUEST_IN_HOST) {
         cause.kind = request->flags & MEP_REQUEST_SENDS ? MEP_LATE_RECEIVER : MEP_LATE_SENDER;
         cause.rank = mep_profile_sender(request->envelope.context, request->envelope.source);
-        cause.bytes = request->buffer.bytes;
+        cause.room = request->buffer.bytes;
     } else {
         cause.is_known = false;
     }

@@ -11,6 +11,7 @@ typedef struct {
     mep_list_t link;
     int member;
     mep_rule_t rule;
+    bool is_too_late; /* the router was there, and is gone */
 } early_rule_t;
 
 static mep_envelope_t key_of(uint64_t context, int kind)
@@ -119,19 +120,22 @@ static early_rule_t *find_early_rule(mep_spreader_t *spreader, uint64_t context,
     return link ? MEP_CONTAINER_OF(link, early_rule_t, link) : NULL;
 }
 
-static void keep_early_rule(mep_spreader_t *spreader, uint64_t context, int member, mep_rule_t rule)
+/* NULL for a communicator that is known to be freed. */
+static early_rule_t *keep_early_rule(mep_spreader_t *spreader, uint64_t context, int member,
+                                     mep_rule_t rule)
 {
     for (size_t i = 0; i < MEP_MIN(spreader->freed_count, MEP_FREED_CONTEXTS_KEPT); i++)
         if (spreader->freed[i] == context)
-            return;
+            return NULL;
 
     early_rule_t *early = find_early_rule(spreader, context, member);
     if (!early) {
-        early = mep_malloc(sizeof *early);
+        early = mep_calloc(1, sizeof *early);
         mep_index_add(&spreader->registry, key_of(context, EARLY_RULE), &early->link);
     }
     early->member = member;
     early->rule = rule;
+    return early;
 }
 
 /* Gives them to `router`, unless that is NULL. */
@@ -170,8 +174,11 @@ bool mep_registry_leave_host(mep_spreader_t *spreader, uint64_t context, int mem
     pthread_mutex_lock(&spreader->registry_mutex);
     mep_router_t *router = find(spreader, context);
     early_rule_t *early = find_early_rule(spreader, context, member);
-    bool agrees = router ? mep_tally_close(router, member, received) : early && !received;
+    bool agrees = router ? mep_tally_close(router, member, received)
+                         : early && !early->is_too_late && !received;
 
+    if (!router && !early && (early = keep_early_rule(spreader, context, member, MEP_RULE_HOST)))
+        early->is_too_late = true;
     if (agrees && router)
         store_outgoing(router, member, MEP_RULE_HOME);
     else if (agrees)

@@ -74,6 +74,11 @@ test_waits_for_the_host_are_charged() {
     job MULTIEP_MAP=off report/planted in_an_exchange
     expect_blame 1 MPI_Waitall uneven_sweep
     expect_report '.ranks[1].caused_wait_s > 0.15 and .passed_s > 0.95 * .mpi_s'
+    job -n 4 MULTIEP_MAP=off report/planted long_wait_among_others
+    expect_report '.ranks[1].caused_wait_s > 0.3 and .ranks[2].caused_wait_s < 0.1'
+    job MULTIEP_MAP=off report/planted brief_synchronous_sends lopsided_exchange
+    expect_report '.ranks[0].calls[] | select(.call == "MPI_Ssend") | .wait_s > 0.8 * .mpi_s'
+    expect_report '.ranks[0].calls[] | select(.call == "MPI_Sendrecv") | .unsplit_s > .wait_s'
 }
 
 test_far_messages_are_charged_and_listed() {

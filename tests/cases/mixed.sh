@@ -41,6 +41,12 @@ test_random_programs() {
     RANDOM_ONCE=1 NODE_RUN=2 random_programs auto 3 30100 40 MULTIEP_CHURN=8
 }
 
+# MPICH has room for about 2,000.
+long_freed_sends_let_go_of_communicators() {
+    use_mock_nodes
+    carried_job -t 600 mpi/mixed small_collectives freed_sends_let_go_of_communicators
+}
+
 long_point_to_point_across_two_hosts() {
     use_mixed_hosts
     for JOB_RANKS in 4 6; do

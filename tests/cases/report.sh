@@ -291,6 +291,7 @@ test_saved_reports_are_shown_and_compared() {
     jq '.format = 2' late.json >bad.json && refuses 'has format 2'
     jq '.ranks[0].wait_s = "1"' late.json >bad.json && refuses '"wait_s" is not a number'
     jq '.ranks[0].peers[0].rank = 9' late.json >bad.json && refuses '"size" 2'
+    jq '.ranks[0].places |= [.[range(257) * 0]]' late.json >bad.json && refuses '256 "places"'
     jq '.later = [range(1000000) | {}]' late.json >big.json
     try prlimit --as=$((64 << 20)) "$BUILDDIR/multiep-info" report big.json
     expect_status 1

@@ -346,6 +346,47 @@ static void truncation_is_raised_once(void)
     MPI_Comm_free(&comm);
 }
 
+/* Such a send goes through the MPI library, and nothing here waits for it in multiep. */
+static void freed_sends_let_go_of_communicators(void)
+{
+    for (int round = 0; round < 2200; round++) {
+        MPI_Comm comm = begin();
+        MPI_Request request;
+
+        if (receives)
+            MPI_Irecv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, comm, &request);
+        MPI_Barrier(comm);
+        if (receives) {
+            MPI_Wait(&request, MPI_STATUS_IGNORE);
+        } else if (is_paired) {
+            MPI_Issend(NULL, 0, MPI_INT, near, 0, comm, &request);
+            MPI_Request_free(&request);
+        }
+        MPI_Barrier(comm);
+        MPI_Comm_free(&comm);
+    }
+}
+
+/* The first reduction would make a hidden communicator, while ranks differ on the duplicate. */
+static void collectives_beside_a_pending_duplicate(void)
+{
+    for (int order = 0; order < 2; order++) {
+        MPI_Comm comm = begin(), parent = order ? WORLD : comm, made;
+        MPI_Request request;
+        bool starts_first = !order || rank % 2;
+
+        if (starts_first)
+            MPI_Comm_idup(parent, &made, &request);
+        run_collectives(comm, 10);
+        if (!starts_first)
+            MPI_Comm_idup(parent, &made, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        check_ring(made, order);
+        MPI_Comm_free(&made);
+        MPI_Comm_free(&comm);
+    }
+}
+
 static void threads_send_far(void)
 {
     MPI_Comm comm = getenv("CHECK_DUPLICATE") ? MPI_COMM_NULL : WORLD;
@@ -366,4 +407,6 @@ CHECK_MAIN(MPI_THREAD_SINGLE, NAMED(wildcard_matches_while_its_rank_blocks),
            NAMED(persistent_requests_outlive_their_communicator),
            NAMED(many_receives_end_in_any_order), NAMED(more_communicators_than_get_leaders),
            NAMED(truncation_is_raised_once), NAMED(disconnect_waits_for_freed_sends),
-           ONLY_BY_NAME(small_collectives), ONLY_BY_NAME(threads_send_far))
+           NAMED(collectives_beside_a_pending_duplicate),
+           ONLY_BY_NAME(freed_sends_let_go_of_communicators), ONLY_BY_NAME(small_collectives),
+           ONLY_BY_NAME(threads_send_far))

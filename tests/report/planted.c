@@ -89,6 +89,41 @@ static void by_turns(void)
     }
 }
 
+/* The late message comes first in the array, and after the time for which requests are watched. */
+static void long_wait_among_others(void)
+{
+    MPI_Request requests[2];
+
+    sleep_ms(rank == 1 ? 400 : 0);
+    for (int i = 0; rank == 0 && i < 2; i++)
+        MPI_Irecv(NULL, 0, MPI_INT, i + 1, 0, WORLD, &requests[i]);
+    if (rank == 0)
+        wait_for_halos(requests);
+    else if (rank <= 2)
+        MPI_Send(NULL, 0, MPI_INT, 0, 0, WORLD);
+}
+
+static void brief_synchronous_sends(void)
+{
+    for (int step = 0; step < 300; step++) {
+        if (rank == 0) {
+            MPI_Ssend(NULL, 0, MPI_INT, 1, 0, WORLD);
+        } else {
+            nanosleep(&(struct timespec){0, 300000}, NULL);
+            MPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        }
+    }
+}
+
+static void lopsided_exchange(void)
+{
+    static char out[32 << 20], in[sizeof out];
+
+    for (int step = 0; step < 3; step++)
+        MPI_Sendrecv(out, rank ? LENGTH(out) : 1, MPI_CHAR, rank ^ 1, 0, in, rank ? 1 : LENGTH(in),
+                     MPI_CHAR, rank ^ 1, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
 static void only_at_first(void)
 {
     sleep_ms(rank == 1 ? 200 : 0);
@@ -183,6 +218,7 @@ static void independent_writes(void)
 }
 
 CHECK_MAIN(MPI_THREAD_SINGLE, ONLY_BY_NAME(behind_a_wrapper), ONLY_BY_NAME(in_an_exchange),
-           ONLY_BY_NAME(passed_along), ONLY_BY_NAME(by_turns), ONLY_BY_NAME(only_at_first),
-           ONLY_BY_NAME(brief_waits), ONLY_BY_NAME(copying), ONLY_BY_NAME(recursion),
-           ONLY_BY_NAME(one_sided), ONLY_BY_NAME(independent_writes))
+           ONLY_BY_NAME(passed_along), ONLY_BY_NAME(by_turns), ONLY_BY_NAME(long_wait_among_others),
+           ONLY_BY_NAME(brief_synchronous_sends), ONLY_BY_NAME(lopsided_exchange),
+           ONLY_BY_NAME(only_at_first), ONLY_BY_NAME(brief_waits), ONLY_BY_NAME(copying),
+           ONLY_BY_NAME(recursion), ONLY_BY_NAME(one_sided), ONLY_BY_NAME(independent_writes))

@@ -4,6 +4,7 @@
 
 #ifdef HAVE_LIBDW
 
+#include <dlfcn.h>
 #include <elfutils/libdwfl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -76,6 +77,8 @@ void mep_report_add_lines(mep_report_t *report)
 {
     objects_t objects = {0};
 
+    /* For its demangler. */
+    dlopen("libstdc++.so.6", RTLD_LAZY);
     MEP_FOR_ROWS (rank, report->ranks)
         MEP_FOR_ROWS (place, rank->places)
             if (*place->file && !*place->source)

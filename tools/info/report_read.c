@@ -155,6 +155,20 @@ static bool has_sound_ranks(mep_report_t *report, const char *path)
     return sound;
 }
 
+/* Each is compared with all the others. */
+static bool has_few_places(const mep_report_t *report, const char *path)
+{
+    enum { MOST_PLACES = 256 };
+
+    MEP_FOR_ROWS (rank, report->ranks) {
+        if (rank->places.count > MOST_PLACES) {
+            mep_log_error("%s: a rank has more than %d \"places\"; " CURE, path, MOST_PLACES);
+            return false;
+        }
+    }
+    return true;
+}
+
 bool mep_report_read(mep_report_t *report, const char *path)
 {
     json_t *root = load(path);
@@ -162,7 +176,8 @@ bool mep_report_read(mep_report_t *report, const char *path)
     *report = (mep_report_t){0};
 
     bool good = root && has_known_format(root, path) &&
-                read_record(root, mep_report_fields, report, path) && has_sound_ranks(report, path);
+                read_record(root, mep_report_fields, report, path) &&
+                has_sound_ranks(report, path) && has_few_places(report, path);
     json_decref(root);
     if (good) {
         mep_report_add_lines(report);
