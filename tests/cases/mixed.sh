@@ -8,6 +8,12 @@ test_wildcards_and_the_way_back() {
     carried_job -n 6 CHECK_LEVEL=3 mpi/mixed order_holds_through_the_change shared_memory_comes_back
 }
 
+# On real nodes Open MPI 5 hangs in this by itself.
+test_collectives_beside_a_pending_duplicate() {
+    use_mock_nodes
+    carried_job mpi/mixed collectives_beside_a_pending_duplicate
+}
+
 once_wildcards_across_two_hosts() {
     use_mixed_hosts
     carried_job -n 6 MULTIEP_TRANSPORT=auto mpi/mixed

@@ -247,6 +247,9 @@ static void special_values_agree(void)
     const MPI_Op ops[] = {MPI_SUM, MPI_PROD, MPI_MIN, MPI_MAX};
     uint64_t bits[COUNT], result[COUNT], first[COUNT];
 
+    /* There the last step is the MPI library's, and Intel MPI's ranks do differ. */
+    if (getenv("CHECK_MIXED"))
+        return;
     for (int i = 0; i < COUNT; i++) {
         bits[i] = (uint64_t)(rank >> i % 2 & 1) << 63;
         if (i % 3 == 0 || (i % 3 == 1 && rank % 2))
