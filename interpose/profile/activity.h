@@ -84,7 +84,7 @@ MEP_INLINE void mep_activity_enter(mep_activity_t *self, const mep_call_t *call)
     if (call->request_count)
         self->requests = call->requests;
     else
-        self->peers = call->peers;
+        mep_call_copy_peers(&self->peers, call);
     MEP_RELEASE(&self->call, call->id);
 }
 
@@ -105,7 +105,7 @@ MEP_INLINE MPI_Request *mep_activity_pass(mep_activity_t *self, const mep_call_t
 
     mep_host_request_t *note = &self->host_requests[self->host_request_count++ % MEP_HOST_REQUESTS];
     note->call = call->id;
-    note->peers = call->peers;
+    mep_call_copy_peers(&note->peers, call);
     return &note->handle;
 }
 

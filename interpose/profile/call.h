@@ -54,6 +54,18 @@ typedef struct {
     const MPI_Status *status;
 } mep_call_t;
 
+/* A copy of the whole would make gcc build the call's description in memory, in every wrapper. */
+MEP_INLINE void mep_call_copy_peers(mep_call_peers_t *to, const mep_call_t *call)
+{
+    to->comm = call->peers.comm;
+    to->sends = call->peers.sends;
+    to->receives = call->peers.receives;
+    to->dest = call->peers.dest;
+    to->send_tag = call->peers.send_tag;
+    to->source = call->peers.source;
+    to->tag = call->peers.tag;
+}
+
 /* Whether it has a message for a rank, rather than for MPI_PROC_NULL. */
 MEP_INLINE bool mep_call_sends(const mep_call_t *call)
 {

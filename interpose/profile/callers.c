@@ -121,11 +121,20 @@ mep_stack_t mep_caller_stack(const void *caller)
     return stack.count ? stack : (mep_stack_t){1, .frames = {caller}};
 }
 
+static int is_mpi4py_and_has(struct dl_phdr_info *object, size_t size, void *address)
+{
+    (void)size;
+    for (int i = 0; i < object->dlpi_phnum && strstr(object->dlpi_name, "/mpi4py/"); i++)
+        if ((uintptr_t)address - object->dlpi_addr - object->dlpi_phdr[i].p_vaddr <
+            object->dlpi_phdr[i].p_memsz)
+            return true;
+    return false;
+}
+
+/* dladdr() would search all of a large library's symbols. */
 bool mep_caller_is_mpi4py(const void *caller)
 {
-    Dl_info info;
-
-    return dladdr(caller, &info) && strstr(info.dli_fname, "/mpi4py/");
+    return dl_iterate_phdr(is_mpi4py_and_has, (void *)caller);
 }
 
 bool mep_caller_is_inside(const void *caller, const void *outer)

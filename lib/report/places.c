@@ -13,7 +13,7 @@
 enum { MAX_SITES = 16, PLACES_PER_JOB = 1 << 16, MIN_PLACES = 8, MAX_PLACES = 48 };
 
 /* Finding a name may mean reading the program's file, so only costly sites get one. */
-enum { NAMED_PER_THREAD = 192 };
+enum { NAMED_PER_THREAD = 64 };
 
 typedef struct {
     mep_site_t *site;
