@@ -1,5 +1,6 @@
-/* Like comms.c, between the first two of three ranks, which share a node: on a communicator of their
- * own, and on MPI_COMM_WORLD, which is mixed. Only the calls that start messages are counted. */
+/* Like comms.c, between the first two of three ranks, which share a node: on a communicator of
+ * their own, and on MPI_COMM_WORLD, which is mixed. Only the calls that start messages are counted.
+ */
 #include <stdatomic.h>
 
 #include "tests/mpi/check.h"
