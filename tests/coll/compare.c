@@ -116,6 +116,16 @@ static size_t random_size(dice_t *dice)
     return (size_t)dice_below(dice, power + 8);
 }
 
+/* Open MPI 4.1 can hang when two threads make communicators at once. */
+static bool may_make_topologies(void)
+{
+#ifdef OPEN_MPI
+    return omp_get_thread_num() == 0;
+#else
+    return true;
+#endif
+}
+
 static uint64_t run_trial(const comms_t *comms, const comms_t *own, int ranks, uint64_t seed)
 {
     trial_t trial = {.seed = seed, .shared = {.seed = seed}};
@@ -139,22 +149,13 @@ static uint64_t run_trial(const comms_t *comms, const comms_t *own, int ranks, u
     trial.own = dice_for(dice, trial.rank);
     if (dice_one_in(dice, 20))
         MPI_Barrier(trial.comm);
-    if (trial.is_native && dice_one_in(dice, 7))
+    if (trial.is_native && dice_one_in(dice, 7) && may_make_topologies())
         try_neighbours(&trial);
     else if (trial.is_native && dice_one_in(dice, 2))
         try_move(&trial);
     else
         try_reduction(&trial);
     return trial.digest;
-}
-
-/* Open MPI 4.1 can crash if two threads make its first topology at once. */
-static void make_first_topology(int ranks)
-{
-    MPI_Comm line;
-
-    MPI_Cart_create(MPI_COMM_WORLD, 1, &ranks, (int[]){false}, false, &line);
-    MPI_Comm_free(&line);
 }
 
 static int argument(int argc, char **argv, int index, int otherwise)
@@ -181,7 +182,6 @@ int main(int argc, char **argv)
     for (int thread = 0; thread < threads; thread++)
         make_comms(&comms[thread], rank, ranks);
     make_comms(&shared, rank, ranks);
-    make_first_topology(ranks);
 #pragma omp parallel num_threads(threads) reduction(+ : digest)
     for (int i = omp_get_thread_num(); i < count; i += threads)
         digest += run_trial(argc > 4 ? &shared : &comms[omp_get_thread_num()],
