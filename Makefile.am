@@ -26,7 +26,13 @@ interpose_cflags = $(libmep_a_CFLAGS)
 # They cannot be unloaded, since the MPI library's symbols point into them.
 interpose_ldflags = -shared -Wl,-z,defs,-z,nodelete -Wl,--version-script=$(srcdir)/interpose/exports.map
 preloadexecdir = $(libdir)
-preloadexec_PROGRAMS =
+preloadexec_PROGRAMS = libmultiep-abi.so
+
+libmultiep_abi_so_SOURCES = $(interpose_sources)
+libmultiep_abi_so_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/interpose/abi/standard
+libmultiep_abi_so_CFLAGS = $(interpose_cflags)
+libmultiep_abi_so_LDFLAGS = $(interpose_ldflags) -Wl,-soname,libmultiep-abi.so
+EXTRA_libmultiep_abi_so_DEPENDENCIES = interpose/exports.map
 
 if HAVE_OPENMPI
 preloadexec_PROGRAMS += libmultiep-openmpi.so

@@ -58,6 +58,7 @@ multiep $PACKAGE_VERSION will be installed in $prefix
 
   libmultiep-openmpi.so  ${MPICC_OPENMPI:-no: no Open MPI was found (--with-openmpi)}
   libmultiep-mpich.so    ${MPICC_MPICH:-no: no MPI with the ABI of MPICH was found (--with-mpich)}
+  libmultiep-abi.so      yes: for the standard ABI of MPI 5
   hwloc                  ${mep_found_HWLOC:-no: ranks and threads are not pinned (--with-hwloc)}
   libfabric              ${mep_found_LIBFABRIC:-no: MPI carries what crosses nodes (--with-libfabric)}
   Jansson                ${mep_found_JANSSON:-no: multiep-info cannot read saved reports (--with-jansson)}

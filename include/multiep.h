@@ -1,7 +1,7 @@
 /* multiep's public interface, for C and C++. Fortran has it in multiep.f90.
  *
- * Link with `pkg-config --libs multiep-openmpi` or `multiep-mpich`. A program that calls none of
- * these needs no change and no linking: start it with the multiep launcher.
+ * Link with `pkg-config --libs multiep-openmpi`, `multiep-mpich` or `multiep-abi`. A program that
+ * calls none of these needs no change and no linking: start it with the multiep launcher.
  *
  * A function that returns int gives MPI_SUCCESS or an MPI error code. Like an MPI call, it may be
  * used between MPI_Init and MPI_Finalize, and invokes the communicator's error handler on failure.

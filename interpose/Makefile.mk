@@ -3,11 +3,15 @@ interpose_sources += \
 	interpose/abi/calls.def \
 	interpose/abi/host.c \
 	interpose/abi/host.h \
-	interpose/abi/mpich.c \
 	interpose/abi/mpich.h \
 	interpose/abi/openmpi.c \
 	interpose/abi/openmpi.h \
+	interpose/abi/pointers.c \
+	interpose/abi/pointers.h \
 	interpose/abi/sized.def \
+	interpose/abi/standard.c \
+	interpose/abi/standard.h \
+	interpose/abi/standard/mpi.h \
 	interpose/api/api.c \
 	interpose/api/api.h \
 	interpose/api/fortran.c \

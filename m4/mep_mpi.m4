@@ -39,15 +39,16 @@ mep_sibling() {
     done
 }
 
-AS_CASE([$with_mpi], [''|yes], [], [no], [AC_MSG_ERROR([multiep cannot be built without an MPI])], [
+AS_CASE([$with_mpi], [''|yes], [], [no], [: "${with_openmpi=no}" "${with_mpich=no}"], [
     mep_probe_mpi "$with_mpi" || _MEP_MPI_ERROR([mpi], [$with_mpi], [Open MPI or MPICH])
     AS_IF([test "$mep_abi" = openmpi], [with_openmpi=$mep_mpicc], [with_mpich=$mep_mpicc])
     : "${with_openmpi=no}" "${with_mpich=no}"])
 
 _MEP_FIND_MPI([openmpi], [OPENMPI], [Open MPI])
 _MEP_FIND_MPI([mpich], [MPICH], [MPICH])
-AS_IF([test -z "$MPICC_OPENMPI$MPICC_MPICH"], [AC_MSG_ERROR(
-    [no MPI was found: put its mpicc on the PATH, or give --with-mpi=DIR])])
+AS_IF([test -z "$MPICC_OPENMPI$MPICC_MPICH" && test "$with_openmpi,$with_mpich" != no,no],
+    [AC_MSG_ERROR([no MPI was found: put its mpicc on the PATH, or give --with-mpi=DIR.
+To build only for the standard ABI of MPI 5, give --without-mpi.])])
 ])
 
 # _MEP_MPI_ERROR(option, value, ABI in words)

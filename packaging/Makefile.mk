@@ -11,7 +11,7 @@ EXTRA_DIST += \
 	packaging/settings-to-man.awk
 
 pkgconfigdir = $(libdir)/pkgconfig
-pkgconfig_DATA =
+pkgconfig_DATA = packaging/multiep-abi.pc
 if HAVE_OPENMPI
 pkgconfig_DATA += packaging/multiep-openmpi.pc
 endif
@@ -33,11 +33,9 @@ fill_in = $(MKDIR_P) packaging && $(SED) -e 's|@VERSION[@]|$(VERSION)|' \
 	-e 's|@LIB_TO_BIN[@]|$(LIB_TO_BIN)|' -e 's|@LIB_TO_MAN[@]|$(LIB_TO_MAN)|' \
 	-e 's|@LIB_TO_INCLUDE[@]|$(LIB_TO_INCLUDE)|'
 
-packaging/multiep-openmpi.pc: packaging/multiep.pc.in Makefile
-	$(AM_V_GEN)$(fill_in) -e 's|@ABI[@]|openmpi|' $(srcdir)/packaging/multiep.pc.in >$@
-
-packaging/multiep-mpich.pc: packaging/multiep.pc.in Makefile
-	$(AM_V_GEN)$(fill_in) -e 's|@ABI[@]|mpich|' $(srcdir)/packaging/multiep.pc.in >$@
+$(pkgconfig_DATA): packaging/multiep.pc.in Makefile
+	$(AM_V_GEN)name=$(@F:.pc=) && \
+	    $(fill_in) -e "s|@NAME[@]|$$name|" $(srcdir)/packaging/multiep.pc.in >$@
 
 $(cmake_DATA): packaging/multiep-config.cmake.in packaging/multiep-config-version.cmake.in Makefile
 	$(AM_V_GEN)$(fill_in) $(srcdir)/$@.in >$@

@@ -8,6 +8,11 @@
 #include "lib/base/settings.h"
 #include "lib/hostmpi/identify.h"
 
+/* The compiler compares these with those that mpi.h has. */
+#define MEP_USE(name, parameters) int PMPI_##name parameters;
+#define MEP_ROW(...)
+#include "interpose/abi/calls.def"
+
 mep_host_t mep_host;
 
 /* A handle for dlsym: RTLD_NEXT, or that of the library. */
@@ -50,8 +55,7 @@ void mep_host_remember(const mep_loaded_t *library)
 #define REMEMBER(name, ...) \
     set_function(&mep_host.name, mep_loaded_address(library, "PMPI_" #name));
     MEP_ABI_CONVERSIONS(REMEMBER)
-#define MEP_USE(name)
-#define MEP_USE_NEW(name, parameters)
+#define MEP_USE(name, parameters)
 #define MEP_ROW REMEMBER
 #include "interpose/abi/calls.def"
 }
@@ -123,17 +127,20 @@ void *mep_host_symbol(const char *name)
 
 static void check_abi(void)
 {
-    const char *file = file_of(mep_host_symbol(ANY_MPI_SYMBOL));
-    mep_abi_t abi = mep_abi_of_handle(scope);
+    const void *symbol = mep_host_symbol(ANY_MPI_SYMBOL);
+    const char *file = file_of(symbol);
+    mep_loaded_t library;
+    mep_abi_t abi = mep_loaded_at(&library, symbol) ? mep_abi_of_loaded(&library) : MEP_ABI_NONE;
 
     if (!abi)
-        mep_fatal("%s has neither Open MPI's ABI nor MPICH's; run this program without multiep",
+        mep_fatal("%s has none of the ABIs of Open MPI, MPICH and MPI 5; run this program without "
+                  "multiep",
                   file);
 
     if (abi != MEP_ABI)
-        mep_fatal("%s is for %s, but this program uses %s; use libmultiep-%s.so, or let the "
-                  "multiep launcher choose",
-                  MEP_ABI_LIBRARY, MEP_ABI_NAME, file, mep_abi_name(abi));
+        mep_fatal("%s is for %s, but this program uses %s; use libmultiep-%s.so, or give the "
+                  "multiep launcher --mpi=%s",
+                  MEP_ABI_LIBRARY, MEP_ABI_NAME, file, mep_abi_name(abi), mep_abi_name(abi));
 }
 
 void *mep_host_variable(const char *name)
@@ -157,8 +164,8 @@ static void find_once(void)
     if (!mep_host.name) \
         set_function(&mep_host.name, mep_host_symbol("PMPI_" #name));
     MEP_ABI_CONVERSIONS(FIND)
-#define MEP_USE(name) FIND(name, )
-#define MEP_USE_NEW FIND
+    MEP_ABI_HOST_CONVERSIONS(FIND)
+#define MEP_USE FIND
 #define MEP_ROW FIND
 #include "interpose/abi/calls.def"
     MEP_RELEASE(&mep_host.found, true);

@@ -23,16 +23,24 @@ typedef struct {
 #define MEP_GLOBAL(name) void *name;
     MEP_ABI_GLOBALS(MEP_GLOBAL)
 #undef MEP_GLOBAL
-#define MEP_USE(name) __typeof__(PMPI_##name) *name;
-#define MEP_CONVERSION(name, handler, from, to) MEP_USE(name)
+#define MEP_CONVERSION(name, handler, from, to) to (*name)(from);
     MEP_ABI_CONVERSIONS(MEP_CONVERSION)
+    MEP_ABI_HOST_CONVERSIONS(MEP_CONVERSION)
 #undef MEP_CONVERSION
-#define MEP_USE_NEW(name, parameters) int(*name) parameters;
-#define MEP_ROW(name, kind, handler, parameters, ...) MEP_USE_NEW(name, parameters)
+#define MEP_USE(name, parameters) int(*name) parameters;
+#define MEP_ROW(name, kind, handler, parameters, ...) MEP_USE(name, parameters)
 #include "interpose/abi/calls.def"
 } mep_host_t;
 
 extern MEP_HIDDEN mep_host_t mep_host;
+
+/* Where Open MPI differs from MPICH and its descendants, under any ABI. */
+#define MEP_HOST_EXCHANGES_MAY_BLOCK MEP_HOST_IS_OPENMPI /* see process/exchange.h */
+#define MEP_HOST_ORDERS_CONSTRUCTORS MEP_HOST_IS_OPENMPI /* see comm/shadow.h, construct/idup.c */
+/* MPI_Request_get_status leaves a persistent request as it was, and raises no error. */
+#define MEP_HOST_PEEKS_ARE_HARMLESS MEP_HOST_IS_OPENMPI
+/* The last communicator whose attributes are deleted while MPI still works. */
+#define MEP_HOST_LAST_COMM (MEP_HOST_IS_OPENMPI ? MPI_COMM_SELF : MPI_COMM_WORLD)
 
 bool mep_host_is_library(const mep_loaded_t *object);
 

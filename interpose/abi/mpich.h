@@ -6,33 +6,24 @@
 #define MEP_ABI_NAME "MPICH"
 #define MEP_ABI_LIBRARY "libmultiep-mpich.so"
 #define MEP_ABI_LARGE_COUNTS 1
-#define MEP_ABI_EXCHANGES_MAY_BLOCK false
-#define MEP_ABI_PEEKS_ARE_HARMLESS false
-#define MEP_ABI_ORDERS_CONSTRUCTORS false
-#define MEP_ABI_LAST_COMM MPI_COMM_WORLD
 #define MEP_ABI_GLOBALS(X)
-#define MEP_ABI_CONVERSIONS(X)
+#define MEP_HOST_IS_OPENMPI false
 
-#define MEP_ABI_COMM_C2F(handle) ((MPI_Fint)(handle))
-#define MEP_ABI_COMM_F2C(handle) ((MPI_Comm)(handle))
+#define MEP_ABI_CONVERSIONS(X)
+#define MEP_ABI_HOST_CONVERSIONS(X)
+#define MEP_ABI_COMM_TO_INTEGER(handle) ((int)(handle))
+#define MEP_ABI_COMM_FROM_INTEGER(handle) ((MPI_Comm)(handle))
 
 #define mep_handle_key(handle) ((uintptr_t)(unsigned)(handle))
+
+static inline void mep_abi_learn_status(void)
+{
+}
 
 MEP_INLINE void mep_status_set_bytes(MPI_Status *status, size_t bytes, bool cancelled)
 {
     status->count_lo = (int)(uint32_t)bytes;
     status->count_hi_and_cancelled = (int)(bytes >> 32 << 1 | cancelled);
-}
-
-/* The MPI library never looks into our requests. */
-typedef struct {
-    char unused;
-} mep_abi_prefix_t;
-
-static inline void mep_abi_prefix_init(mep_abi_prefix_t *prefix, uint32_t number)
-{
-    (void)prefix;
-    (void)number;
 }
 
 /* The null handle plus a number is of the MPI library's "invalid" kind, which it never gives

@@ -5,15 +5,10 @@
 #define MEP_ABI MEP_ABI_OPENMPI
 #define MEP_ABI_NAME "Open MPI"
 #define MEP_ABI_LIBRARY "libmultiep-openmpi.so"
-#define MEP_ABI_EXCHANGES_MAY_BLOCK true
-#define MEP_ABI_ORDERS_CONSTRUCTORS true
-#define MEP_ABI_LAST_COMM MPI_COMM_SELF
+#define MEP_HOST_IS_OPENMPI true
 
 /* Exporting calls that Open MPI 4 and 5 lack would mislead programs that look for them. */
 #define MEP_ABI_LARGE_COUNTS (MPI_VERSION >= 4)
-
-/* MPI_Request_get_status leaves a persistent request as it was, and raises no error. */
-#define MEP_ABI_PEEKS_ARE_HARMLESS true
 
 #define MEP_ABI_GLOBALS(X)       \
     X(ompi_message_no_proc)      \
@@ -37,20 +32,16 @@
 #undef OMPI_PREDEFINED_GLOBAL
 #define OMPI_PREDEFINED_GLOBAL(type, global) ((type)mep_host.global)
 
-/* X(name, handler, from, to) */
-#define MEP_ABI_CONVERSIONS(X)                             \
-    X(Request_c2f, mep_request_c2f, MPI_Request, MPI_Fint) \
-    X(Request_f2c, mep_request_f2c, MPI_Fint, MPI_Request) \
-    X(Message_c2f, mep_message_c2f, MPI_Message, MPI_Fint) \
-    X(Message_f2c, mep_message_f2c, MPI_Fint, MPI_Message)
+#define MEP_ABI_TO_INTEGER(kind) kind##_c2f
+#define MEP_ABI_FROM_INTEGER(kind) kind##_f2c
 
-#define MEP_DECLARE_CONVERSION(name, handler, from, to) to handler(from);
-MEP_ABI_CONVERSIONS(MEP_DECLARE_CONVERSION)
+/* The MPI library's Fortran handles are not negative, and -1 is its word for none. */
+#define MEP_ABI_INTEGER(number) (-1 - (int)(number))
+#define MEP_ABI_NUMBER(integer) (~(uint32_t)(integer))
 
-#define MEP_ABI_COMM_C2F HOST(Comm_c2f)
-#define MEP_ABI_COMM_F2C HOST(Comm_f2c)
-
-#define mep_handle_key(handle) ((uintptr_t)(handle))
+static inline void mep_abi_learn_status(void)
+{
+}
 
 MEP_INLINE void mep_status_set_bytes(MPI_Status *status, size_t bytes, bool cancelled)
 {
@@ -65,48 +56,11 @@ typedef struct {
     MPI_Fint fortran_handles[320 / sizeof(MPI_Fint)];
 } mep_abi_prefix_t;
 
-/* The MPI library's Fortran handles are not negative, and -1 is its word for none. */
-static inline MPI_Fint mep_abi_fortran_handle(size_t number)
-{
-    return -1 - (MPI_Fint)number;
-}
-
 void mep_abi_prefix_init(mep_abi_prefix_t *prefix, uint32_t number);
 
-MEP_INLINE bool mep_handle_is_request(const void *handle)
-{
-    return mep_arena_holds(&mep_request_arena, handle);
-}
+/* Whether the MPI library's own requests are as the prefix assumes. */
+bool mep_abi_accepts_request(MPI_Request persistent);
 
-MEP_INLINE bool mep_handle_is_composite(const void *handle)
-{
-    return mep_arena_holds(&mep_composite_arena, handle);
-}
-
-/* These serve message handles too. */
-MEP_INLINE mep_request_t *mep_request_of(void *handle)
-{
-    return handle;
-}
-
-MEP_INLINE void *mep_request_handle(mep_request_t *request)
-{
-    return request;
-}
-
-MEP_INLINE void *mep_sent_handle(void)
-{
-    return mep_request_sent();
-}
-
-MEP_INLINE struct mep_composite *mep_composite_of(MPI_Request handle)
-{
-    return (void *)handle;
-}
-
-MEP_INLINE MPI_Request mep_composite_handle(struct mep_composite *composite)
-{
-    return (void *)composite;
-}
+#include "interpose/abi/pointers.h"
 
 #endif

@@ -8,10 +8,10 @@
 #include "multiep.h"
 
 /* For multiep.f90 alone. They take Fortran's handles. */
-int multiep_fortran_comms_create(MPI_Fint parent, int count, MPI_Fint comms[]);
-int multiep_fortran_comms_free(int count, MPI_Fint comms[]);
-int multiep_fortran_comm_route(MPI_Fint comm, int rank, int tag, int *endpoint,
-                               const char **transport, const char **provider);
+int multiep_fortran_comms_create(int parent, int count, int comms[]);
+int multiep_fortran_comms_free(int count, int comms[]);
+int multiep_fortran_comm_route(int comm, int rank, int tag, int *endpoint, const char **transport,
+                               const char **provider);
 #pragma GCC visibility pop
 
 /* Ends the process, naming `call`, unless MPI is running and was started through us. */

@@ -10,39 +10,40 @@ static MPI_Comm *new_handles(int count)
 }
 
 /* Frees `handles`. */
-static void hand_back(MPI_Comm *handles, int count, MPI_Fint comms[])
+static void hand_back(MPI_Comm *handles, int count, int comms[])
 {
     for (int i = 0; i < count; i++)
-        comms[i] = MEP_ABI_COMM_C2F(handles[i]);
+        comms[i] = MEP_ABI_COMM_TO_INTEGER(handles[i]);
     free(handles);
 }
 
-int multiep_fortran_comms_create(MPI_Fint parent, int count, MPI_Fint comms[])
+int multiep_fortran_comms_create(int parent, int count, int comms[])
 {
     mep_api_require_job("multiep_comms_create");
 
     MPI_Comm *handles = new_handles(count);
-    int error = multiep_comms_create(MEP_ABI_COMM_F2C(parent), count, handles);
+    int error = multiep_comms_create(MEP_ABI_COMM_FROM_INTEGER(parent), count, handles);
     hand_back(handles, count, comms);
     return error;
 }
 
-int multiep_fortran_comms_free(int count, MPI_Fint comms[])
+int multiep_fortran_comms_free(int count, int comms[])
 {
     mep_api_require_job("multiep_comms_free");
 
     MPI_Comm *handles = new_handles(count);
     for (int i = 0; i < count; i++)
-        handles[i] = MEP_ABI_COMM_F2C(comms[i]);
+        handles[i] = MEP_ABI_COMM_FROM_INTEGER(comms[i]);
 
     int error = multiep_comms_free(count, handles);
     hand_back(handles, count, comms);
     return error;
 }
 
-int multiep_fortran_comm_route(MPI_Fint comm, int rank, int tag, int *endpoint,
-                               const char **transport, const char **provider)
+int multiep_fortran_comm_route(int comm, int rank, int tag, int *endpoint, const char **transport,
+                               const char **provider)
 {
     mep_api_require_job("multiep_comm_route");
-    return multiep_comm_route(MEP_ABI_COMM_F2C(comm), rank, tag, endpoint, transport, provider);
+    return multiep_comm_route(MEP_ABI_COMM_FROM_INTEGER(comm), rank, tag, endpoint, transport,
+                              provider);
 }

@@ -206,8 +206,7 @@ MEP_NOINLINE static int missing(const char *name)
 #define DEFINE_CONVERSION(name, handler, from, to) \
     DEFINE_PLAIN(name, to, handler, (from handle), (handle))
 
-#define MEP_USE(name)
-#define MEP_USE_NEW(name, parameters)
+#define MEP_USE(name, parameters)
 #define MEP_ROW(name, kind, ...) DEFINE_##kind(name, __VA_ARGS__)
 #include "interpose/abi/calls.def"
 
@@ -216,8 +215,7 @@ MEP_ABI_CONVERSIONS(DEFINE_CONVERSION)
 #define LIST(name, ...) &entries_##name,
 
 mep_entries_t *const mep_entries[] = {
-#define MEP_USE(name)
-#define MEP_USE_NEW(name, parameters)
+#define MEP_USE(name, parameters)
 #define MEP_ROW LIST
 #include "interpose/abi/calls.def"
     MEP_ABI_CONVERSIONS(LIST) NULL};

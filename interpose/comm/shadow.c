@@ -33,7 +33,7 @@ void mep_shadows_allocate(mep_comm_t *comm)
 static bool duplicate(MPI_Comm source, const mep_subgroup_t *subgroup, MPI_Comm *made)
 {
     int error =
-        MEP_ABI_ORDERS_CONSTRUCTORS && subgroup
+        MEP_HOST_ORDERS_CONSTRUCTORS && subgroup
             ? HOST(Comm_create_group)(subgroup->parent, subgroup->group, subgroup->tag, made)
             : HOST(Comm_dup)(source, made);
 

@@ -226,7 +226,7 @@ static int adopt(MPI_Comm parent, MPI_Comm *made, MPI_Info info, const mep_subgr
 
 int mep_comm_adopt(MPI_Comm parent, MPI_Comm *made, MPI_Info info)
 {
-    const mep_comm_t *record = MEP_ABI_ORDERS_CONSTRUCTORS ? mep_comm_find(parent) : NULL;
+    const mep_comm_t *record = MEP_HOST_ORDERS_CONSTRUCTORS ? mep_comm_find(parent) : NULL;
     int error = adopt(parent, made, info, NULL);
 
     /* Ranks that have no shadows to make wait for the rest. If they went on to the parent's next
@@ -350,7 +350,7 @@ static int adopt_pending(mep_comm_t *parent, MPI_Comm made, MPI_Request *request
     int error = MPI_SUCCESS;
 
     /* A hidden constructor could hang beside this one, and we do not see when this one ends. */
-    if (MEP_ABI_ORDERS_CONSTRUCTORS)
+    if (MEP_HOST_ORDERS_CONSTRUCTORS)
         mep_leaders_forbid();
     mep_host_count_requests(1);
     if (!parent) {

@@ -130,7 +130,7 @@ int mep_idup_make_shadows(mep_comm_t *comm, MPI_Comm source, MPI_Comm shadow, MP
 
     idup_t *idup = MEP_COMPOSITE_NEW(idup_t, &ops, request);
     *idup = (idup_t){comm, requests, 1, .seed = comm->handle,
-                     .has_maker = MEP_ABI_ORDERS_CONSTRUCTORS && mep_job.threaded &&
+                     .has_maker = MEP_HOST_ORDERS_CONSTRUCTORS && mep_job.threaded &&
                                   !mep_job.mixed_levels && mep_job.has_threads};
     if (idup->has_maker) {
         /* The duplicate of a shadow has no attributes, so it can be the seed itself. */

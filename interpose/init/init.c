@@ -187,7 +187,7 @@ static void start(void)
     if (mep_job.carrying)
         mep_host_progress_add_hook();
     HOST(Comm_create_keyval)(copy_nothing, on_finalize, &shutdown_key, NULL);
-    HOST(Comm_set_attr)(MEP_ABI_LAST_COMM, shutdown_key, NULL);
+    HOST(Comm_set_attr)(MEP_HOST_LAST_COMM, shutdown_key, NULL);
 }
 
 /* A bad setting is reported later, when the ranks can agree on who says so. */

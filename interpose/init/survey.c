@@ -54,6 +54,7 @@ const char *mep_survey_self_check(void)
 {
     if (!MEP_ABI_LARGE_COUNTS && mep_host_symbol("PMPI_Send_c"))
         return "it has large-count calls, which the mpi.h of this build lacked";
+    mep_abi_learn_status();
     if (!host_writes_statuses_as_expected() || !host_reads_status(((size_t)5 << 32) + 3, false) ||
         !host_reads_status(0, true))
         return "its MPI_Status has another layout";
@@ -103,10 +104,10 @@ static bool host_is_gpu_aware(void)
     /* Intel MPI, Cray MPICH and MVAPICH */
     static const char *const switches[] = {"I_MPI_OFFLOAD", "MPICH_GPU_SUPPORT_ENABLED",
                                            "MV2_USE_CUDA", "MV2_USE_ROCM", "MVP_USE_CUDA"};
-    /* The answers leave out what UCX can do, whose modules may also be built in. And not every MPI
-     * library that takes Level Zero's pointers can be asked. */
+    /* The answers leave out what UCX can do, whose modules may also be built in. Not every MPI
+     * library that takes Level Zero's pointers can be asked, and none through the standard ABI. */
     bool aware = any_is_loaded("libuct_cuda,libuct_rocm") || has_level_zero() ||
-                 (any_is_loaded("libucp") &&
+                 (any_is_loaded("libucp,libmpi_abi") &&
                   any_is_loaded("libcuda,libcudart,libamdhip64,libhsa-runtime64"));
 
     for (size_t i = 0; i < MEP_COUNT_OF(questions); i++)

@@ -50,7 +50,8 @@ MEP_INLINE mep_request_t *mep_start_receive_fast(void *buf, MPI_Count count, MPI
 
     if (MEP_UNLIKELY(!mep_type_is_plain(buf, count, type, &bytes)))
         return NULL;
-    return mep_router_receive_fast(&comm->router, mep_source_pattern(source), tag, buf, bytes);
+    return mep_router_receive_fast(&comm->router, mep_source_pattern(source), mep_tag_pattern(tag),
+                                   buf, bytes);
 }
 
 MEP_INLINE int mep_recv_fast(void *buf, MPI_Count count, MPI_Datatype type, int source, int tag,

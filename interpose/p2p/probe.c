@@ -49,8 +49,9 @@ static bool look_near(probe_t *probe)
     mep_probe_t found;
     bool holds;
 
-    probe->endpoint = mep_router_probe(probe->transfer.router, probe->transfer.peer, probe->tag,
-                                       &found, probe->message ? &claim : NULL, &holds);
+    probe->endpoint =
+        mep_router_probe(probe->transfer.router, probe->transfer.peer, probe->transfer.tag, &found,
+                         probe->message ? &claim : NULL, &holds);
     if (probe->endpoint)
         return MEP_UNLIKELY(holds) && look_under_host_rule(probe);
     if (probe->message)

@@ -145,7 +145,7 @@ static void post(mep_router_t *router, mep_request_t *receive, bool holds)
     if (receive->buffer.bytes && receive->buffer.layout)
         proxy.packed = mep_malloc(receive->buffer.bytes);
     check(HOST(Irecv)(proxy.packed ? proxy.packed : receive->buffer.base, extent.count, extent.type,
-                      pattern.source == MEP_ANY ? MPI_ANY_SOURCE : pattern.source, pattern.tag,
+                      mep_source_of_pattern(pattern.source), mep_tag_of_pattern(pattern.tag),
                       proxy.comm->handle, &handle));
     forget(extent);
     add(proxy, handle);

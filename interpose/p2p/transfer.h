@@ -27,13 +27,6 @@ MEP_INLINE bool mep_is_receive_address(const mep_comm_t *comm, int source, int t
            (MEP_LIKELY((unsigned)tag <= (unsigned)mep_job.tag_limit) || tag == MPI_ANY_TAG);
 }
 
-_Static_assert(MPI_ANY_TAG == MEP_ANY, "tags need no translation");
-
-MEP_INLINE int mep_source_pattern(int source)
-{
-    return source == MPI_ANY_SOURCE ? MEP_ANY : source;
-}
-
 /* NULL if the call is for the MPI library. */
 MEP_INLINE mep_comm_t *mep_comm_for_send(MPI_Comm handle, int dest, int tag)
 {
@@ -67,7 +60,7 @@ MEP_INLINE void mep_transfer_to(mep_transfer_t *transfer, mep_comm_t *comm, int 
 
 MEP_INLINE int mep_transfer_from(mep_transfer_t *transfer, mep_comm_t *comm, int source, int tag)
 {
-    mep_transfer_to(transfer, comm, mep_source_pattern(source), tag);
+    mep_transfer_to(transfer, comm, mep_source_pattern(source), mep_tag_pattern(tag));
     if (MEP_UNLIKELY(tag == MPI_ANY_TAG) && mep_binding_is_by_tag(MEP_ACQUIRE(&comm->binding)))
         return mep_transfer_refuse_any_tag(comm);
     return MPI_SUCCESS;

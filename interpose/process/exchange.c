@@ -19,7 +19,7 @@ static int reduce(const void *in, void *out, int count, MPI_Datatype type, MPI_O
 {
     MPI_Request request;
 
-    if (MEP_ABI_EXCHANGES_MAY_BLOCK)
+    if (MEP_HOST_EXCHANGES_MAY_BLOCK)
         return HOST(Allreduce)(in, out, count, type, op, comm);
     return finish(HOST(Iallreduce)(in, out, count, type, op, comm, &request), &request);
 }
@@ -33,7 +33,7 @@ void mep_exchange_allgather(const void *mine, void *all, int bytes, MPI_Comm com
 {
     MPI_Request request;
 
-    if (MEP_ABI_EXCHANGES_MAY_BLOCK)
+    if (MEP_HOST_EXCHANGES_MAY_BLOCK)
         HOST(Allgather)(mine, bytes, MPI_BYTE, all, bytes, MPI_BYTE, comm);
     else
         finish(HOST(Iallgather)(mine, bytes, MPI_BYTE, all, bytes, MPI_BYTE, comm, &request),
@@ -52,7 +52,7 @@ void mep_exchange_barrier(void)
 {
     MPI_Request request;
 
-    if (MEP_ABI_EXCHANGES_MAY_BLOCK)
+    if (MEP_HOST_EXCHANGES_MAY_BLOCK)
         HOST(Barrier)(mep_job.world);
     else
         finish(HOST(Ibarrier)(mep_job.world, &request), &request);
@@ -62,7 +62,7 @@ void mep_exchange_bcast(void *data, int bytes)
 {
     MPI_Request request;
 
-    if (MEP_ABI_EXCHANGES_MAY_BLOCK)
+    if (MEP_HOST_EXCHANGES_MAY_BLOCK)
         HOST(Bcast)(data, bytes, MPI_BYTE, 0, mep_job.world);
     else
         finish(HOST(Ibcast)(data, bytes, MPI_BYTE, 0, mep_job.world, &request), &request);

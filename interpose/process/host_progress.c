@@ -71,7 +71,7 @@ void mep_host_progress_add_hook(void)
     atomic_store(&is_hooked, true);
     if (FIND(opal_progress_register) && FIND(opal_progress_unregister))
         extensions.opal_progress_register(poll_endpoints);
-    else if (FIND(MPIX_Async_start))
+    else if (sizeof(MPI_Comm) == sizeof(int) && FIND(MPIX_Async_start)) /* in MPICH's own ABI */
         extensions.MPIX_Async_start(poll_endpoints_for_mpich, NULL, NULL_STREAM);
     mep_job.engine.host_polls_us =
         extensions.opal_progress_unregister || extensions.MPIX_Async_start;

@@ -7,8 +7,7 @@
 
 const char *const mep_call_names[MEP_CALL_COUNT] = {
     [MEP_CALL_NONE] = "",
-#define MEP_USE(name)
-#define MEP_USE_NEW(name, parameters)
+#define MEP_USE(name, parameters)
 #define MEP_ROW(name, ...) [MEP_CALL_##name] = "MPI_" #name,
 #include "interpose/abi/calls.def"
 };

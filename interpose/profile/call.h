@@ -8,8 +8,7 @@
 
 typedef enum {
     MEP_CALL_NONE,
-#define MEP_USE(name)
-#define MEP_USE_NEW(name, parameters)
+#define MEP_USE(name, parameters)
 #define MEP_ROW(name, ...) MEP_CALL_##name,
 #include "interpose/abi/calls.def"
     MEP_CALL_COUNT

@@ -93,7 +93,7 @@ void mep_host_waits_note(const mep_call_t *call, const mep_traffic_t *traffic)
 static bool may_peek(void)
 {
     return !MEP_LOAD_RELAXED(&mep_host_objects.files) &&
-           (MEP_ABI_PEEKS_ARE_HARMLESS ||
+           (MEP_HOST_PEEKS_ARE_HARMLESS ||
             (!MEP_LOAD_RELAXED(&mep_host_objects.persistent_requests) &&
              !MEP_LOAD_RELAXED(&mep_host_objects.any_error_handler)));
 }

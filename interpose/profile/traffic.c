@@ -76,8 +76,8 @@ void mep_traffic_prepare(mep_traffic_t *traffic, const mep_call_t *call)
             traffic->send_endpoint = mep_route_peek(comm, peers->dest, peers->send_tag, true);
     }
     if (carried && mep_call_receives(call) && peers->source < comm->size) {
-        traffic->receive_endpoint =
-            mep_route_peek(comm, MEP_MAX(peers->source, MEP_ANY), peers->tag, false);
+        traffic->receive_endpoint = mep_route_peek(comm, MEP_MAX(peers->source, MEP_ANY),
+                                                   mep_tag_pattern(peers->tag), false);
         traffic->context = comm->context;
     }
 }

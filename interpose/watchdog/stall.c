@@ -87,8 +87,8 @@ static mep_unmatched_t print_request(FILE *text, const mep_request_t *request)
 
     MPI_Comm handle = mep_comm_handle_of(envelope.context);
     if (receives)
-        mep_print_peer(text, "a message from", handle,
-                       envelope.source == MEP_ANY ? MPI_ANY_SOURCE : envelope.source, envelope.tag);
+        mep_print_peer(text, "a message from", handle, mep_source_of_pattern(envelope.source),
+                       mep_tag_of_pattern(envelope.tag));
     else if (in_host)
         mep_print_peer(text, "a receive by", handle, envelope.source, envelope.tag);
     else
@@ -195,7 +195,8 @@ static mep_unmatched_t print_probe(FILE *text, const mep_activity_t *thread,
                                    mep_endpoint_t *endpoint)
 {
     mep_call_peers_t peers = thread->peers;
-    mep_unmatched_t probe = {NULL, {0, mep_source_pattern(peers.source), peers.tag}};
+    mep_unmatched_t probe = {NULL,
+                             {0, mep_source_pattern(peers.source), mep_tag_pattern(peers.tag)}};
 
     mep_comms_lock();
     const mep_comm_t *comm = mep_comm_find_carried(peers.comm);

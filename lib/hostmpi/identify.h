@@ -10,21 +10,19 @@
 typedef enum {
     MEP_ABI_NONE,
     MEP_ABI_OPENMPI,
-    MEP_ABI_MPICH /* also Intel MPI, MVAPICH and Cray MPICH */
+    MEP_ABI_MPICH,   /* also Intel MPI, MVAPICH and Cray MPICH */
+    MEP_ABI_STANDARD /* of MPI 5 */
 } mep_abi_t;
 
-/* "openmpi" or "mpich", as in --mpi and in the names of multiep's libraries. */
+/* "openmpi", "mpich" or "abi", as in --mpi and in the names of multiep's libraries. */
 const char *mep_abi_name(mep_abi_t abi);
 mep_abi_t mep_abi_parse(const char *name);
 
-/* Of a library's file, of a loaded one, and of a handle for dlsym. */
 mep_abi_t mep_abi_of_file(const mep_elf_t *library);
 mep_abi_t mep_abi_of_loaded(const mep_loaded_t *library);
-mep_abi_t mep_abi_of_handle(void *library);
 
 typedef struct {
-    mep_abi_t abi;
-    bool is_intel;
+    bool is_openmpi, is_intel;
     bool has_libfabric;   /* it can send through libfabric */
     bool links_libfabric; /* which is then loaded with it */
     char libdir[PATH_MAX];

@@ -45,7 +45,7 @@ void mep_offload_steer(mep_coll_choice_t choice, const void *mpi_symbol)
         return;
 
     mep_mpi_library_t mpi = mep_mpi_library_identify(mpi_symbol);
-    if (mpi.abi == MEP_ABI_OPENMPI) {
+    if (mpi.is_openmpi) {
         default_mca_parameter(mpi.libdir, "coll_ucc_enable", "1");
         default_mca_parameter(mpi.libdir, "coll_ucc_priority", "100");
     } else if (!getenv("MPIR_CVAR_CH4_UCC_ENABLE")) {
@@ -53,8 +53,7 @@ void mep_offload_steer(mep_coll_choice_t choice, const void *mpi_symbol)
     }
     if (choice != MEP_COLL_SHARP)
         return;
-    default_ucc_variable(mpi.abi == MEP_ABI_OPENMPI ? "OMPI_" : "", "UCC_CL_BASIC_TLS",
-                         "ucp,sharp");
+    default_ucc_variable(mpi.is_openmpi ? "OMPI_" : "", "UCC_CL_BASIC_TLS", "ucp,sharp");
     mep_nics_read(&nics, "");
 
     const mep_nic_t *nic = find_infiniband(&nics);

@@ -25,7 +25,7 @@ static void steer_provider(const mep_mpi_library_t *mpi, const char *name)
         return;
     if (mpi->is_intel) {
         mep_environment_default("I_MPI_OFI_PROVIDER", name);
-    } else if (mpi->abi != MEP_ABI_OPENMPI) {
+    } else if (!mpi->is_openmpi) {
         mep_environment_default("MPIR_CVAR_CH4_NETMOD", "ofi");
         mep_environment_default("FI_PROVIDER", name);
     } else if (strcmp(name, "tcp") != 0 && /* Open MPI has a tcp of its own */
@@ -82,18 +82,16 @@ static void steer_interfaces(const mep_survey_t *survey, const mep_mpi_library_t
 
     if (*devices.text && !mpi->is_intel &&
         !*mep_environment_ucx_source(mpi->libdir, "UCX_NET_DEVICES").text &&
-        (mpi->abi != MEP_ABI_OPENMPI ||
-         openmpi_leaves_unset(mpi, "btl_tcp_if_include,btl_tcp_if_exclude")))
+        (!mpi->is_openmpi || openmpi_leaves_unset(mpi, "btl_tcp_if_include,btl_tcp_if_exclude")))
         mep_environment_default("UCX_NET_DEVICES", devices.text);
     if (!*interfaces.text)
         return;
-    if (mpi->abi == MEP_ABI_OPENMPI &&
-        openmpi_leaves_unset(mpi, "btl_tcp_if_include,btl_tcp_if_exclude"))
+    if (mpi->is_openmpi && openmpi_leaves_unset(mpi, "btl_tcp_if_include,btl_tcp_if_exclude"))
         mep_environment_default("OMPI_MCA_btl_tcp_if_include", interfaces.text);
 
     /* libfabric takes only one. */
     interfaces.text[strcspn(interfaces.text, ",")] = '\0';
-    if (mpi->abi != MEP_ABI_OPENMPI && mpi->has_libfabric)
+    if (!mpi->is_openmpi && mpi->has_libfabric)
         mep_environment_default("FI_TCP_IFACE", interfaces.text);
 }
 
@@ -132,7 +130,7 @@ static bool needs_probe(const mep_survey_t *survey, const mep_mpi_library_t *mpi
 
     /* Every libfabric has tcp. In one node, a site's FI_PROVIDER may never be used. */
     return survey->filter.named && !mep_provider_filter_is_only(&survey->filter, "tcp") &&
-           (!one_node || (mpi->has_libfabric && mpi->abi != MEP_ABI_OPENMPI) ||
+           (!one_node || (mpi->has_libfabric && !mpi->is_openmpi) ||
             strcmp(setting->source, "FI_PROVIDER") != 0);
 }
 

@@ -95,14 +95,14 @@ static symbol_table_t find_table(const mep_elf_t *elf, uint32_t type)
     return (symbol_table_t){0};
 }
 
-static bool defines_in(const mep_elf_t *elf, uint32_t table_type, const char *name)
+static bool lists(const mep_elf_t *elf, uint32_t table_type, const char *name, bool as_defined)
 {
     symbol_table_t table = find_table(elf, table_type);
 
     for (size_t i = 0; i < table.count; i++) {
         const symbol_t *symbol = &table.symbols[i];
 
-        if (symbol->st_shndx != SHN_UNDEF && symbol->st_name < table.names_size &&
+        if ((symbol->st_shndx != SHN_UNDEF) == as_defined && symbol->st_name < table.names_size &&
             strcmp(table.names + symbol->st_name, name) == 0)
             return true;
     }
@@ -111,12 +111,17 @@ static bool defines_in(const mep_elf_t *elf, uint32_t table_type, const char *na
 
 bool mep_elf_exports(const mep_elf_t *elf, const char *symbol)
 {
-    return defines_in(elf, SHT_DYNSYM, symbol);
+    return lists(elf, SHT_DYNSYM, symbol, true);
+}
+
+bool mep_elf_imports(const mep_elf_t *elf, const char *symbol)
+{
+    return lists(elf, SHT_DYNSYM, symbol, false);
 }
 
 bool mep_elf_defines(const mep_elf_t *elf, const char *symbol)
 {
-    return defines_in(elf, SHT_DYNSYM, symbol) || defines_in(elf, SHT_SYMTAB, symbol);
+    return mep_elf_exports(elf, symbol) || lists(elf, SHT_SYMTAB, symbol, true);
 }
 
 const char *mep_elf_function_at(const mep_elf_t *elf, uintptr_t address)

@@ -18,10 +18,11 @@ void mep_elf_close(mep_elf_t *elf);
 /* The dynamic linker that a program asks for; NULL for a static program or a library. */
 const char *mep_elf_linker(const mep_elf_t *elf);
 
-/* Whether the dynamic symbol table defines `symbol`. */
+/* Whether the dynamic symbol table defines `symbol`, and whether it asks another object for it. */
 bool mep_elf_exports(const mep_elf_t *elf, const char *symbol);
+bool mep_elf_imports(const mep_elf_t *elf, const char *symbol);
 
-/* Whether any symbol table does. */
+/* Whether any symbol table defines it. */
 bool mep_elf_defines(const mep_elf_t *elf, const char *symbol);
 
 /* The function that holds `address`, by the full symbol table; NULL if that has been stripped. */

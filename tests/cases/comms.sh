@@ -95,7 +95,7 @@ test_thread_map() {
 # MPICH's ranks spin, so that four of them take minutes on two cores.
 test_thread_map_makes_communicators_in_threads() {
     needs_multiep
-    counted_job -n "$([[ $ABI == openmpi ]] && echo 4 || echo 2)" MULTIEP_MAP=thread MULTIEP_ENDPOINTS=3 \
+    counted_job -n "$([[ $FAMILY == openmpi ]] && echo 4 || echo 2)" MULTIEP_MAP=thread MULTIEP_ENDPOINTS=3 \
         MULTIEP_PIN=off OMP_WAIT_POLICY=passive mpi/constructors
 }
 

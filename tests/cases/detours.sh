@@ -61,7 +61,7 @@ test_one_rank_may_not_redirect() {
 }
 
 test_other_mpis_libmpi_is_left_alone() {
-    local -A other=([openmpi]=mpich [mpich]=openmpi)
+    local -A other=([openmpi]=mpich [mpich]=openmpi [abi]=mpich)
 
     [[ ${MPICC_OF[${other[$ABI]}]} ]] || skip "only one library was built"
     needs_multiep

@@ -3,7 +3,7 @@
 
 # The calls that handle only requests which the host made itself, or that make none of ours.
 HOSTS_OWN='^MPI_(File_|Grequest_|R(get|put|accumulate)|P(ready|arrived|send_init|recv_init))'
-HOSTS_OWN+='|^MPI_T_|^MPI_Comm_get_parent$|Session_iflush|_(to|from)int$'
+HOSTS_OWN+='|^MPI_T_|^MPI_Comm_get_parent$|Session_iflush'
 
 exported_by() {
     nm -D --defined-only "$1" | awk '{ sub(/@.*/, "", $3); print $3 }' | sort -u
@@ -27,8 +27,8 @@ calls_that_matter() {
 }
 
 test_every_call_is_wrapped() {
-    # MPICH's handles are the same in C and in Fortran.
-    [[ $ABI != mpich ]] || HOSTS_OWN+='|_(c2f|f2c)$'
+    # MPICH's handles are integers already.
+    [[ $ABI != mpich ]] || HOSTS_OWN+='|_(c2f|f2c|toint|fromint)$'
     exported_by "$(host_library)" >hosts
     exported_by "$LIBMULTIEP" >ours
     calls_that_matter | comm -12 - hosts | grep -vE "$HOSTS_OWN" >needed
@@ -53,7 +53,29 @@ test_library_exports_only_mpi_and_needs_only_libc() {
 
 # The compiler compares the prototypes that we declare for newer hosts with those hosts' own.
 long_prototypes_match_the_newer_header() {
+    local compiler=cc
+
     needs_host ompi5 mpich5
-    run cc -std=c11 -D_GNU_SOURCE -fsyntax-only "$(header_flags)" -I"$SRCDIR" -I"$SRCDIR/include" \
-        -I"$BUILDDIR" "$SRCDIR"/interpose/{abi,calls}/*.c
+    [[ $ABI != abi ]] || compiler=$MPICC
+    run "$compiler" -std=c11 -D_GNU_SOURCE -fsyntax-only "$(header_flags)" -I"$SRCDIR" \
+        -I"$SRCDIR/include" -I"$BUILDDIR" "$SRCDIR"/interpose/{abi,calls}/*.c
+}
+
+test_our_declarations_of_the_standard_abi_match_the_hosts() {
+    local ours=$SRCDIR/interpose/abi/standard
+
+    needs_host abi
+    {
+        printf '#include <mpi.h>\n#include <stdio.h>\nint main(void) {\n'
+        {
+            sed -nE 's/^(#define|   ) (MPI_[A-Z_0-9]+) .*/\2/p' "$ours/mpi.h"
+            printf 'sizeof(MPI_%s)\n' Aint Count Offset Status
+        } | sed 's/.*/printf("& %ld\\n", (long)(&));/'
+        echo '}'
+    } >values.c
+    cc -I"$ours" values.c -o ours
+    "$MPICC" values.c -o hosts
+    run ./hosts
+    expect_out '^MPI_(ANY_TAG -2|COMM_WORLD 257)$' 2
+    ./ours | diff - out
 }

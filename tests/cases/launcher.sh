@@ -84,7 +84,8 @@ test_finds_mpi_through_dependencies_and_wrappers() {
     mkdir -p app/lib
     "$MPICC" -shared -fPIC -Dmain=solve idle.c -o app/lib/libsolver.so
     # shellcheck disable=SC2016
-    cc -xc - -Lapp/lib -lsolver -Wl,-rpath,'$ORIGIN/lib' -o app/app <<<'int solve(void); int main(void) { return solve(); }'
+    cc -xc - -Lapp/lib -lsolver -Wl,-rpath,'$ORIGIN/lib',--allow-shlib-undefined -o app/app \
+        <<<'int solve(void); int main(void) { return solve(); }'
     ln -s app/app link
     printf '#!/bin/sh\n# a job\ncd . && exec ./app/app "$@"\n' >script
     chmod +x script
@@ -99,40 +100,80 @@ test_finds_mpi_through_dependencies_and_wrappers() {
 
 test_takes_the_mpi_of_mpirun_and_keeps_other_preloads() {
     job -n 1 LD_PRELOAD=libm.so.6 printenv LD_PRELOAD
-    expect_out "^libm.so.6:$BUILDDIR/libmultiep-$ABI.so$" 1
+    expect_out "^libm.so.6:$BUILDDIR/libmultiep-$FAMILY.so$" 1
     job -n 1 "$MULTIEP" printenv LD_PRELOAD
-    expect_out "^$BUILDDIR/libmultiep-$ABI.so$" 1
+    expect_out "^$BUILDDIR/libmultiep-$FAMILY.so$" 1
+}
+
+# mpirun does not tell which of its library's two ABIs a script will use.
+test_scripts_under_mpirun_get_their_programs_library() {
+    needs_multiep
+    needs_command python3
+    ln -s "$(program mpi/p2p)" app
+    printf '#!/bin/sh\nexec ./app counted\n' >script
+    chmod +x script
+    carried_job "$PWD/script"
+
+    write_mpi4py
+    job -n 1 "PYTHONPATH=$PWD" python3 -c 'import os; print(os.environ["LD_PRELOAD"])'
+    expect_out "/libmultiep-$ABI.so$" 1
+}
+
+write_mpi4py() {
+    write_idle_program
+    mkdir mpi4py
+    touch mpi4py/__init__.py
+    "$MPICC" -shared -fPIC idle.c -o mpi4py/MPI.so
 }
 
 once_asks_python_for_mpi4py() {
     needs_command python3
-    write_idle_program
-    mkdir mpi4py
-    touch mpi4py/__init__.py
-    "$MPICC" -shared -fPIC idle.c -o mpi4py/MPI.any.so
+    write_mpi4py
     printf '#!/usr/bin/env python3\n' >script
     chmod +x script
     chooses "$ABI" "PYTHONPATH=$PWD" "$MULTIEP" python3 -c pass
     chooses "$ABI" "PYTHONPATH=$PWD" "$MULTIEP" ./script
 }
 
-# vendor_mpi NAME SYMBOL: a program linked to a library NAME that has MPI's symbols and this one.
+# A wheel's module names a library that only mpi4py can find.
+once_asks_a_wheel_of_mpi4py_which_library_it_loads() {
+    needs_command python3
+    vendor_mpi libmpi_abi.so.1 PMPI_Abi_get_version
+    mkdir mpi4py
+    echo "import ctypes; ctypes.CDLL('$PWD/libmpi_abi.so.1')" >mpi4py/__init__.py
+    cc -shared -fPIC -xc /dev/null -o mpi4py/MPI.so
+    chooses abi "PYTHONPATH=$PWD" "$MULTIEP" python3 -c pass
+}
+
+# vendor_mpi NAME SYMBOLS [FLAG...]: a program linked to a library NAME that has MPI's symbols, and
+# these as ints.
 vendor_mpi() {
     write_idle_program
-    cc -shared -fPIC -xc - -o "$1" <<<"void MPI_Finalize(void) {} void PMPI_Init(void) {} int $2;"
+    cc -shared -fPIC -xc - -xnone "${@:3}" -o "$1" \
+        <<<"void MPI_Finalize(void) {} void PMPI_Init(void) {} int $2;"
     cc idle.c "$PWD/$1" -o vendor
 }
 
 once_tells_the_abi_by_symbols_and_not_by_name() {
-    if [[ $ABI == openmpi ]]; then
-        vendor_mpi libmpich.so.12 ompi_mpi_comm_world
-    else
-        vendor_mpi libmpi.so.40 MPIR_Dup_fn
-    fi
-    chooses "$ABI" "$MULTIEP" ./vendor
-    vendor_mpi libmpi.so.12 something_else
+    vendor_mpi libmpich.so.12 ompi_mpi_comm_world
+    [[ -z ${MPICC_OF[openmpi]} ]] || chooses openmpi "$MULTIEP" ./vendor
+    vendor_mpi libmpi.so.40 MPIR_Dup_fn,PMPI_Abi_get_version
+    [[ -z ${MPICC_OF[mpich]} ]] || chooses mpich "$MULTIEP" ./vendor
+    vendor_mpi libmpi.so.12 PMPI_Abi_get_version
+    chooses abi "$MULTIEP" ./vendor
+    vendor_mpi libmpi.so.12 PMPI_Abi_get_version,PMPI_Comm_c2f
     chooses none "$MULTIEP" ./vendor
-    expect_err 'warning: .*libmpi.so.12 has the ABI of neither' 1
+    expect_err 'warning: .*libmpi.so.12 has none of the ABIs' 1
+}
+
+once_tells_the_two_abis_of_open_mpi_6() {
+    local uses='; extern int ompi_mpi_comm_world; int *world = &ompi_mpi_comm_world'
+
+    cc -shared -fPIC -xc - -o libopen_mpi.so <<<'int ompi_mpi_comm_world;'
+    vendor_mpi libmpi_abi.so "PMPI_Abi_get_version$uses" "$PWD/libopen_mpi.so"
+    chooses abi "$MULTIEP" ./vendor
+    vendor_mpi libmpi.so "PMPI_Abi_get_version,PMPI_Comm_c2f$uses" "$PWD/libopen_mpi.so"
+    [[ -z ${MPICC_OF[openmpi]} ]] || chooses openmpi "$MULTIEP" ./vendor
 }
 
 # conda's libraries are executable files, as programs are.

@@ -138,9 +138,9 @@ test_one_rank_without_a_launcher() {
 netpipe() {
     local -A binary=([openmpi]=NPopenmpi [mpich]=NPmpich2)
 
-    needs_command "${binary[$ABI]}"
     # Another build of the same ABI could lack the library that Debian's binary names.
     [[ $MPICC == /usr/bin/* ]] || skip "Debian's NetPIPE needs Debian's MPI"
+    needs_command "${binary[$ABI]}"
     carried_job "${binary[$ABI]}" -i -u 2097152 -n 20 "$@"
     cat out err >both
     expect_lines both 'Integrity check passed'

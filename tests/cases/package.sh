@@ -37,7 +37,7 @@ test_moved_installation_works() {
     install_and_move
     use_installation
     try "$PREFIX/bin/multiep-info"
-    expect_out "; $PREFIX/.*/libmultiep-$ABI.so$"
+    expect_out "; $PREFIX/.*/libmultiep-$FAMILY.so$"
     [[ -x $BUILDDIR/bench-worker-$ABI ]] || return 0
     # This launcher only prints the command that it is given.
     try "$PREFIX/bin/multiep-bench" "--mpi=$ABI" echo
@@ -54,7 +54,7 @@ once_uninstall_leaves_no_file() {
 
 long_cmake_puts_the_library_before_mpi() {
     use_report
-    [[ $HOST == "$ABI" ]] || skip "only for the MPIs that configure found"
+    [[ $HOST == "$ABI" || $ABI == abi ]] || skip "only for the MPIs that have an mpicc here"
     needs_multiep
     needs_command cmake
     install_and_move

@@ -29,7 +29,7 @@ test_long_messages_take_one_copy_while_a_rank_computes() {
 }
 
 test_ibarrier_is_carried_and_advances_by_itself() {
-    [[ -z $PLAIN || $ABI != openmpi ]] || skip "Open MPI crashes if the communicator is freed first"
+    [[ -z $PLAIN || $FAMILY != openmpi ]] || skip "Open MPI crashes if the communicator is freed first"
     both_ways carried_job -n 6 mpi/ibarrier
     needs_multiep
     carried_job -n 4 CHECK_LEVEL=0 mpi/ibarrier advances_in_a_receive advances_while_computing

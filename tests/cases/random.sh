@@ -44,7 +44,7 @@ test_rules_change_on_two_hosts() {
 changing_rules() {
     local first=$((${RANDOM_FIRST_SEED:-1000} + $1)) ranks churn RANDOM_ONCE=1
 
-    [[ $ABI != mpich ]] || ((first += 50000))
+    [[ $FAMILY != mpich ]] || ((first += 50000))
     for ranks in "${@:3}"; do
         for churn in 4 16 64 256; do
             random_programs auto "$ranks" "$first" "$2" "MULTIEP_CHURN=$((churn * ranks))"
@@ -62,11 +62,11 @@ long_changing_rules_on_two_hosts() {
     changing_rules 120000 2500 4
 }
 
-# The two ABIs get different seeds.
+# The two families get different seeds.
 long_ten_thousand_seeds() {
     local way ranks first=${RANDOM_FIRST_SEED:-1000}
 
-    [[ $ABI != mpich ]] || ((first += 10000))
+    [[ $FAMILY != mpich ]] || ((first += 10000))
     for way in auto single comm tag thread; do
         for ranks in 1 2 3 4; do
             random_programs "$way" "$ranks" "$first" 500

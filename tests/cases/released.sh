@@ -113,6 +113,7 @@ once_help_and_version() {
 
 # Each MPI_ name was also exported as PMPI_.
 test_symbols_are_exported() {
+    [[ -e $RELEASED/symbols-$ABI.txt ]] || skip "no release has had this library"
     cat "$RELEASED"/symbols{,"-$ABI"}.txt | tr ' ' '\n' | sed '/^MPI_/ { p; s/^/P/ }' >wanted
     nm -D --defined-only "$LIBMULTIEP" | awk '{ print $3 }' >exported
     expect_all wanted exported
@@ -162,6 +163,7 @@ once_check_keeps_its_keys() {
 }
 
 once_check_of_a_job_keeps_its_keys() {
+    [[ $HOST == "$ABI" ]] || skip "multiep sets no variable for $HOST"
     use_ofi
     job -n 1 --plain "$INFO" --json : -n 1 env MULTIEP_STALL=1 "${JOB_ENV[@]}" "$INFO" --json
     expect_keys check-job out
@@ -185,7 +187,7 @@ once_pin_keeps_its_flags_and_keys() {
 
 # The launcher stands in for the jobs, so that the result must equal the saved one.
 once_bench_keeps_its_flags_and_format() {
-    [[ -x $BUILDDIR/bench-worker-$ABI ]] || skip "this mpicc lacks OpenMP"
+    needs_bench_worker
     cp "$RELEASED/fake-mpirun" .
     run OMP_PLACES=cores "$BENCH" --tests=rate,allreduce --styles=comm --sizes=8 --layouts=2x2 \
         --baselines=host,processes --runs=2 --seconds=0.5 --timeout=30 --json=bench.json \

@@ -62,7 +62,12 @@ int main(int argc, char **argv)
     return run(argc, argv);
 }
 END
-    carried_job ./interpreter counted
+    # Nothing shows the launcher that this module will want the standard ABI.
+    if [[ $ABI == abi ]]; then
+        failing_job ./interpreter counted
+        expect_err 'error: .*give the multiep launcher --mpi=abi'
+    fi
+    carried_job --plain "$MULTIEP" "--mpi=$ABI" ./interpreter counted
     expect_tool_above_multiep
 }
 

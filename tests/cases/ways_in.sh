@@ -29,7 +29,7 @@ END
 }
 
 test_other_mpis_library_is_refused() {
-    local -A other=([openmpi]=mpich [mpich]=openmpi)
+    local -A other=([openmpi]=mpich [mpich]=openmpi [abi]=mpich)
 
     [[ ${MPICC_OF[${other[$ABI]}]} ]] || skip "only one library was built"
     LIBMULTIEP=$BUILDDIR/libmultiep-${other[$ABI]}.so

@@ -17,13 +17,17 @@ needs_command() {
     command -v "$1" >/dev/null || skip "$1 is not installed"
 }
 
-# needs_host NAME...: a NAME is a host or an ABI.
+# needs_host NAME...: a NAME is a host, a family or an ABI.
 needs_host() {
-    [[ " $* " == *" $HOST "* || " $* " == *" $ABI "* ]] || skip "only for $*"
+    [[ " $* " =~ \ ($HOST|$FAMILY|$ABI)\  ]] || skip "only for $*"
 }
 
 needs_multiep() {
     [[ -z $PLAIN ]] || skip "means nothing on the plain host"
+}
+
+needs_bench_worker() {
+    [[ -x $BUILDDIR/bench-worker-$ABI ]] || skip "multiep-bench has no program for this mpicc"
 }
 
 needs_namespaces() {

@@ -1,17 +1,21 @@
 # shellcheck shell=bash disable=SC2034,SC2153
-# The host MPIs. configure finds one of each ABI; conda-forge's run the same binaries, unrebuilt.
+# The host MPIs. configure finds one of each vendor's ABI; conda-forge's run the same binaries,
+# unrebuilt. A name that ends in -abi is that host's library of the standard ABI.
 
 HOSTS_DIR=${TEST_HOSTS_DIR:-$BUILDDIR/tests/hosts}
 
-declare -A HOST_ABI=([openmpi]=openmpi [mpich]=mpich [ompi5]=openmpi [mpich5]=mpich [impi]=mpich)
+declare -A HOST_FAMILY=([openmpi]=openmpi [mpich]=mpich [ompi5]=openmpi [mpich5]=mpich [impi]=mpich)
 declare -A HOST_PACKAGE=([ompi5]='openmpi=5' [mpich5]='mpich=5' [impi]=impi_rt)
+MPICC_OF['abi']=$HOSTS_DIR/mpich5/bin/mpicc_abi MPICXX_OF['abi']=$HOSTS_DIR/mpich5/bin/mpicxx_abi
+MPIFC_OF['abi']='' MPIRUN_OF['abi']=''
 
 default_hosts() {
     local host
 
     for host in openmpi mpich ${LONG:+ompi5 mpich5 impi}; do
-        [[ -z ${MPICC_OF[${HOST_ABI[$host]}]} ]] || printf '%s ' "$host"
+        [[ -z ${MPICC_OF[${HOST_FAMILY[$host]}]} ]] || printf '%s ' "$host"
     done
+    echo ${LONG:+mpich5-abi}
 }
 
 install_host() {
@@ -35,42 +39,49 @@ link_debian_names() {
 }
 
 prepare_hosts() {
-    local host
+    local host known
 
+    known="$(LONG=1 default_hosts) impi-abi"
     for host; do
-        if [[ -z ${HOST_ABI[$host]-} || -z ${MPICC_OF[${HOST_ABI[$host]}]} ]]; then
-            echo "tests/run: this build has no host \"$host\"; it has: $(LONG=1 default_hosts)" >&2
+        if [[ " $known " != *" $host "* ]]; then
+            echo "tests/run: this build has no host \"$host\"; it has: $known" >&2
             return 1
         fi
+        [[ $host != *-abi ]] || install_host mpich5 || return
+        host=${host%-abi}
         [[ ${HOST_PACKAGE[$host]-} ]] || continue
         install_host "$host" || return
-        [[ ${HOST_ABI[$host]} != mpich ]] || link_debian_names "$host"
+        [[ ${HOST_FAMILY[$host]} != mpich ]] || link_debian_names "$host"
     done
 }
 
-# Sets what a case knows about the host that it runs on.
+# Sets what a case knows about the host that it runs on. FAMILY is openmpi or mpich, and so is ABI
+# unless it is the standard one, "abi".
 use_host() {
-    HOST=$1
-    ABI=${HOST_ABI[$1]}
+    HOST=${1%-abi}
+    FAMILY=${HOST_FAMILY[$HOST]}
+    ABI=$FAMILY
+    # conda-forge's wrappers would call conda-forge's compilers.
+    [[ $1 != *-abi ]] || { ABI=abi && export MPICH_CC=cc MPICH_CXX=c++; }
     MPICC=${MPICC_OF[$ABI]}
     MPICXX=${MPICXX_OF[$ABI]}
     MPIFC=${MPIFC_OF[$ABI]}
     MPIRUN=${MPIRUN_OF[$ABI]}
     LIBMULTIEP=$BUILDDIR/libmultiep-$ABI.so
     HOST_ENV=(OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1)
-    [[ ${HOST_PACKAGE[$1]-} ]] || return 0
+    [[ ${HOST_PACKAGE[$HOST]-} ]] || return 0
 
-    local prefix=$HOSTS_DIR/$1
+    local prefix=$HOSTS_DIR/$HOST
     MPIRUN=$prefix/bin/mpiexec
-    HOST_ENV+=("PATH=$prefix/bin:$PATH" "LD_LIBRARY_PATH=$BUILDDIR/tests/sonames/$1:$prefix/lib")
+    HOST_ENV+=("PATH=$prefix/bin:$PATH" "LD_LIBRARY_PATH=$BUILDDIR/tests/sonames/$HOST:$prefix/lib")
     # Further on come datatypes that these two hosts' own MPI_Pack gets wrong.
-    [[ $1 == mpich5 ]] || HOST_ENV+=(CHECK_SEEDS=40)
-    [[ $1 != impi ]] || HOST_ENV+=("I_MPI_ROOT=$prefix" "FI_PROVIDER_PATH=$prefix/lib")
+    [[ $HOST == mpich5 ]] || HOST_ENV+=(CHECK_SEEDS=40)
+    [[ $HOST != impi ]] || HOST_ENV+=("I_MPI_ROOT=$prefix" "FI_PROVIDER_PATH=$prefix/lib")
 }
 
 # Prints the path of the libmpi that the host runs programs with.
 host_library() {
-    env "${HOST_ENV[@]}" ldd "$(program mpi/p2p)" | awk '$1 ~ /^libmpi(ch)?\.so/ { print $3 }'
+    env "${HOST_ENV[@]}" ldd "$(program mpi/p2p)" | awk '$1 ~ /^libmpi(ch|_abi)?\.so/ { print $3 }'
 }
 
 host_checks_arguments() {
@@ -79,7 +90,7 @@ host_checks_arguments() {
 
 # on_loopback RANKS: sets `launch` to the words that start a job on this machine alone.
 on_loopback() {
-    case $ABI in
+    case $FAMILY in
     openmpi)
         launch=(OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo
             OMPI_MCA_pml=ob1 OMPI_MCA_mpi_yield_when_idle=1

@@ -17,7 +17,7 @@ across_two_hosts() {
     # Open MPI 4.1's treematch fails on these hosts, which share their CPUs.
     launch=(OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_odls_base_sigkill_timeout=0 MULTIEP_PIN=off
         OMPI_MCA_topo=basic OMPI_MCA_pml=ob1
-        "TWO_HOSTS_MPIRUN=$MPIRUN" "${settings[@]}" "$SRCDIR/tests/two-hosts" "$ABI" $(($1 / 2)))
+        "TWO_HOSTS_MPIRUN=$MPIRUN" "${settings[@]}" "$SRCDIR/tests/two-hosts" "$FAMILY" $(($1 / 2)))
 }
 
 # Over tcp, MPICH 4.0 hangs in MPI_Finalize by itself, and Intel MPI takes the hosts for one.

@@ -27,6 +27,14 @@ static int rank, ranks, peer;
 static bool leads;
 static const char *check_running = "start-up";
 
+/* The standard ABI has no Fortran handles, but integers that serve the same purpose. */
+#if defined(MPI_ABI_VERSION) && MPI_ABI_VERSION > 0
+#define MPI_Request_c2f MPI_Request_toint
+#define MPI_Request_f2c MPI_Request_fromint
+#define MPI_Message_c2f MPI_Message_toint
+#define MPI_Message_f2c MPI_Message_fromint
+#endif
+
 #define WORLD MPI_COMM_WORLD
 #define LENGTH(array) ((int)(sizeof(array) / sizeof *(array)))
 
@@ -81,7 +89,9 @@ static inline void check_init(int level)
 {
     int provided;
 
-    level = number_from_environment("CHECK_LEVEL", level);
+    if (getenv("CHECK_LEVEL"))
+        level = (int[]){MPI_THREAD_SINGLE, MPI_THREAD_FUNNELED, MPI_THREAD_SERIALIZED,
+                        MPI_THREAD_MULTIPLE}[number_from_environment("CHECK_LEVEL", 0)];
     MPI_Init_thread(NULL, NULL, level, &provided);
     CHECK_EQ(provided, level);
     MPI_Comm_rank(WORLD, &rank);

@@ -215,7 +215,7 @@ static void peek_then_complete(bool blocking)
 
 static void complete_after_fortran(bool blocking)
 {
-    static MPI_Fint handles[MOST];
+    static int handles[MOST];
 
     for (int i = 0; i < count; i++)
         handles[i] = MPI_Request_c2f(requests[i]);

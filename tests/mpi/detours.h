@@ -10,7 +10,7 @@ typedef struct {
     __typeof__(MPI_Irecv) *irecv;
     __typeof__(MPI_Send) *send;
     __typeof__(MPI_Wait) *wait;
-    MPI_Fint (*c2f)(MPI_Request request); /* NULL where it is a macro */
+    int (*c2f)(MPI_Request request); /* NULL where it is a macro */
 } way_t;
 
 /* Of detours_library.c. */

@@ -98,30 +98,21 @@ static bool is_python(const char *word, char path[PATH_MAX])
            !strstr(name, ".py") && mep_command_find(word, path);
 }
 
-/* A wheel of mpi4py has a module for each ABI; the one whose MPI is installed counts. */
+/* A wheel of mpi4py has a module for each ABI. Asked for its own, it chooses one by loading an MPI
+ * library, which may lie where only it would look. */
 static mep_linkage_t from_mpi4py(const char *python)
 {
-    static const char list_modules[] =
-        "import os, sys\n"
-        "specs = (finder.find_spec('mpi4py', None) for finder in sys.meta_path)\n"
-        "folder = os.path.dirname(next(filter(None, specs)).origin)\n"
-        "for name in sorted(os.listdir(folder)):\n"
-        "    if name.startswith('MPI.') and name.endswith('.so'):\n"
-        "        print(os.path.join(folder, name))\n";
-    char *modules = mep_command_output((const char *[]){python, "-c", list_modules, NULL});
+    static const char list_files[] = "from importlib.util import find_spec\n"
+                                     "print(find_spec('mpi4py.MPI').origin)\n"
+                                     "for line in open('/proc/self/maps'):\n"
+                                     "    if '/libmpi' in line and ' r-xp ' in line:\n"
+                                     "        print(line[line.index('/'):], end='')\n";
+    char *files = mep_command_output((const char *[]){python, "-c", list_files, NULL});
     mep_linkage_t linkage = {MEP_LINKAGE_NONE};
 
-    for (char *rest = modules; rest;) {
-        mep_linkage_t module = mep_linkage_of(strsep(&rest, "\n"), false);
-
-        if (module.kind && linkage.kind && module.abi != linkage.abi) {
-            linkage = (mep_linkage_t){MEP_LINKAGE_NONE};
-            break;
-        }
-        if (module.kind)
-            linkage = module;
-    }
-    free(modules);
+    for (char *rest = files; rest && !linkage.kind;)
+        linkage = mep_linkage_of(strsep(&rest, "\n"), false);
+    free(files);
     return linkage;
 }
 
@@ -135,6 +126,18 @@ static mep_linkage_t from_python(const char *program, const command_words_t *wor
     return found ? from_mpi4py(python) : (mep_linkage_t){MEP_LINKAGE_NONE};
 }
 
+/* mpirun is better evidence than a guess at what a script will run. But it starts programs of the
+ * standard ABI as well as those of its own. */
+static mep_linkage_t from_surroundings(const char *program, const command_words_t *words,
+                                       const mep_launch_t *job)
+{
+    mep_linkage_t launchers = from_launcher(job), guess = from_python(program, words);
+
+    if (!guess.kind)
+        guess = from_programs(words->of + words->arguments, words->count - words->arguments);
+    return launchers.kind && guess.abi != MEP_ABI_STANDARD ? launchers : guess;
+}
+
 mep_linkage_t mep_detect_mpi(const char *program, char *const command[], const mep_launch_t *job)
 {
     mep_linkage_t linkage = mep_linkage_of(program, true);
@@ -145,11 +148,7 @@ mep_linkage_t mep_detect_mpi(const char *program, char *const command[], const m
     list_words(&words, program, command);
     linkage = from_programs(words.of, words.arguments);
     if (!linkage.kind)
-        linkage = from_launcher(job);
-    if (!linkage.kind)
-        linkage = from_python(program, &words);
-    if (!linkage.kind)
-        linkage = from_programs(words.of + words.arguments, words.count - words.arguments);
+        linkage = from_surroundings(program, &words, job);
     free(words.text);
     return linkage;
 }

@@ -84,12 +84,12 @@ static void run_without_library(const mep_linkage_t *linkage, const char *progra
             linkage->evidence);
     } else if (linkage->kind == MEP_LINKAGE_SHARED) {
         why = mep_words(
-            "%.200s has the ABI of neither Open MPI nor MPICH, so multiep cannot carry the "
+            "%.200s has none of the ABIs of Open MPI, MPICH and MPI 5, so multiep cannot carry the "
             "messages; build the program with one of those",
             linkage->evidence);
     } else if (job.launcher != MEP_LAUNCHER_NONE) {
-        why = mep_words("no MPI was found in %.200s; if it loads one later, give --mpi=openmpi or "
-                        "--mpi=mpich",
+        why = mep_words("no MPI was found in %.200s; if it loads one later, give --mpi=openmpi, "
+                        "--mpi=mpich or --mpi=abi",
                         program);
     } else {
         mep_log_info("no MPI was found in %s, so no library is preloaded", program);

@@ -48,11 +48,10 @@ static void print_help(void)
            "Options:\n");
     for (int id = 0; id < MEP_SETTING_COUNT; id++)
         print_setting((mep_setting_id_t)id);
-    printf(
-        "  --mpi=ABI               openmpi or mpich, where the program's MPI cannot be found out\n"
-        "  -h, --help              print this text\n"
-        "  -V, --version           print the version\n\n"
-        "Each flag sets the variable named below it, and wins over the environment.\n");
+    printf("  --mpi=ABI               openmpi, mpich or abi, if the program does not show its MPI\n"
+           "  -h, --help              print this text\n"
+           "  -V, --version           print the version\n\n"
+           "Each flag sets the variable named below it, and wins over the environment.\n");
 }
 
 static bool is_flag(const char *argument, const char *flag)
@@ -99,7 +98,8 @@ static mep_words_t take_abi(char ***cursor, mep_options_t *options)
     options->abi = value ? mep_abi_parse(value) : MEP_ABI_NONE;
     if (options->abi)
         return (mep_words_t){""};
-    return mep_words("--mpi accepts openmpi, or mpich (for Intel MPI, MVAPICH and Cray MPICH too)");
+    return mep_words("--mpi accepts openmpi, mpich (for Intel MPI, MVAPICH and Cray MPICH too), "
+                     "or abi (for the standard ABI of MPI 5)");
 }
 
 static mep_words_t explain_unknown(const char *argument)
