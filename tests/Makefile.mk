@@ -23,8 +23,10 @@ tests/config.sh: Makefile
 check-local:
 	$(srcdir)/tests/run $(TEST_FLAGS)
 
+PART = 1/1
+
 check-long:
-	$(MAKE) $(AM_MAKEFLAGS) check TEST_FLAGS='--long $(TEST_FLAGS)'
+	$(MAKE) $(AM_MAKEFLAGS) check TEST_FLAGS='--long --part $(PART) $(TEST_FLAGS)'
 
 clean-local:
 	rm -rf tests/bin tests/logs tests/sonames

@@ -28,3 +28,16 @@ once_one_unexpected_call_fails_a_carried_job() {
     refuses carried_job --passing Ibarrier MULTIEP_COLL=host mpi/p2p counted silent
     carried_job --passing Barrier MULTIEP_COLL=host mpi/p2p counted silent
 }
+
+once_parts_hold_every_case_once() {
+    local list=("$SRCDIR/tests/run" -C "$BUILDDIR" --long --list) part
+
+    for part in 1 2 3; do
+        run "${list[@]}" --part "$part/3"
+        expect_out /
+        cat out >>parts
+    done
+    "${list[@]}" | sort | diff - <(sort parts)
+    try "${list[@]}" --part 4/3
+    expect_status 2
+}
