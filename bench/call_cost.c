@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "turns.h"
+#include "../tools/bench/worker/turns.h"
 
 enum { WINDOW = 32, TURNS = 101, CALLS_PER_TURN = 4000 };
 

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "turns.h"
+#include "../tools/bench/worker/turns.h"
 
 enum { TURNS = 7, MOST_RANKS = 1024 };
 

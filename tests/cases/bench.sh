@@ -6,7 +6,7 @@ try_bench() {
     local settings=(OMP_WAIT_POLICY=passive) launch variables=()
 
     needs_multiep
-    [[ -x $BUILDDIR/bench-worker-$ABI ]] || skip "this mpicc lacks OpenMP"
+    needs_bench_worker
     while [[ $1 == [A-Z]*=* ]]; do
         settings+=("$1")
         shift
@@ -24,22 +24,25 @@ expect_figures() {
     jq -e "$1" bench.json >/dev/null || fail "the figures deny $1: $(<bench.json)"
 }
 
-test_three_ways_in_three_forms() {
-    try_bench 'UCX_NOTE=a "b" \c <d>' --layouts=2x1 --sizes=1K,0,8 --runs=2 --plot=bench.svg
+test_four_ways_in_three_forms() {
+    try_bench 'UCX_NOTE=a "b" \c <d>' --layouts=2x1 --sizes=1K,0,8 --runs=2 --plot=bench.svg \
+        --tests=rate,latency,bandwidth,allreduce,alltoall,bcast
     expect_status 0
     [[ $(grep -oE ' 2x1 [a-z]+' err | xargs) == \
         '2x1 multiep 2x1 host 2x1 processes 2x1 host 2x1 processes 2x1 multiep' ]] ||
         fail "the jobs are not interleaved"
     expect_out '^style comm, 2x1 on 1 node, transport shm$'
-    expect_out '^[a-z]+ +(0 B|8 B|1 KiB) .*%.*x .*x$' 17
+    expect_out '^[a-z]+ +(0 B|8 B|1 KiB) .*%.*x .*x .*x +[0-9]+%$' 17
     expect_figures '.format == 1 and .complete and (.results | length) == 17'
     expect_figures '.environment | any(. == "UCX_NOTE=a \"b\" \\c <d>")'
-    expect_figures 'all(.results[] | .multiep, .host, .processes;
+    expect_figures 'all(.results[] | .multiep, .host, .processes, .turns;
         (.samples | length) == 2 and (.median / (.samples | add / 2) - 1 | fabs) < 1e-4)'
     expect_figures 'all(.results[]; (.host.speedup * .multiep.median / .host.median) as $time |
         (.host.speedup / .multiep.median * .host.median) as $rate |
         ((if .unit == "us" then $time else $rate end) - 1 | fabs) < 1e-4)'
-    expect_lines bench.svg '<circle' $((17 * 3))
+    expect_figures 'all(.results[] | select(.unit == "us"); (.turns.speedup * 2 /
+        ([.turns.samples, .multiep.samples] | transpose | map(.[0] / .[1]) | add) - 1 | fabs) < 1e-4)'
+    expect_lines bench.svg '<circle' $((17 * 4))
     expect_lines bench.svg '\b(nan|inf)\b|href|<script' 0
 }
 
@@ -47,13 +50,31 @@ test_every_style_with_threads() {
     try_bench --styles=all --layouts=2x2 --tests=rate,alltoall --sizes=40003 --baselines=processes
     expect_status 0
     expect_figures '[.results[] | select(.test == "rate") | .style] ==
-        ["comm", "tag", "shared", "wild", "cold"]'
+        ["comm", "tag", "shared", "wild", "cold", "one_tag", "wildcards"]'
     expect_figures 'all(.results[]; .transport == "shm" and .processes.median > 0 and .host == null)'
+}
+
+test_steps_of_real_programs() {
+    try_bench --styles=comm,cold --layouts=2x1 --baselines=turns
+    expect_status 0
+    # Open MPI 4 has no partitioned calls.
+    expect_figures '[.results[] | select(.multiep.median > 0 and .turns.speedup > 0) | .test] +
+        ["partitioned"] | unique | length == 18'
+    [[ $FAMILY == openmpi ]] || expect_out '^partitioned .*%$' 1
+}
+
+# A call that multiep saw on a communicator of the MPI library's own would count as passed.
+test_turns_go_past_multiep() {
+    use_report
+    try_bench "MULTIEP_REPORT=$JOB_REPORT" --layouts=2x1 --tests=rate --sizes=8 --baselines=turns
+    expect_status 0
+    expect_figures '.results[0].turns.median > 0'
+    expect_report '.messages | .shm > 0 and .host == 0'
 }
 
 once_across_two_hosts() {
     needs_multiep
-    [[ -x $BUILDDIR/bench-worker-$ABI ]] || skip "this mpicc lacks OpenMP"
+    needs_bench_worker
     use_two_hosts
     try OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_pml=ob1 MULTIEP_PIN=off OMP_WAIT_POLICY=passive \
         "TWO_HOSTS_MPIRUN=$MPIRUN" "$BUILDDIR/multiep-bench" "--mpi=$ABI" --runs=1 --seconds=0.001 \

@@ -173,6 +173,9 @@ char **mep_bench_command(const mep_bench_plan_t *plan, const mep_series_t *serie
     add(&command, "%d", series->layout.ranks);
     add(&command, "%d", groups);
     add(&command, "%g", plan->seconds);
+    add(&command, "%s",
+        variant == MEP_VARIANT_MULTIEP && plan->variants >> MEP_VARIANT_TURNS & 1 ? "turns"
+                                                                                  : "alone");
     for (int i = 0; i < series->case_count; i++)
         add(&command, "%s:%d", mep_test_name(series->cases[i].test), series->cases[i].bytes);
     return command.words;

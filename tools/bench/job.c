@@ -73,14 +73,23 @@ static void parse_description(job_t *job, const char *text)
     }
 }
 
+static void add_sample(mep_samples_t *samples, double figure)
+{
+    samples->values[samples->count++] = figure;
+}
+
 static void parse_result(job_t *job, const char *text)
 {
     char *transport;
     double figure = strtod(text, &transport);
-    bool loaded = strcmp(transport, " plain") != 0;
 
-    if (job->results == job->series->case_count || !isfinite(figure) || figure <= 0 ||
-        !*transport) {
+    transport += *transport == ' ';
+
+    int length = (int)strcspn(transport, " ");
+    double in_turns = strtod(transport + length, NULL);
+    bool loaded = strncmp(transport, "plain", strlen("plain")) != 0;
+
+    if (job->results == job->series->case_count || !isfinite(figure) || figure <= 0 || !length) {
         job->failure = "its output is garbled; the launcher must start one job";
         /* Later figures could land on the wrong cases. */
         job->results = job->series->case_count;
@@ -92,10 +101,12 @@ static void parse_result(job_t *job, const char *text)
         return;
     }
 
-    mep_samples_t *samples = &job->series->cases[job->results++].samples[job->variant];
-    samples->values[samples->count++] = figure;
+    mep_case_t *measured = &job->series->cases[job->results++];
+    add_sample(&measured->samples[job->variant], figure);
+    if (loaded && isfinite(in_turns) && in_turns > 0)
+        add_sample(&measured->samples[MEP_VARIANT_TURNS], in_turns);
     if (loaded)
-        snprintf(job->series->transport, sizeof job->series->transport, "%s", transport + 1);
+        snprintf(job->series->transport, sizeof job->series->transport, "%.*s", length, transport);
 }
 
 static void extend_deadline(job_t *job)
@@ -116,6 +127,8 @@ static void parse_line(job_t *job, const char *line)
         parse_description(job, found + strlen(description));
     else if ((found = strstr(line, result)))
         parse_result(job, found + strlen(result));
+    else if ((found = strstr(line, MEP_BENCH_PREFIX "lacks")))
+        job->results += job->results < job->series->case_count;
     else
         forward_line(line);
     if (found && !job->failure)

@@ -84,9 +84,9 @@ static void show_progress(const mep_bench_plan_t *plan, const mep_series_t *seri
 
 static bool has_figures(const mep_bench_plan_t *plan)
 {
-    for (int i = 0; i < plan->series_count; i++)
-        for (mep_variant_t variant = 0; variant < MEP_VARIANT_COUNT; variant++)
-            if (plan->series[i].cases->samples[variant].count)
+    for (const mep_series_t *at = plan->series; at < plan->series + plan->series_count; at++)
+        for (int i = 0; i < at->case_count * MEP_VARIANT_COUNT; i++)
+            if (at->cases[i / MEP_VARIANT_COUNT].samples[i % MEP_VARIANT_COUNT].count)
                 return true;
     return false;
 }
@@ -138,16 +138,18 @@ int main(int argc, char **argv)
     mep_bench_plan_make_series(&plan);
     if (!plan.series_count)
         mep_bench_usage_error(
-            "nothing is left to measure: latency needs an even number of ranks, rate "
-            "and bandwidth that or one; collectives need two or more, and the style "
-            "comm, cold or single; single needs one thread; allreduce needs multiples "
-            "of 8 bytes, and bandwidth more than 0");
+            "nothing is left to measure: latency needs an even number of ranks, rate and "
+            "bandwidth that or one; the other tests need two or more, and the style comm, cold or "
+            "single; single needs one thread; sizes must be multiples of 8 bytes for reductions "
+            "and steps, of 16 for maxloc, and of 512 for transpose");
     check_outputs(&plan);
     mep_bench_find_programs(&plan);
     mep_bench_catch_signals();
     run_jobs(&plan);
 
     bool good = has_figures(&plan);
+    if (!good && !plan.failed_jobs && !plan.interrupted)
+        mep_log_error("this MPI library lacks the calls that these tests need; use one of MPI 4");
     if (good) {
         good &= save(&plan, plan.json, mep_bench_write_json);
         good &= save(&plan, plan.plot, mep_bench_write_plot);

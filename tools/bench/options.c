@@ -19,33 +19,41 @@ enum { DEFAULT_RUNS = 5, DEFAULT_TIMEOUT = 60 };
 
 static void print_help(void)
 {
-    printf("Usage: multiep-bench [OPTIONS] [LAUNCHER [ITS ARGUMENTS]]\n"
-           "Measure this machine's MPI with and without multiep, in interleaved jobs.\n\n"
-           "  --tests=LIST      rate, latency, bandwidth, allreduce, alltoall, bcast, or all "
-           "(default)\n"
-           "  --styles=LIST     how threads use MPI, or all:\n"
-           "                      comm    a communicator each (default)\n"
-           "                      tag     one communicator and a tag each, with MULTIEP_MAP=tag\n"
-           "                      shared  the same program without that setting\n"
-           "                      wild    comm, with MPI_ANY_SOURCE and MPI_ANY_TAG\n"
-           "                      cold    comm, with uncached buffers written and read in full\n"
-           "                      single  one thread, at MPI_THREAD_SINGLE\n"
-           "  --sizes=LIST      bytes, as in 8,4K,1M; 0-64M steps by %d times (default: three a "
-           "test)\n"
-           "  --layouts=LIST    ranks x threads, as in 2x1,2x8 (default: 2 ranks, up to the CPUs)\n"
-           "  --baselines=LIST  host, processes (a rank for each thread), or all (default)\n"
-           "  --runs=N          jobs for each figure (default: %d)\n"
-           "  --seconds=S       length of one measurement (default: %g)\n"
-           "  --timeout=S       end a job that is silent for this long (default: %d)\n"
-           "  --json=FILE       save every sample\n"
-           "  --plot=FILE       save a plot, as SVG\n"
-           "  --mpi=ABI         openmpi or mpich (default: the launcher's)\n"
-           "  -h, --help        print this text\n"
-           "  -V, --version     print the version\n\n"
-           "LAUNCHER is mpirun by default. {ranks} and {threads} in its arguments are replaced,\n"
-           "and without {ranks} it is given -n. For example:\n\n"
-           "  multiep-bench --layouts=2x16 --plot=bench.svg srun -N 2 -c {threads}\n",
-           SIZE_STEP, DEFAULT_RUNS, DEFAULT_SECONDS, DEFAULT_TIMEOUT);
+    printf(
+        "Usage: multiep-bench [OPTIONS] [LAUNCHER [ITS ARGUMENTS]]\n"
+        "Measure this machine's MPI with and without multiep, in interleaved jobs.\n\n"
+        "  --tests=LIST      all (default), or some of:\n"
+        "                      rate, latency, bandwidth, allreduce, alltoall, bcast\n"
+        "                    and the steps of real programs:\n"
+        "                      iallreduce, overlap, sparse, neighbours, user_op, maxloc,\n"
+        "                      transpose, exchange, busy_sender, partitioned, new_type, new_comm\n"
+        "  --styles=LIST     how threads use MPI, or all:\n"
+        "                      comm       a communicator each (default)\n"
+        "                      tag        one communicator, a tag each, and MULTIEP_MAP=tag\n"
+        "                      shared     the same program without that setting\n"
+        "                      one_tag    one communicator and one tag for all\n"
+        "                      wildcards  shared, with MPI_ANY_SOURCE and MPI_ANY_TAG\n"
+        "                      wild       comm, with those wildcards\n"
+        "                      cold       comm, with uncached buffers used in full\n"
+        "                      single     one thread, at MPI_THREAD_SINGLE\n"
+        "  --sizes=LIST      bytes, as in 8,4K,1M; 0-64M steps by %d times (default: a few)\n"
+        "  --layouts=LIST    ranks x threads, as in 2x1,2x8 (default: 2 ranks, up to the CPUs)\n"
+        "  --baselines=LIST  all (default), or some of:\n"
+        "                      host       the MPI library alone, in jobs of its own\n"
+        "                      processes  the same with a rank for each thread\n"
+        "                      turns      the MPI library in turns with multiep, in one job\n"
+        "  --runs=N          jobs for each figure (default: %d)\n"
+        "  --seconds=S       length of one measurement (default: %g)\n"
+        "  --timeout=S       end a job that is silent for this long (default: %d)\n"
+        "  --json=FILE       save every sample\n"
+        "  --plot=FILE       save a plot, as SVG\n"
+        "  --mpi=ABI         openmpi or mpich (default: the launcher's)\n"
+        "  -h, --help        print this text\n"
+        "  -V, --version     print the version\n\n"
+        "LAUNCHER is mpirun by default. {ranks} and {threads} in its arguments are replaced,\n"
+        "and without {ranks} it is given -n. For example:\n\n"
+        "  multiep-bench --layouts=2x16 --plot=bench.svg srun -N 2 -c {threads}\n",
+        SIZE_STEP, DEFAULT_RUNS, DEFAULT_SECONDS, DEFAULT_TIMEOUT);
 }
 
 void mep_bench_usage_error(const char *format, ...)
@@ -235,7 +243,7 @@ static void apply(mep_bench_plan_t *plan, int option, char *value)
         break;
     case 'm':
         plan->abi = mep_abi_parse(value);
-        if (!plan->abi)
+        if (plan->abi != MEP_ABI_OPENMPI && plan->abi != MEP_ABI_MPICH)
             mep_bench_usage_error("--mpi=%s: give openmpi or mpich", value);
         break;
     case 'h':

@@ -8,11 +8,14 @@
 
 enum { MEP_MAX_RUNS = 100, MEP_MAX_SIZES = 64, MEP_MAX_LAYOUTS = 32 };
 
-/* Each case runs with multiep, on the MPI library alone, and with a process for each thread. */
+/* Each case runs with multiep, on the MPI library alone, and with a process for each thread.
+ * The last variant has no jobs of its own: it is the MPI library, taking turns in multiep's jobs.
+ */
 typedef enum {
     MEP_VARIANT_MULTIEP,
     MEP_VARIANT_HOST,
     MEP_VARIANT_PROCESSES,
+    MEP_VARIANT_TURNS,
     MEP_VARIANT_COUNT
 } mep_variant_t;
 
@@ -76,7 +79,11 @@ bool mep_bench_plan_runs(const mep_bench_plan_t *plan, const mep_series_t *serie
 /* There must be a sample. */
 mep_spread_t mep_samples_spread(const mep_samples_t *samples);
 
-/* How many times faster multiep is than `baseline`, by the medians; 0 if either is missing. */
+/* One for each run. */
+mep_samples_t mep_case_speedups_in_turns(const mep_case_t *measured);
+
+/* How many times faster multiep is than `baseline`: by the medians, or for turns the median of the
+ * above. 0 if either is missing. */
 double mep_case_speedup(const mep_case_t *measured, mep_variant_t baseline);
 
 /* Such as "64 KiB". Unlike mep_words_bytes(), it never rounds. */

@@ -17,7 +17,8 @@ static const struct {
     const char *legend, *colour, *dashes;
 } lines[MEP_VARIANT_COUNT] = {{"with multiep", "#0072b2", "none"},
                               {"host alone", "#d55e00", "7 3"},
-                              {"host, one process per core", "#666666", "2 3"}};
+                              {"host, one process per core", "#666666", "2 3"},
+                              {"host, in turns with multiep", "#009e73", "7 3 2 3"}};
 
 typedef struct {
     const mep_series_t *series;
@@ -218,7 +219,7 @@ static void write_heading(FILE *file, const mep_bench_plan_t *plan)
                 "<path d='M%d 68h28' stroke='%s' stroke-width='2' stroke-dasharray='%s'/>"
                 "<text x='%d' y='72' font-size='12'>%s</text>\n",
                 x, lines[variant].colour, lines[variant].dashes, x + 34, lines[variant].legend);
-        x += 140;
+        x += 200;
     }
 }
 

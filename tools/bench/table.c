@@ -19,12 +19,27 @@ static void write_figure(FILE *file, const mep_samples_t *samples)
             100 * (spread.max - spread.min) / spread.median);
 }
 
+/* The range of the speed-ups, and not of the figures, shows how far these can be trusted. */
+static void write_turns(FILE *file, const mep_case_t *measured)
+{
+    mep_samples_t speedups = mep_case_speedups_in_turns(measured);
+
+    if (!speedups.count) {
+        fprintf(file, " %8s", "-");
+        return;
+    }
+
+    mep_spread_t spread = mep_samples_spread(&speedups);
+    fprintf(file, " %7.2fx %4.0f%%", spread.median,
+            100 * (spread.max - spread.min) / spread.median);
+}
+
 static void write_case(FILE *file, const mep_bench_plan_t *plan, const mep_case_t *measured)
 {
-    fprintf(file, "%-9s %8s %-6s", mep_test_name(measured->test),
+    fprintf(file, "%-11s %8s %-6s", mep_test_name(measured->test),
             mep_size_label(measured->bytes).text, mep_test_unit(measured->test));
     write_figure(file, &measured->samples[MEP_VARIANT_MULTIEP]);
-    for (mep_variant_t variant = MEP_VARIANT_HOST; variant < MEP_VARIANT_COUNT; variant++) {
+    for (mep_variant_t variant = MEP_VARIANT_HOST; variant < MEP_VARIANT_TURNS; variant++) {
         double speedup = mep_case_speedup(measured, variant);
 
         if (!(plan->variants >> variant & 1))
@@ -35,6 +50,8 @@ static void write_case(FILE *file, const mep_bench_plan_t *plan, const mep_case_
         else
             fprintf(file, " %8s", "-");
     }
+    if (plan->variants >> MEP_VARIANT_TURNS & 1)
+        write_turns(file, measured);
     fputc('\n', file);
 }
 
@@ -47,10 +64,12 @@ static void write_series(FILE *file, const mep_bench_plan_t *plan, const mep_ser
         fputs("; multiep left the messages to the host", file);
     else if (*series->transport)
         fprintf(file, ", transport %s", series->transport);
-    fprintf(file, "\n%-9s %8s %-6s %9s %5s", "test", "size", "unit", "multiep", "range");
-    for (mep_variant_t variant = MEP_VARIANT_HOST; variant < MEP_VARIANT_COUNT; variant++)
+    fprintf(file, "\n%-11s %8s %-6s %9s %5s", "test", "size", "unit", "multiep", "range");
+    for (mep_variant_t variant = MEP_VARIANT_HOST; variant < MEP_VARIANT_TURNS; variant++)
         if (plan->variants >> variant & 1)
             fprintf(file, " %9s %5s %8s", mep_variant_name(variant), "range", "speed-up");
+    if (plan->variants >> MEP_VARIANT_TURNS & 1)
+        fprintf(file, " %8s %5s", "in turns", "range");
     fputc('\n', file);
     for (int i = 0; i < series->case_count; i++)
         write_case(file, plan, &series->cases[i]);

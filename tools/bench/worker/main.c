@@ -8,13 +8,20 @@
 #include <string.h>
 
 #include "tools/bench/worker/steps.h"
+#include "tools/bench/worker/turns.h"
 
 /* A rank's cold buffers must exceed the last-level cache, and a thread's its share of that. */
 enum { COLD_BYTES_PER_RANK = 64 << 20, COLD_BYTES_PER_THREAD = 8 << 20, PAGE = 4096, LINE = 64 };
 
 static mep_style_t style;
 static int world_rank, groups, threads;
-static mep_bench_thread_t *per_thread;
+
+/* The first side makes the usual calls. If there is a second, it calls the MPI library directly. */
+enum { USUAL, PAST_MULTIEP, MOST_SIDES };
+enum { TURNS = 7 };
+
+static int side_count;
+static mep_bench_thread_t *sides[MOST_SIDES]; /* each has an entry for each thread */
 
 void mep_worker_fail(const char *format, ...)
 {
@@ -72,42 +79,62 @@ static MPI_Comm make_group(int *nodes)
 }
 
 /* With the key that Intel MPI's thread-split mode needs, so that it too runs at its best. */
-static MPI_Comm comm_for_thread(MPI_Comm group, int thread)
+static MPI_Comm comm_for_thread(const mep_calls_t *mpi, MPI_Comm group, int thread)
 {
     char id[16];
     MPI_Comm comm;
     MPI_Info info;
 
     snprintf(id, sizeof id, "%d", thread);
-    MPI_Comm_dup(group, &comm);
+    mpi->Comm_dup(group, &comm);
     MPI_Info_create(&info);
     MPI_Info_set(info, "thread_id", id);
-    MPI_Comm_set_info(comm, info);
+    mpi->Comm_set_info(comm, info);
     MPI_Info_free(&info);
     return comm;
 }
 
-static void set_up_threads(MPI_Comm group)
+static mep_calls_t calls_of(int side)
 {
-    bool share = style == MEP_STYLE_TAG || style == MEP_STYLE_SHARED;
+#define USUAL_CALL(name) .name = MPI_##name,
+#define HOSTS_CALL(name) *(void **)&calls.name = host_function("PMPI_" #name);
+    mep_calls_t calls = {MEP_CALLS(USUAL_CALL)};
+
+    if (side == PAST_MULTIEP) {
+        MEP_CALLS(HOSTS_CALL)
+    }
+    return calls;
+}
+
+static mep_bench_thread_t *make_side(int side, MPI_Comm group)
+{
+    bool share = style == MEP_STYLE_TAG || style == MEP_STYLE_SHARED || mep_style_is_pool(style);
+    bool wild = style == MEP_STYLE_WILD || style == MEP_STYLE_WILDCARDS;
+    mep_bench_thread_t *per_thread = allocate((size_t)threads * sizeof *per_thread);
+    mep_calls_t mpi = calls_of(side);
     int rank, size;
 
+    /* A communicator that multiep has never heard of. */
+    if (side == PAST_MULTIEP)
+        mpi.Comm_dup(group, &group);
     MPI_Comm_rank(group, &rank);
     MPI_Comm_size(group, &size);
-    per_thread = allocate((size_t)threads * sizeof *per_thread);
     for (int thread = 0; thread < threads; thread++) {
-        int peer = (rank + size / 2) % size;
+        int peer = (rank + size / 2) % size, tag = style == MEP_STYLE_ONE_TAG ? 0 : thread;
 
         per_thread[thread] =
-            (mep_bench_thread_t){.comm = share ? group : comm_for_thread(group, thread),
+            (mep_bench_thread_t){.mpi = mpi,
+                                 .comm = share ? group : comm_for_thread(&mpi, group, thread),
                                  .thread = thread,
                                  .rank = rank,
                                  .size = size,
                                  .peer = peer,
-                                 .tag = thread,
-                                 .source = style == MEP_STYLE_WILD ? MPI_ANY_SOURCE : peer,
-                                 .recv_tag = style == MEP_STYLE_WILD ? MPI_ANY_TAG : thread};
+                                 .tag = tag,
+                                 .source = wild ? MPI_ANY_SOURCE : peer,
+                                 .recv_tag = wild ? MPI_ANY_TAG : tag,
+                                 .is_anonymous = mep_style_is_pool(style)};
     }
+    return per_thread;
 }
 
 /* Called by the thread that uses them, so that the pages are near it. */
@@ -135,16 +162,43 @@ static void advance_buffers(mep_bench_thread_t *self, size_t span)
     self->in = self->in_pool + offset;
 }
 
-static void take_steps(mep_bench_thread_t *self, mep_test_t test, int bytes, long steps,
-                       bool full_payload)
+static size_t span_of(const mep_bench_thread_t *self, mep_test_t test)
 {
-    size_t messages = (size_t)mep_step_messages(test, bytes, self->size);
-    size_t span = round_up(messages * (size_t)bytes + !bytes, LINE);
-    mep_step_fn *step = mep_step_of(test);
+    size_t messages = (size_t)mep_step_messages(test, self->bytes, self->size);
 
-    grow_pools(self, span);
-    self->bytes = bytes;
+    return round_up(messages * (size_t)self->bytes + !self->bytes, LINE);
+}
+
+static void open_side(mep_bench_thread_t *side, mep_test_t test, int bytes)
+{
+#pragma omp parallel num_threads(threads)
+    {
+        mep_bench_thread_t *self = &side[omp_get_thread_num()];
+
+        if (omp_get_num_threads() != threads)
+            mep_worker_fail("OpenMP gives fewer than %d threads; unset OMP_THREAD_LIMIT", threads);
+        self->bytes = bytes;
+        grow_pools(self, span_of(self, test));
+    }
+    for (int thread = 0; mep_steps_of(test).open && thread < threads; thread++)
+        mep_steps_of(test).open(&side[thread]);
+}
+
+static void close_side(mep_bench_thread_t *side, mep_test_t test)
+{
+    for (int thread = 0; mep_steps_of(test).close && thread < threads; thread++) {
+        mep_steps_of(test).close(&side[thread]);
+        free(side[thread].objects);
+    }
+}
+
+static void take_steps(mep_bench_thread_t *self, mep_test_t test, long steps, bool full_payload)
+{
+    size_t span = span_of(self, test);
+    mep_step_fn *step = mep_steps_of(test).step;
+
     self->full_payload = full_payload || style == MEP_STYLE_COLD;
+    self->idle = 0;
     for (long i = 0; i < steps; i++, self->step++) {
         if (style == MEP_STYLE_COLD)
             advance_buffers(self, span);
@@ -152,51 +206,76 @@ static void take_steps(mep_bench_thread_t *self, mep_test_t test, int bytes, lon
     }
 }
 
-/* The seconds that the slowest thread of the job takes. */
-static double time_steps(mep_test_t test, int bytes, long steps, bool full_payload)
-{
-    double start = 0;
+/* Seconds of the slowest thread of the job: in all, and without its pauses. */
+typedef struct {
+    double whole, net;
+} timing_t;
 
-#pragma omp parallel num_threads(threads)
+static timing_t time_steps(mep_bench_thread_t *side, mep_test_t test, long steps, bool full_payload)
+{
+    double start = 0, whole = 0, net = 0;
+
+#pragma omp parallel num_threads(threads) reduction(max : whole, net)
     {
-        if (omp_get_num_threads() != threads)
-            mep_worker_fail("OpenMP gives fewer than %d threads; unset OMP_THREAD_LIMIT", threads);
+        mep_bench_thread_t *self = &side[omp_get_thread_num()];
+
 #pragma omp master
         {
             MPI_Barrier(MPI_COMM_WORLD);
             start = MPI_Wtime();
         }
 #pragma omp barrier
-        take_steps(&per_thread[omp_get_thread_num()], test, bytes, steps, full_payload);
+        take_steps(self, test, steps, full_payload);
+        whole = MPI_Wtime() - start;
+        net = whole - self->idle;
     }
 
-    double took = MPI_Wtime() - start;
-    MPI_Allreduce(MPI_IN_PLACE, &took, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    timing_t took = {whole, net};
+    MPI_Allreduce(MPI_IN_PLACE, &took, 2, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
     return took;
 }
 
 /* After a warm-up that checks every byte, raises the number of steps until they fill the time. */
-static double seconds_per_step(mep_test_t test, int bytes, double seconds)
+static long steps_to_fill(mep_bench_thread_t *side, mep_test_t test, double seconds)
 {
-    time_steps(test, bytes, 2, true);
+    time_steps(side, test, 2, true);
     for (long steps = 2;;) {
-        double took = time_steps(test, bytes, steps, false);
+        double took = time_steps(side, test, steps, false).whole;
 
         if (took >= 0.6 * seconds)
-            return took / (double)steps;
+            return steps;
         steps = took < seconds / 8 ? 8 * steps : (long)((double)steps * seconds / took) + 1;
     }
 }
 
-static double measure(mep_test_t test, int bytes, double seconds)
+static double figure_of(mep_test_t test, int bytes, double step)
 {
-    double step = seconds_per_step(test, bytes, seconds);
-    int size = per_thread->size, pairs = size == 1 ? 1 : size / 2;
+    int size = sides[USUAL]->size, pairs = size == 1 ? 1 : size / 2;
     double messages = (double)mep_step_messages(test, bytes, size) * threads * groups * pairs;
 
     if (mep_test_is_stream(test))
         return messages / step * (test == MEP_TEST_RATE ? 1e-6 : bytes * 1e-9);
     return step * 1e6 / (test == MEP_TEST_LATENCY ? 2 : 1);
+}
+
+/* The sides alternate every few milliseconds, so that both find the machine in the same state. */
+static void measure(mep_test_t test, int bytes, double seconds, double figures[MOST_SIDES])
+{
+    double per_step[MOST_SIDES][TURNS];
+    long steps[MOST_SIDES];
+
+    for (int side = 0; side < side_count; side++) {
+        open_side(sides[side], test, bytes);
+        steps[side] = steps_to_fill(sides[side], test, seconds / TURNS);
+    }
+    for (int turn = 0; turn < TURNS; turn++)
+        for (int side = 0; side < side_count; side++)
+            per_step[side][turn] =
+                time_steps(sides[side], test, steps[side], false).net / (double)steps[side];
+    for (int side = 0; side < side_count; side++) {
+        figures[side] = figure_of(test, bytes, median(per_step[side], TURNS));
+        close_side(sides[side], test);
+    }
 }
 
 static const char *transport_to_peer(void)
@@ -207,7 +286,7 @@ static const char *transport_to_peer(void)
 
     memcpy(&route, &symbol, sizeof route);
     if (route)
-        route(per_thread->comm, per_thread->peer, per_thread->tag, NULL, &transport, NULL);
+        route(sides[USUAL]->comm, sides[USUAL]->peer, sides[USUAL]->tag, NULL, &transport, NULL);
     return transport;
 }
 
@@ -228,11 +307,18 @@ static void run_case(const char *text, double seconds)
     if (test == MEP_TEST_COUNT || !text[length])
         mep_worker_fail("\"%s\" is not TEST:BYTES", text);
 
-    double figure = measure((mep_test_t)test, (int)strtol(text + length + 1, NULL, 10), seconds);
-    if (world_rank == 0) {
-        printf(MEP_BENCH_PREFIX "result %.6g %s\n", figure, transport_to_peer());
-        fflush(stdout);
-    }
+    double figures[MOST_SIDES] = {0};
+    bool possible = mep_steps_of((mep_test_t)test).step;
+    if (possible)
+        measure((mep_test_t)test, (int)strtol(text + length + 1, NULL, 10), seconds, figures);
+    if (world_rank != 0)
+        return;
+    if (possible)
+        printf(MEP_BENCH_PREFIX "result %.6g %s %.6g\n", figures[USUAL], transport_to_peer(),
+               figures[PAST_MULTIEP]);
+    else
+        puts(MEP_BENCH_PREFIX "lacks");
+    fflush(stdout);
 }
 
 static void start(int ranks, int wanted)
@@ -250,14 +336,17 @@ static void start(int ranks, int wanted)
         mep_worker_fail("the job has %d ranks, not %d. Leave the count to multiep-bench, and check "
                         "that --mpi names the launcher's MPI",
                         size, ranks * groups);
-    set_up_threads(make_group(&nodes));
+
+    MPI_Comm group = make_group(&nodes);
+    for (int side = 0; side < side_count; side++)
+        sides[side] = make_side(side, group);
     if (world_rank == 0)
         describe_job(nodes);
 }
 
 int main(int argc, char **argv)
 {
-    enum { STYLE = 1, LEVEL, RANKS, GROUPS, SECONDS, CASES };
+    enum { STYLE = 1, LEVEL, RANKS, GROUPS, SECONDS, SIDES, CASES };
     const char *name = argc > CASES ? argv[STYLE] : "";
 
     style = (mep_style_t)find_name(name, strlen(name), mep_style_name, MEP_STYLE_COUNT);
@@ -266,6 +355,7 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     }
     groups = (int)strtol(argv[GROUPS], NULL, 10);
+    side_count = strcmp(argv[SIDES], "turns") == 0 ? MOST_SIDES : 1;
     start((int)strtol(argv[RANKS], NULL, 10),
           strcmp(argv[LEVEL], "single") == 0 ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE);
     for (int i = CASES; i < argc; i++)

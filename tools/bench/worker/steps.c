@@ -2,11 +2,6 @@
 
 #include <string.h>
 
-/* MPICH declares arrays of statuses in a way that makes gcc object to MPI_STATUSES_IGNORE. */
-#if defined(__GNUC__) && !defined(__clang__)
-#pragma GCC diagnostic ignored "-Wstringop-overflow"
-#endif
-
 enum { WIDEST_WINDOW = 256, LARGE_WINDOW = 8, WORD = sizeof(uint64_t) };
 enum { LARGE_BYTES = 16 << 10, MOST_WINDOW_BYTES = 32 << 20 };
 
@@ -24,9 +19,12 @@ static char *message_at(const mep_bench_thread_t *self, char *buffer, int index)
     return buffer + (size_t)index * (size_t)self->bytes;
 }
 
-/* Differs with the step, the thread, the sender and the message, even in its lowest byte. */
+/* Differs with the step, the thread, the sender and the message, even in its lowest byte. Where
+ * any thread may get it, only the sender is known. */
 static uint64_t pattern_of(const mep_bench_thread_t *self, int sender, int index)
 {
+    if (self->is_anonymous)
+        return (uint64_t)sender + 2;
     return self->step * 0x9e3779b97f4a7c15U + (uint64_t)self->thread * 0x100000000001fU +
            (uint64_t)sender * 0x100000065U + (uint64_t)index * 0x10003U;
 }
@@ -61,7 +59,7 @@ static inline void write_payload(const mep_bench_thread_t *self, char *message, 
         message[i] = (char)(pattern + (uint64_t)i);
 }
 
-static _Noreturn void fail_on_payload(const mep_bench_thread_t *self)
+void mep_worker_fail_on_payload(const mep_bench_thread_t *self)
 {
     mep_worker_fail("thread %d of rank %d got a wrong payload of %d bytes", self->thread,
                     self->rank, self->bytes);
@@ -83,7 +81,7 @@ static inline void check_payload(const mep_bench_thread_t *self, const char *mes
     for (int i = words * WORD; i < bytes; i++)
         error |= message[i] != (char)(pattern + (uint64_t)i);
     if (error)
-        fail_on_payload(self);
+        mep_worker_fail_on_payload(self);
 }
 
 /* A window of messages, then an acknowledgement. A lone rank sends to itself. */
@@ -94,36 +92,42 @@ static void stream(mep_bench_thread_t *self)
     int window = window_for(self->bytes), count = 0;
 
     for (int i = 0; receives && i < window; i++)
-        MPI_Irecv(message_at(self, self->in, i), self->bytes, MPI_BYTE, self->source,
-                  self->recv_tag, self->comm, &requests[count++]);
+        self->mpi.Irecv(message_at(self, self->in, i), self->bytes, MPI_BYTE, self->source,
+                        self->recv_tag, self->comm, &requests[count++]);
     for (int i = 0; sends && i < window; i++) {
         char *message = message_at(self, self->out, i);
 
         write_payload(self, message, pattern_of(self, self->rank, i));
-        MPI_Isend(message, self->bytes, MPI_BYTE, self->peer, self->tag, self->comm,
-                  &requests[count++]);
+        self->mpi.Isend(message, self->bytes, MPI_BYTE, self->peer, self->tag, self->comm,
+                        &requests[count++]);
     }
-    MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
-    for (int i = 0; receives && i < window; i++)
-        check_payload(self, message_at(self, self->in, i), pattern_of(self, self->peer, i));
+    self->mpi.Waitall(count, requests, MPI_STATUSES_IGNORE);
+    for (int i = 0; receives && i < window; i++) {
+        char *message = message_at(self, self->in, i);
+
+        check_payload(self, message, pattern_of(self, self->peer, i));
+        if (self->is_anonymous && self->bytes)
+            *message = (char)~*message; /* or it would pass for the next one */
+    }
     if (!sends)
-        MPI_Send(NULL, 0, MPI_BYTE, self->peer, self->tag, self->comm);
+        self->mpi.Send(NULL, 0, MPI_BYTE, self->peer, self->tag, self->comm);
     if (!receives)
-        MPI_Recv(NULL, 0, MPI_BYTE, self->source, self->recv_tag, self->comm, MPI_STATUS_IGNORE);
+        self->mpi.Recv(NULL, 0, MPI_BYTE, self->source, self->recv_tag, self->comm,
+                       MPI_STATUS_IGNORE);
 }
 
 static void send_one(const mep_bench_thread_t *self)
 {
     write_payload(self, self->out, pattern_of(self, self->rank, 0));
-    MPI_Send(self->out, self->bytes, MPI_BYTE, self->peer, self->tag, self->comm);
+    self->mpi.Send(self->out, self->bytes, MPI_BYTE, self->peer, self->tag, self->comm);
 }
 
 static void ping_pong(mep_bench_thread_t *self)
 {
     if (self->rank < self->peer)
         send_one(self);
-    MPI_Recv(self->in, self->bytes, MPI_BYTE, self->source, self->recv_tag, self->comm,
-             MPI_STATUS_IGNORE);
+    self->mpi.Recv(self->in, self->bytes, MPI_BYTE, self->source, self->recv_tag, self->comm,
+                   MPI_STATUS_IGNORE);
     check_payload(self, self->in, pattern_of(self, self->peer, 0));
     if (self->rank > self->peer)
         send_one(self);
@@ -140,18 +144,19 @@ static void allreduce(mep_bench_thread_t *self)
 
     for (int i = 0; i < count; i += stride)
         out[i] = base + self->rank + i;
-    MPI_Allreduce(out, in, count, MPI_DOUBLE, MPI_SUM, self->comm);
+    self->mpi.Allreduce(out, in, count, MPI_DOUBLE, MPI_SUM, self->comm);
     for (int i = 0; i < count; i += stride)
         wrong |= in[i] != ranks * (base + (ranks - 1) / 2 + i);
     if (wrong)
-        fail_on_payload(self);
+        mep_worker_fail_on_payload(self);
 }
 
 static void alltoall(mep_bench_thread_t *self)
 {
     for (int rank = 0; rank < self->size; rank++)
         write_payload(self, message_at(self, self->out, rank), pattern_of(self, self->rank, rank));
-    MPI_Alltoall(self->out, self->bytes, MPI_BYTE, self->in, self->bytes, MPI_BYTE, self->comm);
+    self->mpi.Alltoall(self->out, self->bytes, MPI_BYTE, self->in, self->bytes, MPI_BYTE,
+                       self->comm);
     for (int rank = 0; rank < self->size; rank++)
         check_payload(self, message_at(self, self->in, rank), pattern_of(self, rank, self->rank));
 }
@@ -164,22 +169,26 @@ static void bcast(mep_bench_thread_t *self)
 
     if (is_root)
         write_payload(self, self->out, pattern_of(self, root, 0));
-    MPI_Bcast(is_root ? self->out : self->in, self->bytes, MPI_BYTE, root, self->comm);
+    self->mpi.Bcast(is_root ? self->out : self->in, self->bytes, MPI_BYTE, root, self->comm);
     if (!is_root)
         check_payload(self, self->in, pattern_of(self, root, 0));
 }
 
-mep_step_fn *mep_step_of(mep_test_t test)
+mep_steps_t mep_steps_of(mep_test_t test)
 {
-    static mep_step_fn *const steps[MEP_TEST_COUNT] = {
+    static mep_step_fn *const steps[] = {
         [MEP_TEST_RATE] = stream,       [MEP_TEST_LATENCY] = ping_pong,
         [MEP_TEST_BANDWIDTH] = stream,  [MEP_TEST_ALLREDUCE] = allreduce,
         [MEP_TEST_ALLTOALL] = alltoall, [MEP_TEST_BCAST] = bcast};
 
-    return steps[test];
+    return mep_test_is_shape(test) ? mep_shape_of(test) : (mep_steps_t){.step = steps[test]};
 }
 
 int mep_step_messages(mep_test_t test, int bytes, int ranks)
 {
-    return mep_test_is_stream(test) ? window_for(bytes) : test == MEP_TEST_ALLTOALL ? ranks : 1;
+    if (mep_test_is_stream(test))
+        return window_for(bytes);
+    if (test == MEP_TEST_ALLTOALL || test == MEP_TEST_TRANSPOSE)
+        return ranks;
+    return test == MEP_TEST_PARTITIONED ? MEP_PARTITIONS : test == MEP_TEST_NEW_TYPE ? 2 : 1;
 }

@@ -1,7 +1,7 @@
 /* For benchmarks that alternate between multiep and the MPI library within one job. That cancels
  * what varies between jobs, such as which cores a virtual machine gets. */
-#ifndef BENCH_TURNS_H
-#define BENCH_TURNS_H
+#ifndef MEP_BENCH_TURNS_H
+#define MEP_BENCH_TURNS_H
 
 #include <dlfcn.h>
 #include <fcntl.h>
