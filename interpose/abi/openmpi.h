@@ -32,8 +32,15 @@
 #undef OMPI_PREDEFINED_GLOBAL
 #define OMPI_PREDEFINED_GLOBAL(type, global) ((type)mep_host.global)
 
-#define MEP_ABI_TO_INTEGER(kind) kind##_c2f
-#define MEP_ABI_FROM_INTEGER(kind) kind##_f2c
+#if MPI_VERSION >= 5
+#define MEP_ABI_CONVERSIONS(X) \
+    MEP_ABI_CONVERSIONS_NAMED(X, c2f, f2c) MEP_ABI_CONVERSIONS_NAMED(X, toint, fromint)
+#else
+#define MEP_ABI_CONVERSIONS(X) MEP_ABI_CONVERSIONS_NAMED(X, c2f, f2c)
+#endif
+#define MEP_ABI_HOST_CONVERSIONS(X) X(Comm_c2f, , MPI_Comm, int) X(Comm_f2c, , int, MPI_Comm)
+#define MEP_ABI_COMM_TO_INTEGER HOST(Comm_c2f)
+#define MEP_ABI_COMM_FROM_INTEGER HOST(Comm_f2c)
 
 /* The MPI library's Fortran handles are not negative, and -1 is its word for none. */
 #define MEP_ABI_INTEGER(number) (-1 - (int)(number))

@@ -21,30 +21,28 @@ static void *from_integer(int integer)
     return mep_handle_is_composite(mep_composite_at(number)) ? mep_composite_at(number) : NULL;
 }
 
-int mep_request_to_integer(MPI_Request request)
+int mep_request_to_integer(MPI_Request request, int (*hosts)(MPI_Request))
 {
-    return mep_handle_is_ours(request) ? to_integer(request)
-                                       : HOST(MEP_ABI_TO_INTEGER(Request))(request);
+    return mep_handle_is_ours(request) ? to_integer(request) : hosts(request);
 }
 
-MPI_Request mep_request_from_integer(int request)
+MPI_Request mep_request_from_integer(int request, MPI_Request (*hosts)(int))
 {
     void *ours = from_integer(request);
 
-    return ours ? ours : HOST(MEP_ABI_FROM_INTEGER(Request))(request);
+    return ours ? ours : hosts(request);
 }
 
-int mep_message_to_integer(MPI_Message message)
+int mep_message_to_integer(MPI_Message message, int (*hosts)(MPI_Message))
 {
-    return mep_handle_is_request(message) ? to_integer(message)
-                                          : HOST(MEP_ABI_TO_INTEGER(Message))(message);
+    return mep_handle_is_request(message) ? to_integer(message) : hosts(message);
 }
 
-MPI_Message mep_message_from_integer(int message)
+MPI_Message mep_message_from_integer(int message, MPI_Message (*hosts)(int))
 {
     void *ours = from_integer(message);
 
-    return ours ? ours : HOST(MEP_ABI_FROM_INTEGER(Message))(message);
+    return ours ? ours : hosts(message);
 }
 
 #endif

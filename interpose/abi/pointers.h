@@ -41,28 +41,18 @@ MEP_INLINE MPI_Request mep_composite_handle(struct mep_composite *composite)
     return (void *)composite;
 }
 
-/* To and from the integers that stand for them in Fortran. See pointers.c. */
-int mep_request_to_integer(MPI_Request request);
-MPI_Request mep_request_from_integer(int request);
-int mep_message_to_integer(MPI_Message message);
-MPI_Message mep_message_from_integer(int message);
+/* To and from the integers that stand for handles in Fortran. `hosts` converts those of the MPI
+ * library. */
+int mep_request_to_integer(MPI_Request request, int (*hosts)(MPI_Request));
+MPI_Request mep_request_from_integer(int request, MPI_Request (*hosts)(int));
+int mep_message_to_integer(MPI_Message message, int (*hosts)(MPI_Message));
+MPI_Message mep_message_from_integer(int message, MPI_Message (*hosts)(int));
 
-/* This expands the name before X pastes it. */
-#define MEP_ABI_ROW(X, ...) X(__VA_ARGS__)
-
-/* X(name, handler, from, to) */
-#define MEP_ABI_CONVERSIONS(X)                                                                \
-    MEP_ABI_ROW(X, MEP_ABI_TO_INTEGER(Request), mep_request_to_integer, MPI_Request, int)     \
-    MEP_ABI_ROW(X, MEP_ABI_FROM_INTEGER(Request), mep_request_from_integer, int, MPI_Request) \
-    MEP_ABI_ROW(X, MEP_ABI_TO_INTEGER(Message), mep_message_to_integer, MPI_Message, int)     \
-    MEP_ABI_ROW(X, MEP_ABI_FROM_INTEGER(Message), mep_message_from_integer, int, MPI_Message)
-
-/* These two are only called. */
-#define MEP_ABI_HOST_CONVERSIONS(X)                           \
-    MEP_ABI_ROW(X, MEP_ABI_TO_INTEGER(Comm), , MPI_Comm, int) \
-    MEP_ABI_ROW(X, MEP_ABI_FROM_INTEGER(Comm), , int, MPI_Comm)
-
-#define MEP_ABI_COMM_TO_INTEGER HOST(MEP_ABI_TO_INTEGER(Comm))
-#define MEP_ABI_COMM_FROM_INTEGER HOST(MEP_ABI_FROM_INTEGER(Comm))
+/* X(name, handler, from, to) for the calls whose names end in `to` and `from`. */
+#define MEP_ABI_CONVERSIONS_NAMED(X, to, from)                    \
+    X(Request_##to, mep_request_to_integer, MPI_Request, int)     \
+    X(Request_##from, mep_request_from_integer, int, MPI_Request) \
+    X(Message_##to, mep_message_to_integer, MPI_Message, int)     \
+    X(Message_##from, mep_message_from_integer, int, MPI_Message)
 
 #endif

@@ -10,8 +10,10 @@
 #define MEP_ABI_GLOBALS(X) X(ompi_mpi_comm_world)
 #define MEP_HOST_IS_OPENMPI (mep_host.ompi_mpi_comm_world != NULL)
 
-#define MEP_ABI_TO_INTEGER(kind) kind##_toint
-#define MEP_ABI_FROM_INTEGER(kind) kind##_fromint
+#define MEP_ABI_CONVERSIONS(X) MEP_ABI_CONVERSIONS_NAMED(X, toint, fromint)
+#define MEP_ABI_HOST_CONVERSIONS(X) X(Comm_toint, , MPI_Comm, int) X(Comm_fromint, , int, MPI_Comm)
+#define MEP_ABI_COMM_TO_INTEGER HOST(Comm_toint)
+#define MEP_ABI_COMM_FROM_INTEGER HOST(Comm_fromint)
 
 /* To MPICH and Intel MPI these integers are of the invalid kind, and Open MPI's, which index a
  * table, stay far below. */

@@ -204,7 +204,8 @@ MEP_NOINLINE static int missing(const char *name)
 #define DEFINE_UNSEEN(name, handler, parameters, arguments, ...) \
     DEFINE_PLAIN(name, int, handler, parameters, arguments)
 #define DEFINE_CONVERSION(name, handler, from, to) \
-    DEFINE_PLAIN(name, to, handler, (from handle), (handle))
+    static to convert_##name(from handle) { return handler(handle, HOST(name)); } \
+    DEFINE_PLAIN(name, to, convert_##name, (from handle), (handle))
 
 #define MEP_USE(name, parameters)
 #define MEP_ROW(name, kind, ...) DEFINE_##kind(name, __VA_ARGS__)

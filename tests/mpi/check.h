@@ -27,8 +27,9 @@ static int rank, ranks, peer;
 static bool leads;
 static const char *check_running = "start-up";
 
-/* The standard ABI has no Fortran handles, but integers that serve the same purpose. */
-#if defined(MPI_ABI_VERSION) && MPI_ABI_VERSION > 0
+/* The standard ABI has no Fortran handles, but integers that serve the same purpose. Open MPI 6 has
+ * these beside its own. */
+#ifdef MPI_ABI_VERSION
 #define MPI_Request_c2f MPI_Request_toint
 #define MPI_Request_f2c MPI_Request_fromint
 #define MPI_Message_c2f MPI_Message_toint
