@@ -10,6 +10,9 @@ LIBS = -Wl,--as-needed $(EXTRA_LIBS) -ldl -lm
 C_FLAGS += $(shell $(MPICC) -Werror -Wno-stringop-overflow -E -xc /dev/null >/dev/null 2>&1 && \
 	echo -Wno-stringop-overflow)
 
+# The tests must also build with MPI 3, which lacks the successors of calls that MPI 4 deprecates.
+C_FLAGS += -Wno-deprecated-declarations
+
 $(OUT)/%.so: %.c
 	mkdir -p $(@D)
 	$(MPICC) $(C_FLAGS) -shared -fPIC -o $@ $< $(LIBS)

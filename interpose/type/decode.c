@@ -103,9 +103,14 @@ static mep_layout_t *wrap_axis(mep_layout_t *inner, axis_t axis, MPI_Count *step
     return layout;
 }
 
+/* Open MPI 6 gives these constants back with its own values, even under the standard ABI. */
+enum { OWN_ORDER_FORTRAN = 1 };
+enum { OWN_DISTRIBUTE_CYCLIC = 1, OWN_DISTRIBUTE_NONE = 2, OWN_DISTRIBUTE_DFLT_DARG = -1 };
+#define IS(value, name) ((value) == MPI_##name || (MEP_HOST_IS_OPENMPI && (value) == OWN_##name))
+
 static MPI_Count innermost_first(MPI_Count turn, MPI_Count axes, MPI_Count order)
 {
-    return order == MPI_ORDER_FORTRAN ? turn : axes - 1 - turn;
+    return IS(order, ORDER_FORTRAN) ? turn : axes - 1 - turn;
 }
 
 static void add_whole(mep_layout_t *layout, mep_layout_t *array)
@@ -134,8 +139,8 @@ static void add_subarray(mep_layout_t *layout, mep_contents_t *contents, mep_lay
 static axis_t distribute(MPI_Count size, MPI_Count distribution, MPI_Count length,
                          MPI_Count processes, MPI_Count coordinate)
 {
-    if (distribution == MPI_DISTRIBUTE_NONE || length == MPI_DISTRIBUTE_DFLT_DARG)
-        length = distribution == MPI_DISTRIBUTE_CYCLIC ? 1 : (size + processes - 1) / processes;
+    if (IS(distribution, DISTRIBUTE_NONE) || IS(length, DISTRIBUTE_DFLT_DARG))
+        length = IS(distribution, DISTRIBUTE_CYCLIC) ? 1 : (size + processes - 1) / processes;
     return (axis_t){size, coordinate * length, length, processes * length};
 }
 
