@@ -197,9 +197,10 @@ static void prepare(void)
     mep_host_find();
     settings_are_good = mep_settings_load(&mep_job.settings, &bad_setting) &&
                         mep_pin_in_process(&mep_job.settings, &bad_setting);
-    /* On Intel MPI this removes the MPI library's locks, which the calls that we pass still
-     * need. */
     if (mep_job.settings.of[MEP_SET_MAP].number != MEP_MAP_OFF) {
+        /* The kernel takes some 10 ms over this once the MPI library has started its threads. */
+        mep_lock_enable_bias();
+        /* On Intel MPI this removes the MPI library's locks, which passed calls still need. */
         unsetenv("I_MPI_THREAD_SPLIT");
         mep_job_network_prepare();
     }

@@ -1,11 +1,14 @@
 #include "tools/launcher/detect.h"
 
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/memory.h"
+#include "lib/sys/daemon.h"
 #include "lib/sys/file.h"
+#include "lib/sys/words.h"
 #include "tools/common/command.h"
 
 /* Bounds on the time that a long script or command line may take. */
@@ -126,13 +129,34 @@ static mep_linkage_t from_python(const char *program, const command_words_t *wor
     return found ? from_mpi4py(python) : (mep_linkage_t){MEP_LINKAGE_NONE};
 }
 
-/* mpirun is better evidence than a guess at what a script will run. But it starts programs of the
- * standard ABI as well as those of its own. */
+/* Whether the installation that mpirun belongs to may have a library of the standard ABI. */
+static bool may_offer_standard_abi(const mep_launch_t *job)
+{
+    mep_cpus_t own = mep_cpus_of_thread(0);
+    char daemon[PATH_MAX];
+    glob_t found;
+
+    if (!realpath(mep_words("/proc/%d/exe", mep_daemon_find(job, &own).pid).text, daemon))
+        return true;
+    *strrchr(daemon, '/') = '\0';
+
+    mep_words_t pattern = mep_words("%s/../lib{,64,/*-linux-*}/libmpi_abi.so*", daemon);
+    bool offers = glob(pattern.text, GLOB_BRACE | GLOB_NOSORT, NULL, &found) != GLOB_NOMATCH;
+    globfree(&found);
+    return offers;
+}
+
+/* mpirun is better evidence than a guess at what a script will run, and asking Python takes 25 ms.
+ * But mpirun starts programs of the standard ABI as well as those of its own. */
 static mep_linkage_t from_surroundings(const char *program, const command_words_t *words,
                                        const mep_launch_t *job)
 {
-    mep_linkage_t launchers = from_launcher(job), guess = from_python(program, words);
+    mep_linkage_t launchers = from_launcher(job);
 
+    if (launchers.kind && !may_offer_standard_abi(job))
+        return launchers;
+
+    mep_linkage_t guess = from_python(program, words);
     if (!guess.kind)
         guess = from_programs(words->of + words->arguments, words->count - words->arguments);
     return launchers.kind && guess.abi != MEP_ABI_STANDARD ? launchers : guess;
