@@ -33,7 +33,8 @@ void mep_linger(mep_engine_t *engine, mep_thread_t *self)
     uint64_t patience = engine->fabric.net ? NETWORK_PATIENCE : NODE_PATIENCE;
     uint64_t start = mep_clock_now(), idle_since = start;
 
-    while (awaits_peers(engine, self)) {
+    self->lingers = !engine->host_polls_us;
+    while (self->lingers && awaits_peers(engine, self)) {
         bool moved = mep_wait_in_host(engine);
         uint64_t now = mep_clock_now();
 

@@ -1,6 +1,7 @@
 /* For an MPI library that takes no progress hook. While a thread blocks there, only the background
- * thread moves its messages, and waking that takes tens of microseconds. So a thread that needed it
- * in one such call stays with its endpoints for a moment before the next, until that proves vain.
+ * thread moves its messages, and waking that takes tens of microseconds. So does a receiver's
+ * single copy. A thread that needed either stays with its endpoints for a moment before its next
+ * such call, until that proves vain.
  */
 #ifndef MEP_ENDPOINT_LINGER_H
 #define MEP_ENDPOINT_LINGER_H
@@ -21,7 +22,7 @@ MEP_INLINE void mep_linger_after_call(const mep_engine_t *engine, mep_thread_t *
                                       unsigned background_moves)
 {
     if (MEP_UNLIKELY(MEP_LOAD_RELAXED(&engine->background_moves) != background_moves))
-        self->lingers = !engine->host_polls_us;
+        self->lingers = true;
 }
 
 #endif

@@ -42,6 +42,9 @@ void mep_single_copy_take_cts(mep_request_t *send, const mep_frame_t *cts)
     /* Writing to the frame costs a cache miss. */
     uint64_t start = qualifies(send->peer, send) ? atomic_exchange(start_of(cts), TAKEN) : 0;
 
+    /* The receiver had to help itself. See linger.h. */
+    if (start)
+        mep_thread_current->lingers = true;
     send->moved = start & ~PULLING;
     send->address = start & PULLING ? 0 : control->address;
 }

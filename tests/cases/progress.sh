@@ -63,6 +63,17 @@ test_blocking_in_the_mpi_library_needs_no_doorbell() {
     carried_job mpi/cliffs blocking_in_host_needs_no_doorbell
 }
 
+test_blocking_in_the_mpi_library_needs_no_single_copy() {
+    local bytes
+
+    needs_multiep
+    needs_two_cores
+    MPIRUN_FLAGS=(--bind-to hwthread)
+    carried_job mpi/cliffs large_sends_before_blocking_in_host
+    bytes=$(sed -n 's/.*bytes moved by a single copy: //p' summary)
+    ((${bytes:-0} < 200000000)) || fail "the receiver copied $bytes bytes alone"
+}
+
 test_waiters_keep_their_share_of_a_busy_core() {
     needs_multiep
     (($(nproc) > 1)) || skip "needs two CPUs"

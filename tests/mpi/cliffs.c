@@ -197,17 +197,11 @@ static void check_few_doorbells(void (*step)(void), int steps)
 
 static MPI_Comm passed;
 
-static void exchange_beside_host_barrier(void)
+static void send_large_beside_host_barrier(void)
 {
     static char data[LARGE];
     MPI_Request request = MPI_REQUEST_NULL;
 
-    if (leads)
-        MPI_Ssend(NULL, 0, MPI_BYTE, peer, 0, WORLD);
-    else
-        MPI_Irecv(NULL, 0, MPI_BYTE, peer, 0, WORLD, &request);
-    MPI_Barrier(passed);
-    MPI_Wait(&request, NO_STATUS);
     if (leads)
         MPI_Isend(data, LARGE, MPI_BYTE, peer, 0, WORLD, &request);
     else
@@ -216,10 +210,32 @@ static void exchange_beside_host_barrier(void)
     MPI_Wait(&request, NO_STATUS);
 }
 
+static void exchange_beside_host_barrier(void)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+
+    if (leads)
+        MPI_Ssend(NULL, 0, MPI_BYTE, peer, 0, WORLD);
+    else
+        MPI_Irecv(NULL, 0, MPI_BYTE, peer, 0, WORLD, &request);
+    MPI_Barrier(passed);
+    MPI_Wait(&request, NO_STATUS);
+    send_large_beside_host_barrier();
+}
+
 static void blocking_in_host_needs_no_doorbell(void)
 {
     passed = between_halves();
     check_few_doorbells(exchange_beside_host_barrier, STEPS);
+    MPI_Comm_free(&passed);
+}
+
+/* Its case reads how many of these 300 MB the receiver had to copy alone. */
+static void large_sends_before_blocking_in_host(void)
+{
+    passed = between_halves();
+    for (int i = 0; i < 1000; i++)
+        send_large_beside_host_barrier();
     MPI_Comm_free(&passed);
 }
 
@@ -268,4 +284,5 @@ static void short_lived_objects_need_no_host(void)
 CHECK_MAIN(MPI_THREAD_FUNNELED, NAMED(vain_testall_is_cheap),
            NAMED(short_lived_objects_need_no_host), NAMED(waiters_stay_awake_only_for_host_work),
            ONLY_BY_NAME(blocking_in_host_needs_no_doorbell),
+           ONLY_BY_NAME(large_sends_before_blocking_in_host),
            ONLY_BY_NAME(busy_neighbour_gets_only_its_share))
