@@ -54,6 +54,14 @@ test_every_style_with_threads() {
     expect_figures 'all(.results[]; .transport == "shm" and .processes.median > 0 and .host == null)'
 }
 
+# Wide windows, so that the threads' messages mingle.
+test_threads_that_take_each_others_messages() {
+    try_bench --styles=one_tag,wildcards --layouts=2x3 --tests=rate --sizes=8,64,512 --timeout=20 \
+        --baselines=turns
+    expect_status 0
+    expect_figures '[.results[] | select(.transport == "shm")] | length == 6'
+}
+
 test_steps_of_real_programs() {
     try_bench --styles=comm,cold --layouts=2x1 --baselines=turns
     expect_status 0

@@ -129,21 +129,26 @@ static mep_linkage_t from_python(const char *program, const command_words_t *wor
     return found ? from_mpi4py(python) : (mep_linkage_t){MEP_LINKAGE_NONE};
 }
 
-/* Whether the installation that mpirun belongs to may have a library of the standard ABI. */
+static bool has_library(const char *bin, const char *name)
+{
+    mep_words_t pattern = mep_words("%s/../lib{,64,/*-linux-*}/%s.so*", bin, name);
+    glob_t found;
+    bool exists = glob(pattern.text, GLOB_BRACE | GLOB_NOSORT, NULL, &found) == 0;
+
+    globfree(&found);
+    return exists;
+}
+
+/* False only if mpirun is installed with an MPI that has no library of the standard ABI. */
 static bool may_offer_standard_abi(const mep_launch_t *job)
 {
     mep_cpus_t own = mep_cpus_of_thread(0);
     char daemon[PATH_MAX];
-    glob_t found;
 
     if (!realpath(mep_words("/proc/%d/exe", mep_daemon_find(job, &own).pid).text, daemon))
         return true;
     *strrchr(daemon, '/') = '\0';
-
-    mep_words_t pattern = mep_words("%s/../lib{,64,/*-linux-*}/libmpi_abi.so*", daemon);
-    bool offers = glob(pattern.text, GLOB_BRACE | GLOB_NOSORT, NULL, &found) != GLOB_NOMATCH;
-    globfree(&found);
-    return offers;
+    return has_library(daemon, "libmpi_abi") || !has_library(daemon, "libmpi{,ch}");
 }
 
 /* mpirun is better evidence than a guess at what a script will run, and asking Python takes 25 ms.

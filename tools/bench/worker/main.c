@@ -94,15 +94,18 @@ static MPI_Comm comm_for_thread(const mep_calls_t *mpi, MPI_Comm group, int thre
     return comm;
 }
 
+/* By name, since the MPI library may be older than mpi.h was. */
+static void *find_call(int side, const char *name)
+{
+    return side == PAST_MULTIEP ? host_function(name) : dlsym(RTLD_DEFAULT, name);
+}
+
 static mep_calls_t calls_of(int side)
 {
-#define USUAL_CALL(name) .name = MPI_##name,
-#define HOSTS_CALL(name) *(void **)&calls.name = host_function("PMPI_" #name);
-    mep_calls_t calls = {MEP_CALLS(USUAL_CALL)};
+    mep_calls_t calls;
 
-    if (side == PAST_MULTIEP) {
-        MEP_CALLS(HOSTS_CALL)
-    }
+#define FIND_CALL(name) *(void **)&calls.name = find_call(side, "MPI_" #name);
+    MEP_CALLS(FIND_CALL)
     return calls;
 }
 
@@ -133,6 +136,8 @@ static mep_bench_thread_t *make_side(int side, MPI_Comm group)
                                  .source = wild ? MPI_ANY_SOURCE : peer,
                                  .recv_tag = wild ? MPI_ANY_TAG : tag,
                                  .is_anonymous = mep_style_is_pool(style)};
+        per_thread[thread].acks = mep_style_is_pool(style) ? comm_for_thread(&mpi, group, thread)
+                                                           : per_thread[thread].comm;
     }
     return per_thread;
 }
@@ -308,7 +313,8 @@ static void run_case(const char *text, double seconds)
         mep_worker_fail("\"%s\" is not TEST:BYTES", text);
 
     double figures[MOST_SIDES] = {0};
-    bool possible = mep_steps_of((mep_test_t)test).step;
+    bool possible = mep_steps_of((mep_test_t)test).step &&
+                    (test != MEP_TEST_PARTITIONED || host_function("MPI_Pready"));
     if (possible)
         measure((mep_test_t)test, (int)strtol(text + length + 1, NULL, 10), seconds, figures);
     if (world_rank != 0)

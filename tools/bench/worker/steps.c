@@ -110,9 +110,9 @@ static void stream(mep_bench_thread_t *self)
             *message = (char)~*message; /* or it would pass for the next one */
     }
     if (!sends)
-        self->mpi.Send(NULL, 0, MPI_BYTE, self->peer, self->tag, self->comm);
+        self->mpi.Send(NULL, 0, MPI_BYTE, self->peer, self->tag, self->acks);
     if (!receives)
-        self->mpi.Recv(NULL, 0, MPI_BYTE, self->source, self->recv_tag, self->comm,
+        self->mpi.Recv(NULL, 0, MPI_BYTE, self->source, self->recv_tag, self->acks,
                        MPI_STATUS_IGNORE);
 }
 

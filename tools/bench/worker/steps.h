@@ -35,6 +35,7 @@ typedef struct {
 typedef struct {
     _Alignas(128) mep_calls_t mpi;
     MPI_Comm comm;
+    MPI_Comm acks; /* the same, unless another thread could take an acknowledgement there */
     int thread, rank, size, peer, tag;
     int source, recv_tag; /* of receives: the peer and the tag, or wildcards */
     bool is_anonymous;    /* another thread may get this one's messages */

@@ -11,8 +11,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* The MPI library's own function. Its address comes from the file, since multiep has redirected
- * the symbols in memory. */
+/* The MPI library's own function, or NULL. Its address comes from the file, since multiep has
+ * redirected the symbols in memory. */
 static inline void *host_function(const char *name)
 {
     static const char *file;
@@ -33,7 +33,7 @@ static inline void *host_function(const char *name)
     for (size_t i = 0; i < table->sh_size / sizeof *symbols; i++)
         if (strcmp(file + sections[table->sh_link].sh_offset + symbols[i].st_name, name) == 0)
             return (char *)library.dli_fbase + symbols[i].st_value;
-    abort();
+    return NULL;
 }
 
 static inline int ascending(const void *left, const void *right)
