@@ -11,7 +11,7 @@ check_DATA =
 include_HEADERS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE autogen.sh quickstart.sh CONTRIBUTING.md bench docs interpose/exports.map
+EXTRA_DIST = LICENSE autogen.sh quickstart.sh CHANGES.md CONTRIBUTING.md bench docs interpose/exports.map
 
 # All of lib/, for the libraries, the tools and the unit tests.
 noinst_LIBRARIES = libmep.a

@@ -1,6 +1,8 @@
 # What an installation has besides programs and libraries. No file names an absolute path.
 
 EXTRA_DIST += \
+	packaging/conda \
+	packaging/debian \
 	packaging/modulefile.in \
 	packaging/multiep-bench.1.in \
 	packaging/multiep-config-version.cmake.in \
@@ -8,7 +10,8 @@ EXTRA_DIST += \
 	packaging/multiep-info.1.in \
 	packaging/multiep.1.in \
 	packaging/multiep.pc.in \
-	packaging/settings-to-man.awk
+	packaging/settings-to-man.awk \
+	packaging/spack
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = packaging/multiep-abi.pc
@@ -47,6 +50,13 @@ $(man1_MANS): packaging/multiep.1.in packaging/multiep-info.1.in packaging/multi
     lib/base/settings.def Makefile
 	$(AM_V_GEN)$(fill_in) $(srcdir)/$@.in | \
 	    $(AWK) -f $(srcdir)/packaging/settings-to-man.awk $(srcdir)/lib/base/settings.def - >$@
+
+# Leaves multiep_VERSION_ARCH.deb here.
+deb: distdir
+	cp -R $(distdir)/packaging/debian $(distdir)
+	cd $(distdir) && env -u MAKEFLAGS -u MAKELEVEL dpkg-buildpackage --no-sign --build=binary
+	rm -rf $(distdir)
+.PHONY: deb
 
 uninstall-hook:
 	-rmdir '$(DESTDIR)$(cmakedir)' '$(DESTDIR)$(modulefiledir)' '$(DESTDIR)$(workerexecdir)'

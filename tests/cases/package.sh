@@ -131,3 +131,30 @@ once_tarball_has_every_source() {
         [[ -e dist/$file ]] || fail "make dist leaves out $file; list it in its Makefile.mk"
     done
 }
+
+once_recipes_have_the_version() {
+    local version
+
+    version=$("$MULTIEP" --version | cut -d ' ' -f 2)
+    expect_lines "$SRCDIR/CHANGES.md" "^## $version$" 1
+    expect_lines "$SRCDIR/packaging/debian/changelog" "^multiep \($version\)" 1
+    expect_lines "$SRCDIR/packaging/conda/recipe.yaml" "version: \"$version\"" 1
+    expect_lines "$SRCDIR/packaging/spack/package.py" "multiep-$version.tar|version\(\"$version\"" 2
+}
+
+long_debian_package_passes_lintian_and_works() {
+    local host
+
+    needs_first_host
+    needs_command lintian
+    needs_command dh
+    run -t 900 make -s -C "$BUILDDIR" deb
+    mv "$BUILDDIR"/multiep{_,-dbgsym_}* .
+    run -t 300 lintian --fail-on error,warning ./*.changes
+    dpkg-deb --extract multiep_*.deb root
+    PREFIX=$PWD/root/usr
+    for host in "${hosts[@]}"; do
+        use_host "$host"
+        use_installation
+    done
+}
