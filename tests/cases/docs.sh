@@ -18,12 +18,16 @@ once_readme_lists_every_page() {
 }
 
 once_links_lead_somewhere() {
-    local page link
+    local page link heading
 
     for page in "$SRCDIR"/*.md "$SRCDIR"/docs/*.md; do
-        grep -oE '\]\([^):#]+' "$page" | cut -c 3- >links
-        while read -r link; do
-            run test -e "${page%/*}/$link"
+        grep -oE '\]\([^):]+\)' "$page" | tr -d ']()' >links || true
+        while IFS='#' read -r link heading; do
+            link=${page%/*}/${link:-${page##*/}}
+            [[ -e $link ]] || fail "$page links to $link, which is missing"
+            [[ $heading ]] || continue
+            sed -nE 's/^#+ //p' "$link" | tr 'A-Z ' a-z- | tr -cd 'a-z0-9_\n-' >headings
+            expect_lines headings "^$heading$"
         done <links
     done
 }
