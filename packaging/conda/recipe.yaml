@@ -30,7 +30,7 @@ requirements:
     - ${{ mpi }}
     - elfutils
     - jansson
-    - libfabric-devel
+    - libfabric
     - libgomp
     - libhwloc
 

@@ -15,7 +15,7 @@ EXTRA_SCRIPTS = bench-worker-openmpi bench-worker-mpich
 worker_sources = tools/bench/worker/main.c tools/bench/worker/shapes.c tools/bench/worker/steps.c
 worker_headers = tools/bench/worker/steps.h tools/bench/worker/turns.h
 worker_inputs = $(worker_sources) $(worker_headers) tools/bench/suite.h include/multiep.h
-worker_arguments = -std=c11 -O2 -fopenmp $(AM_CPPFLAGS) -I$(srcdir) $(WARNING_CFLAGS) -o $@ \
+worker_arguments = -std=c11 -O2 -g -fopenmp $(AM_CPPFLAGS) -I$(srcdir) $(WARNING_CFLAGS) -o $@ \
 	$(worker_sources:%=$(srcdir)/%) -ldl
 EXTRA_DIST += $(worker_sources) $(worker_headers)
 CLEANFILES += $(BENCH_WORKERS)
