@@ -16,7 +16,7 @@ build:
   script:
     - ./autogen.sh
     - ./configure --prefix="$PREFIX" --with-mpi="$PREFIX" --with-hwloc --with-libfabric
-      --with-jansson --with-libdw
+      --with-jansson --with-libdw CPPFLAGS="$CPPFLAGS -idirafter $BUILD_PREFIX/include"
     - make -j "$CPU_COUNT" install
 
 requirements:
@@ -25,12 +25,13 @@ requirements:
     - ${{ stdlib('c') }}
     - autoconf
     - automake
+    # Only for its headers, which later packages lack. multiep opens the libfabric of the MPI.
+    - libfabric 1.22.*
     - make
   host:
     - ${{ mpi }}
     - elfutils
     - jansson
-    - libfabric
     - libgomp
     - libhwloc
 
