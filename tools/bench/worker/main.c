@@ -224,8 +224,7 @@ static timing_t time_steps(mep_bench_thread_t *side, mep_test_t test, long steps
     {
         mep_bench_thread_t *self = &side[omp_get_thread_num()];
 
-#pragma omp master
-        {
+        if (self->thread == 0) {
             MPI_Barrier(MPI_COMM_WORLD);
             start = MPI_Wtime();
         }
