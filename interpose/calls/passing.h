@@ -49,8 +49,10 @@ MEP_INLINE void mep_passing_count_work(const mep_call_t *call)
 {
     if (call->effect == MEP_MAKES_REQUEST)
         mep_host_count_requests(1);
-    if (call->is_persistent)
+    if (call->is_persistent) {
         mep_host_count_objects(&mep_host_objects.persistent_requests, 1);
+        MEP_STORE_RELAXED(&mep_host_objects.any_persistent_request, true);
+    }
     if (call->is_persistent && mep_call_sends(call))
         mep_passed_send_init(*call->made_request);
     if (call->is_buffered)

@@ -94,7 +94,7 @@ static bool may_peek(void)
 {
     return !MEP_LOAD_RELAXED(&mep_host_objects.files) &&
            (MEP_HOST_PEEKS_ARE_HARMLESS ||
-            (!MEP_LOAD_RELAXED(&mep_host_objects.persistent_requests) &&
+            (!MEP_LOAD_RELAXED(&mep_host_objects.any_persistent_request) &&
              !MEP_LOAD_RELAXED(&mep_host_objects.any_error_handler)));
 }
 

@@ -58,5 +58,5 @@ print(*[line for line in open('/proc/self/maps') if address in range(*[int(end, 
     run "LD_PRELOAD=$LIBMULTIEP" python3 -c "$owner"
     expect_out libmultiep
     run "LD_PRELOAD=$LIBMULTIEP" MULTIEP_OFF=1 python3 -c "$owner"
-    expect_out '/libmpi(ch)?\.so'
+    expect_out '/libmpi(ch|_abi)?\.so'
 }
