@@ -204,7 +204,10 @@ MEP_NOINLINE static int missing(const char *name)
 #define DEFINE_UNSEEN(name, handler, parameters, arguments, ...) \
     DEFINE_PLAIN(name, int, handler, parameters, arguments)
 #define DEFINE_CONVERSION(name, handler, from, to) \
-    static to convert_##name(from handle) { return handler(handle, HOST(name)); } \
+    static to convert_##name(from handle)          \
+    {                                              \
+        return handler(handle, HOST(name));        \
+    }                                              \
     DEFINE_PLAIN(name, to, convert_##name, (from handle), (handle))
 
 #define MEP_USE(name, parameters)

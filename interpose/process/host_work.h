@@ -11,9 +11,9 @@
 
 typedef struct {
     _Atomic int windows, files;
-    _Atomic int persistent_requests; /* at least; see mep_passed_free() */
+    _Atomic int persistent_requests;    /* at least; see mep_passed_free() */
     atomic_bool any_persistent_request; /* has ever been made */
-    atomic_bool any_error_handler; /* that is not fatal has been set */
+    atomic_bool any_error_handler;      /* that is not fatal has been set */
 } mep_host_objects_t;
 
 extern MEP_HIDDEN mep_host_objects_t mep_host_objects;
