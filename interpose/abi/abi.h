@@ -48,10 +48,13 @@ static inline struct mep_composite *mep_composite_at(uint32_t number)
 
 /* Open MPI 6 gives its own ABI the version -1. */
 #if defined(MPI_ABI_VERSION) && MPI_ABI_VERSION > 0
+#define MEP_ABI_IS_STANDARD
 #include "interpose/abi/standard.h"
 #elif defined(OPEN_MPI)
+#define MEP_ABI_IS_OPENMPI
 #include "interpose/abi/openmpi.h"
 #else
+#define MEP_ABI_IS_MPICH
 #include "interpose/abi/mpich.h"
 #endif
 
@@ -82,7 +85,7 @@ MEP_INLINE bool mep_handle_is_ours(MPI_Request handle)
 }
 
 /* Only the Fortran bindings of Open MPI's own ABI look into our requests. */
-#ifndef MEP_INTERPOSE_ABI_OPENMPI_H
+#ifndef MEP_ABI_IS_OPENMPI
 typedef struct {
     char unused;
 } mep_abi_prefix_t;

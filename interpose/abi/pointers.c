@@ -1,7 +1,7 @@
 /* Integers for our requests and messages. On MPICH the handles are integers already. */
 #include "interpose/abi/host.h"
 
-#ifdef MEP_INTERPOSE_ABI_POINTERS_H
+#ifndef MEP_ABI_IS_MPICH
 
 static int to_integer(void *handle)
 {

@@ -1,7 +1,7 @@
 /* Finds out how the MPI library behind the standard ABI lays out a status. */
 #include "interpose/abi/host.h"
 
-#ifdef MEP_INTERPOSE_ABI_STANDARD_H
+#ifdef MEP_ABI_IS_STANDARD
 
 mep_status_layout_t mep_status_layout;
 

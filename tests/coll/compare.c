@@ -176,7 +176,6 @@ int main(int argc, char **argv)
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     if (ranks > MOST_RANKS || threads > MOST_THREADS)
         MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
-    host_open();
     sides_open();
     reductions_open();
     for (int thread = 0; thread < threads; thread++)

@@ -7,6 +7,7 @@
 #include <stddef.h>
 
 #include "tests/random/dice.h"
+#include "tools/bench/worker/turns.h"
 
 enum { MOST_RANKS = 32 };
 
@@ -26,8 +27,6 @@ typedef struct {
     uint64_t digest; /* of floating-point results */
 } trial_t;
 
-void host_open(void);
-void *host_function(const char *name);
 void wait_for_host(MPI_Request *request);
 
 #define HOST(name) ((__typeof__(&PMPI_##name))host_function("PMPI_" #name))

@@ -1,4 +1,4 @@
-COMPARE_PARTS = $(addprefix $(SRCDIR)/tests/,coll/host.c coll/moves.c coll/neighbours.c \
+COMPARE_PARTS = $(addprefix $(SRCDIR)/tests/,coll/moves.c coll/neighbours.c \
 	coll/reductions.c coll/sides.c random/give_way.c)
 
 $(OUT)/coll/compare: EXTRA_FLAGS = -rdynamic $(COMPARE_PARTS)

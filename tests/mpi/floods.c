@@ -11,6 +11,7 @@ enum { MOST_COMMS = 8, BOUND_MIB = 32, LIMIT_MIB = 256 };
 static int bytes, messages, comm_count;
 static MPI_Comm comms[MOST_COMMS];
 static long resident_before;
+static double began;
 
 static long status_mib(const char *field)
 {
@@ -39,7 +40,9 @@ static void begin(int default_bytes, int default_messages)
     FILE *file = fopen("/proc/self/clear_refs", "w");
     CHECK(file && fputs("5", file) >= 0 && fclose(file) == 0);
     resident_before = status_mib("VmRSS:");
-    MPI_Barrier(WORLD);
+    began = MPI_Wtime();
+    /* On another communicator, a rank that is still in it would let any flood through. */
+    MPI_Barrier(comms[0]);
 }
 
 static void check_grew_at_most(long mib)
@@ -145,15 +148,28 @@ static void producer_in_the_same_rank(void)
     flood_from_threads(true, rank, rank);
 }
 
-/* Rank 0 is the root, and keeps waiting for the slow rank 1 while any others run ahead. */
+/* Rank 0 is the root, and keeps waiting for the slow rank 1 while any others run ahead. A rank that
+ * is stuck for 50 ms must let them through, since it may be stuck on them. That happens whenever
+ * the machine takes a rank's core away for so long. */
 static void rooted_collectives(void)
 {
     begin(8, 500000);
+
+    double last = began;
+    bool was_stuck = false;
     for (int i = 0, sum; i < messages; i++) {
         MPI_Reduce(&i, &sum, 1, MPI_INT, MPI_BOR, 0, comms[0]);
         if (rank == (ranks > 2))
             work_on(i);
+
+        double now = MPI_Wtime();
+        was_stuck |= now - last >= 0.05;
+        last = now;
     }
+    if (!was_stuck)
+        check_grew_at_most(BOUND_MIB);
+
+    begin(8, 500000);
     for (int i = 0; i < messages; i++) {
         int value = rank ? -1 : i;
 
