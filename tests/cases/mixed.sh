@@ -65,14 +65,16 @@ long_point_to_point_across_two_hosts() {
 
 # mixed_random_programs FIRST_SEED SEEDS_PER_JOB
 mixed_random_programs() {
-    local first=$((${RANDOM_FIRST_SEED:-1000} + $1)) way ranks
+    local first count way ranks
 
+    first=$(first_long_seed "$1") count=$(long_seeds "$2")
     for ranks in 4 6; do
         for way in single auto; do
-            random_programs $way $ranks "$first" "$2"
+            random_programs $way $ranks "$first" "$count"
             expect_report '.messages | .shm > 0 and .host > 0'
-            RANDOM_ONCE=1 random_programs $way $ranks $((first + $2)) "$2" MULTIEP_CHURN=$((8 * ranks))
-            ((first += 2 * $2))
+            RANDOM_ONCE=1 random_programs $way $ranks $((first + count)) "$count" \
+                MULTIEP_CHURN=$((8 * ranks))
+            ((first += 2 * count))
         done
     done
 }

@@ -42,13 +42,13 @@ test_rules_change_on_two_hosts() {
 # changing_rules FIRST_SEED SEEDS_PER_JOB RANKS...
 # shellcheck disable=SC2034
 changing_rules() {
-    local first=$((${RANDOM_FIRST_SEED:-1000} + $1)) ranks churn RANDOM_ONCE=1
+    local first count ranks churn RANDOM_ONCE=1
 
-    [[ $FAMILY != mpich ]] || ((first += 50000))
+    first=$(first_long_seed "$1") count=$(long_seeds "$2")
     for ranks in "${@:3}"; do
         for churn in 4 16 64 256; do
-            random_programs auto "$ranks" "$first" "$2" "MULTIEP_CHURN=$((churn * ranks))"
-            ((first += $2))
+            random_programs auto "$ranks" "$first" "$count" "MULTIEP_CHURN=$((churn * ranks))"
+            ((first += count))
         done
     done
 }
@@ -62,15 +62,14 @@ long_changing_rules_on_two_hosts() {
     changing_rules 120000 2500 4
 }
 
-# The two families get different seeds.
 long_ten_thousand_seeds() {
-    local way ranks first=${RANDOM_FIRST_SEED:-1000}
+    local first count way ranks
 
-    [[ $FAMILY != mpich ]] || ((first += 10000))
+    first=$(first_long_seed 0) count=$(long_seeds 500)
     for way in auto single comm tag thread; do
         for ranks in 1 2 3 4; do
-            random_programs "$way" "$ranks" "$first" 500
-            ((first += 500))
+            random_programs "$way" "$ranks" "$first" "$count"
+            ((first += count))
         done
     done
 }

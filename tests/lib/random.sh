@@ -26,6 +26,20 @@ random_programs() {
         random/programs "${flags[@]}" "${promise[@]}" "${seeds[@]}"
 }
 
+# first_long_seed OFFSET: each host has a million seeds of its own.
+first_long_seed() {
+    local -A million=([openmpi]=0 [mpich]=1 [ompi5]=2 [mpich5]=3 [impi]=4)
+
+    [[ $ABI != abi ]] || ((million[$HOST] += 2))
+    echo $((${RANDOM_FIRST_SEED:-1000} + 1000000 * million[$HOST] + $1))
+}
+
+# long_seeds COUNT: the hosts from conda-forge play a tenth, since most of what seeds vary is the
+# same code under every host.
+long_seeds() {
+    if [[ ${HOST_PACKAGE[$HOST]-} ]]; then echo $(($1 / 10)); else echo "$1"; fi
+}
+
 expect_reference_digests() {
     counted_job "$@"
     grep '^seed ' out | diff reference - || fail "the digests of these seeds differ"
