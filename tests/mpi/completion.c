@@ -203,7 +203,9 @@ static void peek_then_complete(bool blocking)
     MPI_Status status;
 
     for (int i = 0; i < count; i++) {
-        if (kind_of(i) == HOST_PERSISTENT_RECEIVE) /* whose status MPICH 5 would use up */
+        /* MPICH 5 would use up the status of a persistent receive of its own. */
+        if (kind_of(i) == HOST_PERSISTENT_RECEIVE ||
+            (kind_of(i) == PERSISTENT_RECEIVE && getenv("CHECK_MIXED") && host_is("MPICH")))
             continue;
         for (int done = 0; !done;)
             MPI_Request_get_status(requests[i], &done, &status);
