@@ -62,8 +62,7 @@ once_held_senders_are_let_through() {
 long_growth_does_not_follow_the_number_of_messages() {
     local messages bytes comms
 
-    needs_host openmpi
-    needs_multiep
+    needs_first_host
     for messages in 3000000 30000000; do
         for bytes in 8 32768; do
             for comms in 1 8; do

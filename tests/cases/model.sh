@@ -76,6 +76,6 @@ once_host_rule_and_the_way_back() {
 
 # This takes 2 GB, so one MPI's turn is enough.
 long_change_of_rule_with_more_messages() {
-    needs_host openmpi
+    needs_first_host
     holds rule MESSAGES=3
 }

@@ -96,7 +96,7 @@ long_a_billion_ints_on_the_standins() {
     local provider
 
     use_report
-    [[ $HOST == openmpi ]] || skip "once is enough"
+    needs_first_host
     for provider in efa verbs; do
         JOB_ENV=()
         use_ofi

@@ -72,12 +72,6 @@ END
     expect_both_sums_carried
 }
 
-# A build takes a minute, so one serves all hosts.
-needs_first_host() {
-    needs_multiep
-    [[ $HOST == "${hosts[0]}" ]] || skip "runs once, for all hosts"
-}
-
 # install_and_delete DIRECTORY: installs those sources, deletes them, and tries each host.
 install_and_delete() {
     local host

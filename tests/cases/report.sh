@@ -316,7 +316,7 @@ long_page_in_a_browser() {
     local browser=(chromium --headless --disable-gpu --disable-quic --no-first-run --disable-sync
         --disable-background-networking --disable-component-update "--user-data-dir=$PWD/profile")
 
-    needs_host openmpi
+    needs_first_host
     needs_command chromium
     ((EUID != 0)) || browser+=(--no-sandbox)
     unit_test report a_large_job_fits_a_page

@@ -26,6 +26,12 @@ needs_multiep() {
     [[ -z $PLAIN ]] || skip "means nothing on the plain host"
 }
 
+# For a long case that is the same under every host, or that tries them all itself.
+needs_first_host() {
+    needs_multiep
+    [[ $HOST == "${hosts[0]}" ]] || skip "runs once, for all hosts"
+}
+
 needs_bench_worker() {
     [[ -x $BUILDDIR/bench-worker-$ABI ]] || skip "multiep-bench has no program for this mpicc"
 }
