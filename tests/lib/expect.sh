@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # Assertions on the last run, and reasons to skip. Patterns are extended regular expressions.
 
 CARRIER=shm # the transport that expect_carried looks for, or mixed: shm beside the host
