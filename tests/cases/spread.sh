@@ -18,8 +18,9 @@ test_threads_get_endpoints() {
     both_ways spread_job -n 1 mpi/spread
     both_ways spread_job -n 2 mpi/spread
     spread_job -n 4 mpi/spread by_peer
-    expect_err 'communicator .*: 3 threads, spread by peer, '
-    expect_err 'communicator .*: 4 threads, spread by peer and tag, '
+    # On few cores, a rule may part all threads before all have been seen to meet.
+    expect_err 'communicator .*: [23] threads, spread by peer, '
+    expect_err 'communicator .*: [2-4] threads, spread by peer and tag, '
 }
 
 test_threads_that_take_turns_on_one_core() {
