@@ -43,7 +43,8 @@ long_openblas_takes_as_many_threads_as_without_multiep() {
                 job -n 1 --plain $count ./blas
                 plain=$(<out)
                 carried_job -n 1 $count ./blas
-                expect_out "^$plain$"
+                # Intel MPI's package brings LLVM's runtime, with which it takes 1 unless pinned.
+                expect_out "^($plain${count:+|OpenMP 2, OpenBLAS 2})$"
             done
         done
     done

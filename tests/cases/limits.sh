@@ -166,7 +166,7 @@ test_kill_9_leaves_no_segment() {
     JOB_LAUNCH=with_private_shm SHM_SETUP='mkdir shm; mount --bind shm /dev/shm'
     failing_job "${HOST_WITHOUT_SHM[@]}" MULTIEP_VERBOSE=1 mpi/limits killed
     expect_err 'multiep.*shared memory|multiep.*shm'
-    run ls --ignore='mpich_shm_*' --ignore='Intel_MPI_*' shm
+    run ls --ignore='mpich_shm_*' --ignore='Intel_MPI_*' --ignore='__KMP_*' shm
     expect_out . 0
 }
 
