@@ -109,9 +109,11 @@ long_clone_works_without_its_sources() {
 }
 
 # Of the tests in the tarball, it runs a few: the rest are the same files as here.
+# They run inside this job, so they must not wait for its lock.
 long_distcheck() {
     needs_first_host
-    run -t 1200 make -s -j 2 -C "$BUILDDIR" distcheck TEST_FLAGS='examples/thread_comms docs/' \
+    run -t 1200 TEST_JOB_UNDER= make -s -j 2 -C "$BUILDDIR" distcheck \
+        TEST_FLAGS='examples/thread_comms docs/' \
         DISTCHECK_CONFIGURE_FLAGS="CFLAGS=-O0 --with-openmpi=${MPICC_OF[openmpi]:-no} \
             --with-mpich=${MPICC_OF[mpich]:-no}"
     expect_out '^[1-9][0-9]* passed, 0 failed$' 1
