@@ -80,6 +80,7 @@ mixed_random_programs() {
 }
 
 long_random_programs_across_two_hosts() {
+    [[ $HOST != mpich5 ]] || skip "MPICH 5 hangs in these by itself, over UCX and libfabric alike"
     use_mixed_hosts
     mixed_random_programs 300000 2500
 }

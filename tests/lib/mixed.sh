@@ -21,6 +21,6 @@ use_mock_nodes() {
 use_mixed_hosts() {
     use_two_hosts
     use_mixed
-    # Where it leaves matching to UCX or libfabric, MPICH 5 hangs in random programs by itself.
-    [[ $HOST != mpich5 ]] || JOB_ENV+=(MPIR_CVAR_CH4_NETMOD=ofi MPIR_CVAR_CH4_OFI_ENABLE_TAGGED=0)
+    # Open MPI 5's hierarchical collectives hang in some random programs by themselves.
+    [[ $HOST != ompi5 ]] || JOB_ENV+=('OMPI_MCA_coll=^han')
 }
