@@ -56,6 +56,7 @@ expect_stepped_aside() {
 
 test_limit_on_address_space() {
     needs_multiep
+    [[ $HOST != impi ]] || skip "Intel MPI does not start by itself under these limits"
     limited carried_job 2 --as=$((2 << 30)) many_requests
     limited carried_job 12 --as=$((4 << 30)) most_addresses_are_the_programs
     JOB_ENV=(OMP_NUM_THREADS=8)
