@@ -88,6 +88,14 @@ once_the_memory_hooks_of_ucx_are_spared() {
     expect_passed_to_host
     expect_err "warning: .*UCX's memory hooks.*FI_MR_CACHE_MONITOR=userfaultfd.* host MPI carries" 1
 
+    # The same in a container whose /sys shows no NIC.
+    job --plain MULTIEP_VERBOSE=1 MOCK_UCX_EARLY=1 "${beside_ucx[@]}"
+    expect_passed_to_host
+    expect_err "warning: .*UCX's memory hooks.* host MPI carries" 1
+    failing_job --plain MOCK_UCX_EARLY=1 MULTIEP_PROVIDER=verbs "${beside_ucx[@]}"
+    expect_err "error: .*UCX's memory hooks.* Usable providers: .*tcp"
+    expect_no_err 'Usable providers: .*verbs'
+
     # efa then goes without its cache.
     use_standin efa
     nic_job efa -- "${beside_ucx[@]}"

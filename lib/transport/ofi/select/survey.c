@@ -174,12 +174,12 @@ static mep_provider_t query(mep_survey_t *survey, const char *name, bool remote)
     mep_provider_t provider = mep_provider_query(name, remote);
 
     filter_entries(survey, name, &provider);
+    /* A container may show less in /sys than libfabric can open. */
+    if (provider.count && !survey->available.nics && mep_words_contain("efa,verbs", name))
+        survey->available.nics = 1U << (*name == 'e' ? MEP_NIC_EFA : MEP_NIC_INFINIBAND);
     if (provider.count && strcmp(name, "verbs") == 0)
         check_verbs(survey, &provider);
     if (provider.count && provider.entries->pins) {
-        /* A container may show less in /sys than libfabric can open. */
-        if (!survey->available.nics && mep_words_contain("efa,verbs", name))
-            survey->available.nics = 1U << (*name == 'e' ? MEP_NIC_EFA : MEP_NIC_INFINIBAND);
         mep_limit_raise_memlock();
         if (mep_limit_pinnable() < MEP_LEAST_MEMLOCK) {
             mep_provider_free(&provider);
@@ -240,7 +240,7 @@ mep_words_t mep_survey_bad_interface(const mep_survey_t *survey)
         list, known.text);
 }
 
-static mep_words_t usable_providers(void)
+static mep_words_t usable_providers(const char *refused)
 {
     mep_words_t names = mep_provider_names();
     mep_words_t usable = {""};
@@ -249,7 +249,7 @@ static mep_words_t usable_providers(void)
     for (const char *rest = names.text; mep_words_next(&rest, name, sizeof name);) {
         mep_provider_t provider = mep_provider_query(name, false);
 
-        if (provider.count && !mep_words_contain("shm,sm2,mlx", name))
+        if (provider.count && strcmp(name, refused) != 0 && !mep_words_contain("shm,sm2,mlx", name))
             mep_words_add(&usable, ", ", "%s", name);
         mep_provider_free(&provider);
     }
@@ -287,6 +287,6 @@ mep_words_t mep_survey_explain(const mep_survey_t *survey, mep_selection_t selec
     mep_words_add(&words, " ", "multiep cannot use the provider %s: %s", name,
                   objection ? objection : survey->providers[selection.name].refusal.text);
     if (selection.outcome == MEP_OUTCOME_ERROR && !survey->no_libfabric)
-        mep_words_add(&words, ". ", "Usable providers: %s", usable_providers().text);
+        mep_words_add(&words, ". ", "Usable providers: %s", usable_providers(name).text);
     return words;
 }
