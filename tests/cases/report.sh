@@ -67,7 +67,7 @@ test_late_rank_across_hosts_whose_clocks_differ() {
 
 long_every_kind_of_wait_across_hosts() {
     needs_multiep
-    use_two_hosts
+    use_tcp_between_hosts
     job SKEWED_CLOCK=1 report/waits
     expect_every_kind_of_wait
     expect_report '.bytes | .ofi > 0 and .shm == 0'
