@@ -77,7 +77,10 @@ long_standins_on_every_host() {
 
     use_report
     for provider in efa verbs; do
-        JOB_ENV=()
+        # Intel's libfabric hides tcp from the stand-in once it has seen verbs.
+        [[ $HOST/$provider != impi/verbs ]] || continue
+        # In one node multiep does not set this, and the host may start libfabric beside UCX.
+        JOB_ENV=(FI_MR_CACHE_MONITOR=userfaultfd)
         use_ofi
         use_standin $provider
         carried_job mpi/network

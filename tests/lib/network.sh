@@ -45,6 +45,12 @@ use_standin() {
     needs_libfabric
     make -s -f "$SRCDIR/tests/standin/build.mk" SRCDIR="$SRCDIR" CC="$LIB_CC" NAME="$1" \
         FLAGS="$LIB_CPPFLAGS $TEST_CFLAGS" "$folder/lib$1-fi.so" || fail "cannot build the stand-in"
+    # Intel's libfabric has no provider built in, and does not find tcp in a second folder.
+    if [[ $HOST == impi ]]; then
+        mkdir -p "$1"
+        ln -sf "$folder/lib$1-fi.so" "$HOSTS_DIR"/impi/lib/libtcp-fi.so "$1"
+        folder=$PWD/$1
+    fi
     JOB_ENV+=("FI_PROVIDER_PATH=$folder" "STANDIN_LOG=$PWD/standin.log")
 
     # rxm's own pools are larger than the usual limit.
