@@ -217,6 +217,14 @@ static void call(const trial_t *trial, form_t form, kind_t kind, const void *in,
         CALL(Reduce_scatter, Ireduce_scatter, in, out, counts, type, op);
 }
 
+/* MPICH scatters a reduction that does not commute wrongly if its elements end in a gap. */
+static void scatter_by_reducing(trial_t trial, const char *in, void *out, const int *counts,
+                                MPI_Datatype type, MPI_Aint extent)
+{
+    for (trial.root = 0; trial.root < trial.size; in += counts[trial.root++] * extent)
+        call(&trial, ON_HOST, REDUCE, in, out, &counts[trial.root], type, ops[COMPOSE]);
+}
+
 /* Returns the number of elements that each rank gives. */
 static size_t deal_counts(trial_t *trial, kind_t kind, int most, int *counts)
 {
@@ -270,7 +278,10 @@ void try_reduction(trial_t *trial)
     call(trial, trial->form, kind, in_place ? MPI_IN_PLACE : in, ours, counts, element->type,
          ops[op]);
     trial_expect_same(trial, "changed its input", in, original, room);
-    call(trial, ON_HOST, kind, in, hosts, counts, element->type, ops[op]);
+    if (trial->is_native && kind >= SCATTER_BLOCKS && op == COMPOSE)
+        scatter_by_reducing(*trial, in, hosts, counts, element->type, extent);
+    else
+        call(trial, ON_HOST, kind, in, hosts, counts, element->type, ops[op]);
     if (element->family == FLOATING && op <= PROD) {
         expect_close(trial, ours, hosts, kept, op, width);
         digest(trial, ours, kept, kind == ALLREDUCE);
