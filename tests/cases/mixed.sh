@@ -54,6 +54,7 @@ long_freed_sends_let_go_of_communicators() {
 }
 
 long_point_to_point_across_two_hosts() {
+    [[ $HOST != mpich5 ]] || skip "MPICH 5 hangs in MPI_Dist_graph_create there by itself"
     use_mixed_hosts
     for JOB_RANKS in 4 6; do
         point_to_point_suite
