@@ -116,7 +116,7 @@ long_distcheck() {
         TEST_FLAGS='examples/thread_comms docs/' \
         DISTCHECK_CONFIGURE_FLAGS="CFLAGS=-O0 --with-openmpi=${MPICC_OF[openmpi]:-no} \
             --with-mpich=${MPICC_OF[mpich]:-no}"
-    expect_out '^[1-9][0-9]* passed, 0 failed$' 1
+    expect_out '^[1-9][0-9]* passed, 0 failed(,|$)' 1
     expect_out 'archives ready for distribution' 1
 }
 
