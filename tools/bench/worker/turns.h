@@ -15,13 +15,14 @@
  * redirected the symbols in memory. */
 static inline void *host_function(const char *name)
 {
-    static const char *file;
-    static Dl_info library;
+    static _Thread_local const char *file;
+    static _Thread_local Dl_info library;
 
     if (!file) {
         dladdr(dlsym(RTLD_DEFAULT, "PMPI_Get_library_version"), &library);
         int fd = open(library.dli_fname, O_RDONLY);
         file = mmap(NULL, (size_t)lseek(fd, 0, SEEK_END), PROT_READ, MAP_PRIVATE, fd, 0);
+        close(fd);
     }
 
     const ElfW(Shdr) *sections = (const void *)(file + ((const ElfW(Ehdr) *)file)->e_shoff);
