@@ -42,9 +42,10 @@ long_openblas_takes_as_many_threads_as_without_multiep() {
             for count in '' OMP_NUM_THREADS=2; do
                 job -n 1 --plain $count ./blas
                 plain=$(<out)
-                carried_job -n 1 $count ./blas
                 # Intel MPI's package brings LLVM's runtime, with which it takes 1 unless pinned.
-                expect_out "^($plain${count:+|OpenMP 2, OpenBLAS 2})$"
+                [[ $HOST == impi && $count ]] && plain+='|OpenMP 2, OpenBLAS 2'
+                carried_job -n 1 $count ./blas
+                expect_out "^($plain)$"
             done
         done
     done

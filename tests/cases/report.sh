@@ -178,8 +178,7 @@ test_programs_run_without_a_report() {
     needs_multiep
     job MULTIEP_REPORT= mpi/completion
     expect_no_err 'nothing was carried'
-    # These two by themselves lose the status of a persistent request that has been peeked at.
-    [[ $HOST == mpich5 || $HOST == impi ]] || job MULTIEP_REPORT= MULTIEP_MAP=off mpi/completion
+    job MULTIEP_REPORT= MULTIEP_MAP=off mpi/completion
     job MULTIEP_REPORT= MULTIEP_TRANSPORT=host mpi/p2p counted
     expect_err 'nothing was carried' 1
 }

@@ -198,14 +198,23 @@ static void complete_some(bool blocking)
     }
 }
 
+/* MPICH 5 and Intel MPI lose the status of a persistent receive of their own at a peek. */
+static bool may_peek_at(int i)
+{
+    const char *map = getenv("MULTIEP_MAP");
+    bool may_be_the_hosts = getenv("CHECK_MIXED") || (map && !strcmp(map, "off"));
+
+    if (kind_of(i) == PERSISTENT_RECEIVE)
+        return !may_be_the_hosts || host_is("Open MPI");
+    return kind_of(i) != HOST_PERSISTENT_RECEIVE;
+}
+
 static void peek_then_complete(bool blocking)
 {
     MPI_Status status;
 
     for (int i = 0; i < count; i++) {
-        /* MPICH 5 would use up the status of a persistent receive of its own. */
-        if (kind_of(i) == HOST_PERSISTENT_RECEIVE ||
-            (kind_of(i) == PERSISTENT_RECEIVE && getenv("CHECK_MIXED") && host_is("MPICH")))
+        if (!may_peek_at(i))
             continue;
         for (int done = 0; !done;)
             MPI_Request_get_status(requests[i], &done, &status);
