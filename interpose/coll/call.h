@@ -17,7 +17,8 @@ typedef struct {
     mep_coll_t coll;
     mep_comm_t *comm;
     const mep_form_t *form;
-    int error; /* the first, already raised */
+    int error;         /* the first, already raised */
+    bool refuses_less; /* data than a buffer holds */
     mep_held_t held;
 } mep_coll_call_t;
 
@@ -56,6 +57,7 @@ MEP_INLINE void mep_coll_open(mep_coll_call_t *call, const mep_form_t *form, mep
     call->comm = comm;
     call->form = form;
     call->error = MPI_SUCCESS;
+    call->refuses_less = false;
     call->held = (mep_held_t){0};
     call->coll.group = group;
     call->coll.schedule = form->kind == MEP_FORM_BLOCKING ? NULL : mep_schedule_new();
@@ -89,6 +91,14 @@ MEP_INLINE bool mep_coll_begin(mep_coll_call_t *call, const mep_form_t *form)
 /* Raises `error`, unless one has been raised already. */
 void mep_coll_refuse(mep_coll_call_t *call, int error);
 
+/* What the lengths of the data that arrived make of a finished collective. */
+MEP_INLINE int mep_coll_length_error(const mep_pipeline_t *pipeline, bool refuses_less)
+{
+    if (refuses_less && pipeline->fell_short)
+        return MPI_ERR_OTHER;
+    return pipeline->truncated ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
+}
+
 /* Takes over the schedule and what is held. */
 int mep_coll_make_request(mep_coll_call_t *call);
 
@@ -97,8 +107,10 @@ MEP_INLINE int mep_coll_end(mep_coll_call_t *call)
     if (call->coll.schedule)
         return mep_coll_make_request(call);
     mep_held_release(&call->held);
-    if (MEP_UNLIKELY(call->coll.pipeline.truncated))
-        mep_coll_refuse(call, MPI_ERR_TRUNCATE);
+
+    int error = mep_coll_length_error(&call->coll.pipeline, call->refuses_less);
+    if (MEP_UNLIKELY(error))
+        mep_coll_refuse(call, error);
     return call->error;
 }
 

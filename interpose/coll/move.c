@@ -129,8 +129,7 @@ int mep_bcast_in(const mep_form_t *form, void *buf, MPI_Count count, MPI_Datatyp
         mep_two_levels_bcast(&call, &buffer, MEP_EVEN(buf, count, type), root);
     else if (!call.error && buffer.bytes)
         mep_coll_bcast(&call.coll, &buffer, root);
-    if (call.coll.pipeline.fell_short && mep_coll_policy.refuses_aliases)
-        mep_coll_refuse(&call, MPI_ERR_OTHER);
+    call.refuses_less = mep_coll_policy.refuses_aliases;
     return mep_coll_end(&call);
 }
 
@@ -184,12 +183,17 @@ int mep_allgather_in(const mep_form_t *form, const mep_side_t *send, const mep_s
 }
 
 /* Varied blocks may lie apart in one buffer. */
-static bool is_alias(const mep_side_t *send, const mep_side_t *recv, const mep_blocks_t *in)
+static bool is_alias(const mep_side_t *send, const mep_side_t *recv, const mep_blocks_t *in,
+                     int block_count)
 {
-    return send->buf == recv->buf && send->type == recv->type &&
-           send->counts.values == recv->counts.values &&
-           send->displacements.values == recv->displacements.values &&
-           (in->plain_bytes || in->layout);
+    if (send->buf != recv->buf || send->type != recv->type || send->types != recv->types ||
+        send->counts.values != recv->counts.values ||
+        send->displacements.values != recv->displacements.values)
+        return false;
+    for (int i = 0; in->each && i < block_count; i++)
+        if (in->each[i].bytes)
+            return true;
+    return in->plain_bytes || in->layout;
 }
 
 int mep_alltoall_in(const mep_form_t *form, const mep_side_t *send, const mep_side_t *recv)
@@ -200,7 +204,8 @@ int mep_alltoall_in(const mep_form_t *form, const mep_side_t *send, const mep_si
         return MEP_PASS;
 
     mep_blocks_t in = blocks_of(&call, recv, call.comm->size), out;
-    bool aliased = is_alias(send, recv, &in), in_place = aliased || send->buf == MPI_IN_PLACE;
+    bool aliased = is_alias(send, recv, &in, call.comm->size);
+    bool in_place = aliased || send->buf == MPI_IN_PLACE;
     if (aliased && mep_coll_policy.refuses_aliases)
         mep_coll_refuse(&call, MPI_ERR_BUFFER);
     if (!in_place)

@@ -67,6 +67,14 @@ MEP_NOINLINE static void describe_by_type(reduce_t *self, const mep_operands_t *
     mep_coll_copy(&call->coll, mep_plain(self->packed, in.bytes), in);
 }
 
+/* Also on a member that keeps nothing, lest it go on alone. */
+MEP_INLINE void check_alias(reduce_t *self, const mep_operands_t *operands, MPI_Count count)
+{
+    if (MEP_UNLIKELY(operands->sendbuf == operands->recvbuf) && count > 0 &&
+        mep_coll_policy.refuses_aliases)
+        mep_coll_refuse(&self->call, MPI_ERR_BUFFER);
+}
+
 /* `kept` of the `count` elements end up in `recvbuf`. False if there is nothing to do. */
 MEP_INLINE bool describe(reduce_t *self, const mep_operands_t *operands, void *recvbuf,
                          MPI_Count count, MPI_Count kept)
@@ -78,11 +86,8 @@ MEP_INLINE bool describe(reduce_t *self, const mep_operands_t *operands, void *r
                                         self->operation.reducer};
     if (MEP_UNLIKELY(count < 0))
         mep_coll_refuse(&self->call, MPI_ERR_COUNT);
-    else if (MEP_UNLIKELY(
-                 (count && in == MPI_IN_PLACE) ||
-                 (kept && (recvbuf == MPI_IN_PLACE ||
-                           (operands->sendbuf == recvbuf && mep_coll_policy.refuses_aliases))) ||
-                 (self->operation.reducer && ((count && !in) || (kept && !recvbuf)))))
+    else if (MEP_UNLIKELY((count && in == MPI_IN_PLACE) || (kept && recvbuf == MPI_IN_PLACE) ||
+                          (self->operation.reducer && ((count && !in) || (kept && !recvbuf)))))
         mep_coll_refuse(&self->call, MPI_ERR_BUFFER);
     else if (by_type && !self->call.error)
         describe_by_type(self, operands, count, kept);
@@ -106,7 +111,9 @@ int mep_reduce_in(const mep_form_t *form, const mep_operands_t *operands, MPI_Co
         return MEP_PASS;
 
     bool keeps = self.call.comm->rank == root;
-    if (!keeps && count && operands->sendbuf == MPI_IN_PLACE)
+    if (keeps)
+        check_alias(&self, operands, count);
+    else if (count && operands->sendbuf == MPI_IN_PLACE)
         mep_coll_refuse(&self.call, MPI_ERR_BUFFER);
     if (!describe(&self, operands, keeps ? operands->recvbuf : NULL, count, keeps ? count : 0))
         return end(&self);
@@ -123,6 +130,7 @@ int mep_allreduce_in(const mep_form_t *form, const mep_operands_t *operands, MPI
 
     if (!begin(&self, form, operands, 0) && !begin_on_two_levels(&self, form, operands, count, 0))
         return MEP_PASS;
+    check_alias(&self, operands, count);
     if (!describe(&self, operands, operands->recvbuf, count, count))
         return end(&self);
     if (MEP_UNLIKELY(mep_comm_is_mixed(self.call.comm)))
@@ -141,6 +149,7 @@ int mep_scan_in(const mep_form_t *form, const mep_operands_t *operands, MPI_Coun
         return MEP_PASS;
 
     bool keeps = !exclusive || self.call.comm->rank > 0;
+    check_alias(&self, operands, count);
     if (describe(&self, operands, keeps ? operands->recvbuf : NULL, count, keeps ? count : 0))
         mep_coll_scan(&self.call.coll, &self.reduction, exclusive);
     return end(&self);
@@ -153,6 +162,7 @@ int mep_reduce_scatter_block_in(const mep_form_t *form, const mep_operands_t *op
 
     if (!begin(&self, form, operands, 0))
         return MEP_PASS;
+    check_alias(&self, operands, count);
     if (describe(&self, operands, operands->recvbuf, count * self.call.comm->size, count))
         mep_coll_reduce_scatter(
             &self.call.coll, &self.reduction,
@@ -169,6 +179,7 @@ int mep_reduce_scatter_in(const mep_form_t *form, const mep_operands_t *operands
         return MEP_PASS;
 
     MPI_Count total = mep_coll_total(&self.call, counts, self.call.comm->size);
+    check_alias(&self, operands, total);
     if (!self.call.error && describe(&self, operands, operands->recvbuf, total,
                                      mep_numbers_at(counts, self.call.comm->rank)))
         mep_coll_reduce_scatter(

@@ -9,6 +9,7 @@ typedef struct {
     mep_endpoint_t *endpoint;
     uint64_t comm_context, own_context;
     const char *name;
+    bool refuses_less;
     mep_held_t held;
     mep_members_t *members; /* held, if the schedule reads their group */
 } collective_t;
@@ -33,7 +34,7 @@ static mep_result_t get_status(const void *state, MPI_Status *status)
     const collective_t *self = state;
 
     mep_status_set_empty(status);
-    return (mep_result_t){self->schedule->pipeline.truncated ? MPI_ERR_TRUNCATE : MPI_SUCCESS,
+    return (mep_result_t){mep_coll_length_error(&self->schedule->pipeline, self->refuses_less),
                           self->comm_context};
 }
 
@@ -65,13 +66,11 @@ int mep_coll_make_request(mep_coll_call_t *call)
                                                    describe, release, true};
     const mep_form_t *form = call->form;
     uint64_t first = call->coll.pipeline.context - MEP_CONTEXT_COLLECTIVE;
-    /* Persistent ones may start in any order, so they are numbered here too. */
-    uint64_t number = mep_shadow_current(call->comm)->collective_requests++;
     collective_t made = {.schedule = call->coll.schedule,
                          .endpoint = call->coll.pipeline.endpoint,
                          .comm_context = first,
-                         .own_context = mep_context_private(first, number),
                          .name = form->name,
+                         .refuses_less = call->refuses_less,
                          .held = call->held};
 
     if (!form->request)
@@ -80,6 +79,10 @@ int mep_coll_make_request(mep_coll_call_t *call)
         release(&made);
         return call->error;
     }
+    /* Persistent ones may start in any order, so they are numbered here too. A refused call takes
+     * no number, since the rank may try it again. */
+    made.own_context =
+        mep_context_private(first, mep_shadow_current(call->comm)->collective_requests++);
     if (made.schedule->reads_group)
         made.members = mep_members_hold(call->comm->members);
     if (form->kind == MEP_FORM_IMMEDIATE)

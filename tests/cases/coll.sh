@@ -96,6 +96,11 @@ test_bad_arguments() {
     carried_job -n 4 coll/situations bad_arguments
 }
 
+test_mistakes_are_refused_as_the_host_refuses_them() {
+    needs_multiep
+    carried_job -n 4 -t 20 coll/mistakes
+}
+
 test_endless_communicators_do_not_grow() {
     carried_job coll/situations endless_communicators
 }
