@@ -8,6 +8,8 @@ random_programs() {
     local way=$1 ranks=$2 seeds=("$3" "$4") promise=() flags=() map=$1 ways=(both_ways)
     local common=(-n "$ranks" -t $((60 + $4 / 10)) OMP_WAIT_POLICY=passive MULTIEP_PIN=off)
 
+    # A race may never come again, so a crash or a hang leaves a core file.
+    ulimit -Sc hard
     [[ -z ${RANDOM_ONCE-} ]] || ways=()
     case $way in
     single) map=auto flags=(-1) ;;

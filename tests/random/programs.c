@@ -61,7 +61,9 @@ void *allocate(size_t count, size_t size)
 static void give_up(int signal_number)
 {
     (void)signal_number;
-    _Exit(write(STDERR_FILENO, overdue, strlen(overdue)) < 0 ? 2 : EXIT_FAILURE);
+    if (write(STDERR_FILENO, overdue, strlen(overdue)) < 0)
+        _Exit(EXIT_FAILURE);
+    abort();
 }
 
 static void comms_create(comms_t *comms, dice_t *dice)
