@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2034
 # Very large, very many, and hostile surroundings.
 
-test_a_billion_ints() {
+long_a_billion_ints() {
     needs_free_gib 5
     carried_job -t 120 mpi/limits four_gib
 }
