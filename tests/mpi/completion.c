@@ -202,11 +202,16 @@ static void complete_some(bool blocking)
 static bool may_peek_at(int i)
 {
     const char *map = getenv("MULTIEP_MAP");
-    bool may_be_the_hosts = getenv("CHECK_MIXED") || (map && !strcmp(map, "off"));
+    int version, subversion;
 
-    if (kind_of(i) == PERSISTENT_RECEIVE)
-        return !may_be_the_hosts || host_is("Open MPI");
-    return kind_of(i) != HOST_PERSISTENT_RECEIVE;
+    if (kind_of(i) != PERSISTENT_RECEIVE)
+        return kind_of(i) != HOST_PERSISTENT_RECEIVE;
+    if (getenv("CHECK_MIXED"))
+        return !host_is("MPICH");
+    if (!map || strcmp(map, "off") != 0)
+        return true;
+    MPI_Get_version(&version, &subversion);
+    return !host_is("Intel") && !(host_is("MPICH") && version >= 5);
 }
 
 static void peek_then_complete(bool blocking)
