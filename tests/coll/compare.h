@@ -29,8 +29,6 @@ typedef struct {
 
 void wait_for_host(MPI_Request *request);
 
-#define HOST(name) ((__typeof__(&PMPI_##name))host_function("PMPI_" #name))
-
 #if MPI_VERSION >= 4
 #define MAKE_PERSISTENT(name, ...) MPI_##name##_init(__VA_ARGS__, MPI_INFO_NULL, &request)
 #else

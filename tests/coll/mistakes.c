@@ -25,14 +25,11 @@ static int data[MOST_RANKS], other_data[MOST_RANKS];
              : form == IMMEDIATE ? MPI_##immediate(__VA_ARGS__, WORLD, &request) \
                                  : MAKE_PERSISTENT(name, __VA_ARGS__))
 
-#define ON_HOST(name, ...) \
-    error_class(((__typeof__(&PMPI_##name))host_function("PMPI_" #name))(__VA_ARGS__))
-
 /* Where the host refuses one alias, it is seen to refuse this one too. */
 #define CHECK_ALIAS(name, immediate, ...)                                \
     do {                                                                 \
         if (refusal())                                                   \
-            CHECK_EQ(ON_HOST(name, __VA_ARGS__, WORLD), MPI_ERR_BUFFER); \
+            CHECK_CLASS(HOST(name)(__VA_ARGS__, WORLD), MPI_ERR_BUFFER); \
         CHECK_EQ(CALL(name, immediate, __VA_ARGS__), refusal());         \
     } while (0)
 
@@ -59,7 +56,7 @@ static int complete(int error)
 
 static int refusal(void)
 {
-    return ON_HOST(Allgather, data, 1, MPI_INT, data, 1, MPI_INT, MPI_COMM_SELF);
+    return error_class(HOST(Allgather)(data, 1, MPI_INT, data, 1, MPI_INT, MPI_COMM_SELF));
 }
 
 static void check_still_in_step(void)

@@ -37,6 +37,8 @@ static inline void *host_function(const char *name)
     return NULL;
 }
 
+#define HOST(name) ((__typeof__(&PMPI_##name))host_function("PMPI_" #name))
+
 static inline int ascending(const void *left, const void *right)
 {
     double a = *(const double *)left, b = *(const double *)right;
