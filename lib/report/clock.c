@@ -17,14 +17,9 @@ bool mep_ticks_are_trusted(void)
     return strcmp(source.text, "tsc") == 0 || strcmp(source.text, "arch_sys_counter") == 0;
 }
 
-typedef struct {
-    uint64_t ticks, time;
-} reading_t;
-
-/* Both clocks at once: the tightest of several tries, as any one may be interrupted. */
-static reading_t read_both(void)
+mep_tick_anchor_t mep_ticks_anchor(void)
 {
-    reading_t best = {0};
+    mep_tick_anchor_t best = {0};
     uint64_t tightest = UINT64_MAX;
 
     for (int i = 0; i < READINGS; i++) {
@@ -33,7 +28,7 @@ static reading_t read_both(void)
 
         if (span < tightest) {
             tightest = span;
-            best = (reading_t){before + span / 2, time};
+            best = (mep_tick_anchor_t){before + span / 2, time};
         }
     }
     return best;
@@ -46,11 +41,11 @@ void mep_ticks_calibrate(void)
     if (!mep_ticks_are_trusted())
         return;
 
-    reading_t first = read_both();
+    mep_tick_anchor_t first = mep_ticks_anchor();
     while (mep_clock_now() - first.time < 2 * MEP_MS)
         nanosleep(&pause, NULL);
 
-    reading_t last = read_both();
+    mep_tick_anchor_t last = mep_ticks_anchor();
     if (last.ticks > first.ticks)
         mep_tick_length =
             mep_ratio((int64_t)(last.time - first.time), (int64_t)(last.ticks - first.ticks));

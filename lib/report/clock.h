@@ -67,16 +67,21 @@ typedef struct {
     uint64_t ticks, time;
 } mep_tick_anchor_t;
 
-/* The system's clock at `ticks`, which were just read. It is read only now and then. */
+/* The tightest of several tries, as any one may be interrupted. */
+mep_tick_anchor_t mep_ticks_anchor(void);
+
+/* The system's clock at `ticks`, which were read since the last call with this anchor. That
+ * clock is read only now and then. */
 MEP_INLINE uint64_t mep_ticks_to_clock(mep_tick_anchor_t *anchor, uint64_t ticks)
 {
     uint64_t since = mep_ticks_between(anchor->ticks, ticks);
 
+    if (MEP_UNLIKELY(!mep_tick_length))
+        return ticks;
     if (MEP_LIKELY(since < 100 * MEP_US && anchor->time))
         return anchor->time + since;
-    anchor->time = mep_clock_now();
-    anchor->ticks = mep_ticks_now();
-    return anchor->time;
+    *anchor = mep_ticks_anchor();
+    return anchor->time - mep_ticks_between(ticks, anchor->ticks);
 }
 
 /* At `local` time, the job's clock was `offset` ahead, give or take `error`. All in nanoseconds. */

@@ -109,6 +109,25 @@ static void clocks_are_matched(void)
     CHECK_EQ(mep_skew_apply(&skew, SECOND), SECOND + 5150);
 }
 
+/* A thread can lose its core between reading the counter and asking what time that was. */
+static void old_ticks_keep_their_time(void)
+{
+    struct timespec pause = mep_clock_timespec(4 * MEP_MS);
+    mep_tick_anchor_t anchor = {0};
+
+    /* First by the system's clock alone, then by the counter. */
+    for (int round = 0; round < 4; round++) {
+        if (round == 2)
+            mep_ticks_calibrate();
+
+        uint64_t before = mep_clock_now(), ticks = mep_ticks_now(), after = mep_clock_now();
+        nanosleep(&pause, NULL);
+
+        uint64_t time = mep_ticks_to_clock(&anchor, ticks), error = (mep_clock_now() - after) / 10;
+        CHECK(time >= before - error && time <= after + error);
+    }
+}
+
 static void tallies_add_up(void)
 {
     static const char *const calls[] = {"", "MPI_Recv"};
@@ -322,7 +341,7 @@ static void a_large_job_fits_a_page(void)
 }
 
 UNIT_MAIN(NAMED(collectives_are_split), NAMED(doubtful_times_are_not_split),
-          NAMED(clocks_are_matched), NAMED(tallies_add_up),
+          NAMED(clocks_are_matched), NAMED(old_ticks_keep_their_time), NAMED(tallies_add_up),
           NAMED(only_the_source_of_a_delay_is_blamed), NAMED(crowded_cores_are_found),
           NAMED(names_stay_text), NAMED(static_functions_are_named),
           NAMED(files_are_replaced_in_one_step), NAMED(a_large_job_fits_a_page))
