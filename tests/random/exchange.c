@@ -113,12 +113,25 @@ static void probe_then_receive(exchange_t *exchange, const message_t *message, s
                  comm, &side->status);
 }
 
+/* Open MPI loses the message, or crashes, if one thread cancels a receive as another matches it. */
+static bool cancel_may_race(void)
+{
+    int level = MPI_THREAD_SINGLE;
+
+#ifdef OPEN_MPI
+    MPI_Query_thread(&level);
+#endif
+    return level != MPI_THREAD_MULTIPLE || !getenv("CHECK_MIXED");
+}
+
 /* The cancellation races with the message; exactly one of them must win. */
 static bool received_despite_cancel(const message_t *message, side_t *side, MPI_Comm comm)
 {
     MPI_Request request;
     int cancelled;
 
+    if (!cancel_may_race())
+        MPI_Probe(message->asked_source, message->asked_tag, comm, MPI_STATUS_IGNORE);
     MPI_Irecv(side->buffer.address, side->buffer.count, side->buffer.type, message->asked_source,
               message->asked_tag, comm, &request);
     MPI_Cancel(&request);
