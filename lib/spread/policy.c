@@ -142,6 +142,12 @@ static mep_spread_obstacle_t obstacle_of(unsigned wildcards, mep_spread_obstacle
                                     : otherwise;
 }
 
+static bool has_yet_to_follow(const mep_router_t *router, int dest)
+{
+    return dest != router->setup.rank &&
+           !mep_rule_equal(router->learning.candidate, mep_router_rule_to(router, dest));
+}
+
 /* Asks each receiver once, this rank among them. Returns why some do not follow it yet. */
 static mep_spread_obstacle_t adopt_candidate(const round_t *round)
 {
@@ -156,16 +162,17 @@ static mep_spread_obstacle_t adopt_candidate(const round_t *round)
         if (!round->uses.of[i].is_movable || asked[dest])
             continue;
         asked[dest] = true;
-        if (dest != router->setup.rank && !mep_rule_equal(rule, mep_router_rule_to(router, dest))) {
+        if (has_yet_to_follow(router, dest))
             mep_board_propose(router, dest, rule);
-            obstacle = MEP_OBSTACLE_RECEIVER;
-        }
     }
-    if (asked[router->setup.rank]) {
+    if (asked[router->setup.rank])
         try_candidate(router, round->now);
-        if (!mep_rule_equal(rule, MEP_LOAD_RELAXED(&router->incoming)))
-            obstacle = obstacle_of(router->learning.undone_by, MEP_OBSTACLE_NONE);
-    }
+    /* Only now, since a change of our own also takes in those of the others. */
+    for (int dest = 0; dest < router->setup.size; dest++)
+        if (asked[dest] && has_yet_to_follow(router, dest))
+            obstacle = MEP_OBSTACLE_RECEIVER;
+    if (asked[router->setup.rank] && !mep_rule_equal(rule, MEP_LOAD_RELAXED(&router->incoming)))
+        obstacle = obstacle_of(router->learning.undone_by, MEP_OBSTACLE_NONE);
     free(asked);
     return obstacle;
 }
