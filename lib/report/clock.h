@@ -74,10 +74,10 @@ mep_tick_anchor_t mep_ticks_anchor(void);
  * clock is read only now and then. */
 MEP_INLINE uint64_t mep_ticks_to_clock(mep_tick_anchor_t *anchor, uint64_t ticks)
 {
-    uint64_t since = mep_ticks_between(anchor->ticks, ticks);
-
     if (MEP_UNLIKELY(!mep_tick_length))
         return ticks;
+
+    uint64_t since = mep_ticks_between(anchor->ticks, ticks);
     if (MEP_LIKELY(since < 100 * MEP_US && anchor->time))
         return anchor->time + since;
     *anchor = mep_ticks_anchor();
