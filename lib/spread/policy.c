@@ -52,6 +52,12 @@ static void try_candidate(mep_router_t *router, uint64_t now)
     learning->pause = MEP_MIN(MEP_MAX(2 * learning->pause, SHORTEST_PAUSE), LONGEST_PAUSE);
 }
 
+static void note_threads(mep_router_t *router, int threads)
+{
+    if (threads > MEP_MAX(MEP_LOAD_RELAXED(&router->threads), 1))
+        MEP_STORE_RELAXED(&router->threads, threads);
+}
+
 /* Where two members propose to each other, the lower one's rule wins. */
 void mep_policy_hear(mep_spreader_t *spreader, mep_proposal_t proposal, uint64_t now)
 {
@@ -59,6 +65,8 @@ void mep_policy_hear(mep_spreader_t *spreader, mep_proposal_t proposal, uint64_t
 
     if (!router)
         return;
+    /* The rule may part our threads before they have the samples for a round. */
+    note_threads(router, mep_samples_count_threads(proposal.context));
     if (mep_change_is_allowed(router) &&
         (proposal.member < router->setup.rank || !router->learning.chose_itself)) {
         set_candidate(router, mep_change_complete_rule(router, proposal.rule), now);
@@ -238,14 +246,14 @@ static bool play_round(round_t *round, const mep_samples_t *samples)
     mep_learning_t *learning = &router->learning;
 
     read_samples(round, samples, false);
-    if (round->threads > MEP_LOAD_RELAXED(&router->threads))
-        MEP_STORE_RELAXED(&router->threads, round->threads);
+    note_threads(router, round->threads);
     if (round->sharing.foreign * TOLERATED_SHARING < round->fresh_uses) {
         MEP_STORE_RELAXED(&router->obstacle, MEP_OBSTACLE_NONE);
         return false;
     }
     /* One that was not sampled counts for one round, so a set-up's wildcard is soon forgotten. */
-    round->uses.wildcards |= learning->wildcards;
+    unsigned late_wildcards = learning->wildcards;
+    round->uses.wildcards |= late_wildcards;
     learning->wildcards = 0;
     if (mep_change_is_allowed(router) && helps(round, learning->candidate)) {
         mep_spread_obstacle_t obstacle = adopt_candidate(round);
@@ -257,7 +265,9 @@ static bool play_round(round_t *round, const mep_samples_t *samples)
     }
     if (mep_change_is_allowed(router) && choose_candidate(round))
         return true;
-    MEP_STORE_RELAXED(&router->obstacle, find_obstacle(round, samples));
+    /* The samples may be older than that wildcard. If threads still meet, more rounds follow. */
+    if (!late_wildcards)
+        MEP_STORE_RELAXED(&router->obstacle, find_obstacle(round, samples));
     return false;
 }
 

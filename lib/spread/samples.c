@@ -91,6 +91,24 @@ mep_samples_t mep_samples_collect(void)
     return all;
 }
 
+static bool has_context(const thread_samples_t *samples, uint64_t context)
+{
+    for (const slot_t *slot = samples->slots; slot < samples->slots + KEPT; slot++)
+        if (MEP_LOAD_RELAXED(&slot->is_used) && MEP_LOAD_RELAXED(&slot->context) == context)
+            return true;
+    return false;
+}
+
+int mep_samples_count_threads(uint64_t context)
+{
+    const thread_samples_t *samples;
+    int count = 0;
+
+    for (const mep_thread_t *thread = mep_thread_first(); thread; thread = thread->next)
+        count += (samples = MEP_ACQUIRE(&thread->samples)) && has_context(samples, context);
+    return count;
+}
+
 void mep_samples_expire(void)
 {
     for (const mep_thread_t *thread = mep_thread_first(); thread; thread = thread->next)

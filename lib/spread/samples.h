@@ -37,6 +37,9 @@ typedef struct {
 /* For the background thread. Empty until two threads have fresh ones. */
 mep_samples_t mep_samples_collect(void);
 
+/* Those that have any sample of the context, fresh or not. */
+int mep_samples_count_threads(uint64_t context);
+
 /* What has been taken so far no longer counts as fresh. */
 void mep_samples_expire(void);
 

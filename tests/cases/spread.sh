@@ -9,6 +9,10 @@ once_change_of_rule() {
     threaded_unit_test change
 }
 
+once_what_the_summary_learns() {
+    unit_test policy
+}
+
 spread_job() {
     needs_multiep
     carried_job OMP_NUM_THREADS=2 OMP_WAIT_POLICY=passive MULTIEP_VERBOSE=1 "$@"
