@@ -83,9 +83,7 @@ static void describe_rank(record_t *record, mep_watched_list_t threads)
     if (!mep_cpus_equal(&job_cpus, mep_rank_cpus()))
         record->own = cores_of(mep_rank_cpus(), known);
     for (const mep_watched_t *thread = threads.of; thread < threads.of + threads.count; thread++) {
-        /* The background thread does not count: it works for a thread that is busy elsewhere. */
-        if (thread->busy_at_peak &&
-            (thread->id == getpid() || strcmp(thread->name, "multiep") != 0)) {
+        if (thread->busy_at_peak) {
             mep_cpus_t cores = cores_of(&thread->cpus, known);
 
             add_busy_thread(record, &cores);

@@ -1,5 +1,6 @@
 #include "lib/pin/watch.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -62,6 +63,13 @@ static mep_watched_t *record_of(pid_t id)
     return ended;
 }
 
+/* A thread has the program's name unless it is given one, and the program may be multiep-bench. */
+static bool is_helper(const mep_watched_t *thread)
+{
+    return strncmp(thread->name, "multiep", strlen("multiep")) == 0 &&
+           strncmp(thread->name, program_invocation_short_name, sizeof thread->name - 1) != 0;
+}
+
 static void sample_thread(pid_t id, void *interval)
 {
     mep_cpus_t cpus = mep_cpus_of_thread(id);
@@ -73,7 +81,8 @@ static void sample_thread(pid_t id, void *interval)
     thread->name[strcspn(thread->name, "\n")] = '\0';
     thread->cpus = cpus;
     thread->alive = true;
-    thread->busy = elapsed >= MIN_INTERVAL && demand >= thread->demand + elapsed / 2;
+    thread->busy =
+        !is_helper(thread) && elapsed >= MIN_INTERVAL && demand >= thread->demand + elapsed / 2;
     thread->demand = demand;
 }
 

@@ -4,7 +4,8 @@
 
 #include "lib/base/cpus.h"
 
-/* Busy means running, or waiting for a CPU, for half of an interval. */
+/* Busy means running, or waiting for a CPU, for half of an interval. multiep's own threads never
+ * count: they work for a thread of the program, and need no core to themselves. */
 typedef struct {
     pid_t id;
     char name[16];

@@ -1,6 +1,11 @@
-/* What placement reads from its surroundings: launchers' variables, GPU drivers and other ranks. */
+/* What placement reads from its surroundings: launchers' variables, GPU drivers, other ranks,
+ * and the scheduler. */
+#include <errno.h>
+
+#include "lib/base/thread.h"
 #include "lib/pin/gpus.h"
 #include "lib/pin/mask_exchange.h"
+#include "lib/pin/watch.h"
 #include "tests/unit/unit.h"
 
 /* Makes the words, each VARIABLE=VALUE, the whole environment. */
@@ -170,5 +175,41 @@ static void mask_exchange(void)
     unit_ranks(3, exchange_masks);
 }
 
+static void *spin(void *stop)
+{
+    while (!atomic_load((atomic_bool *)stop))
+        continue;
+    return NULL;
+}
+
+/* The report and the warning would else tell a program of one thread to start fewer. */
+static void only_the_programs_threads_are_busy(void)
+{
+    static const char *const names[] = {"multiep",     "multiep-watch", "multiep-idup",
+                                        "multiep-net", "solver",        "multiep-bench"};
+    static char program[] = "multiep-bench";
+    enum { THREADS = MEP_COUNT_OF(names) };
+    pthread_t threads[THREADS];
+    atomic_bool stop = false;
+    int busy = 0;
+
+    program_invocation_short_name = program;
+    for (int i = 0; i < THREADS; i++)
+        mep_thread_start(&threads[i], names[i], spin, &stop);
+    mep_watch_start();
+    usleep(1000000);
+
+    mep_watched_list_t watched = mep_watch_finish();
+    atomic_store(&stop, true);
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+    for (const mep_watched_t *thread = watched.of; thread < watched.of + watched.count; thread++) {
+        CHECK_EQ(thread->busy_at_peak,
+                 strcmp(thread->name, "solver") == 0 || strcmp(thread->name, "multiep-bench") == 0);
+        busy += thread->busy_at_peak;
+    }
+    CHECK_EQ(busy, 2);
+}
+
 UNIT_MAIN(NAMED(cpu_lists), NAMED(launchers), NAMED(nvidia_numbering), NAMED(amd_numbering),
-          NAMED(mask_exchange))
+          NAMED(mask_exchange), NAMED(only_the_programs_threads_are_busy))
