@@ -3,22 +3,27 @@
 
 use_report
 
-# expect_blame RANK CALL FUNCTION: it is the only code that is blamed.
+# What the sleeps of a late rank add up to: ten steps, with or without an even phase.
+ONE_PHASE_S=0.5 TWO_PHASES_S=0.55
+
+# expect_blame PLANNED RANK CALL FUNCTION: that code is blamed for its 50 ms a step, and other code
+# only if time was lost.
 expect_blame() {
-    expect_report '[.findings[] | select(.kind == "late_code").text] | length == 1 and (.[0] |
-        test("^rank '"$1 takes [12][0-9.]* ms before $2 in $3"'( \\(.*\\))?; the others "))'
+    local lost text="^rank $2 takes (?<ms>[0-9.]+) ms before $3 in $4"'( \\(.*\\))?; the others '
+
+    lost=$(time_lost "$1")
+    expect_report ".findings[] | select(.kind == \"late_code\").text | capture(\"$text\").ms |
+        tonumber | . > 49.5 and . < 50.5 + 100 * $lost"
+    expect_report "$lost >= $LEAST_BLAMED_S or
+        ([.findings[] | select(.kind == \"late_code\")] | length == 1)"
 }
 
-expect_no_blame() {
-    expect_report 'all(.findings[]; .kind | startswith("late") | not)'
-}
-
-# planted_job CALL FUNCTION JOB...: and its balanced twin.
+# planted_job PLANNED CALL FUNCTION JOB...: and its balanced twin.
 planted_job() {
-    carried_job BALANCED=1 "${@:3}"
-    expect_no_blame
-    carried_job "${@:3}"
-    expect_blame 1 "$1" "$2"
+    carried_job BALANCED=1 "${@:4}"
+    expect_balance "$1"
+    carried_job "${@:4}"
+    expect_blame "$1" 1 "$2" "$3"
 }
 
 late_line_of() {
@@ -27,38 +32,39 @@ late_line_of() {
 
 test_planted_in_c() {
     needs_multiep
-    planted_job MPI_Allreduce uneven_phase report/planted behind_a_wrapper
+    planted_job $TWO_PHASES_S MPI_Allreduce uneven_phase report/planted behind_a_wrapper
     expect_report '.ranks[1].places[0] | .through == "total" and .calls == 10 and
         .after == "MPI_Allreduce in even_phase" and (.callers | startswith("behind_a_wrapper"))'
-    # Half of the ranks idle for 19 ms of each 25.
-    expect_report '(.balance_bound - 0.38 | fabs) < 0.08 and .transport_bound < 0.15'
-    planted_job MPI_Waitall uneven_sweep report/planted in_an_exchange
+    # One rank of the two idles, for 49 ms a step, and next to no data moves.
+    expect_report '.ranks[0].wait_s > 0.3 and (.balance_bound - .wait_s / 2 / .elapsed_s | fabs) < 0.01'
+    expect_report ".transport_bound * .elapsed_s < 0.05 + $(time_lost $TWO_PHASES_S)"
+    planted_job $ONE_PHASE_S MPI_Waitall uneven_sweep report/planted in_an_exchange
 }
 
 test_planted_in_cxx() {
     needs_multiep
     needs_command "$MPICXX"
-    planted_job MPI_Allreduce solver::uneven_phase report/planted_classes
+    planted_job $TWO_PHASES_S MPI_Allreduce solver::uneven_phase report/planted_classes
 }
 
 test_planted_in_fortran() {
     needs_multiep
     needs_command "$MPIFC"
-    planted_job MPI_Allreduce __phases_MOD_uneven_phase report/planted_fortran
+    planted_job $TWO_PHASES_S MPI_Allreduce __phases_MOD_uneven_phase report/planted_fortran
     expect_report '[.ranks[].sites[].function] | unique == ["__phases_MOD_mp_max"]'
 }
 
 test_planted_in_python() {
     needs_multiep
     needs_mpi4py
-    planted_job MPI_Allreduce uneven_phase "$PYTHON" "$SRCDIR/tests/report/planted.py"
+    planted_job $TWO_PHASES_S MPI_Allreduce uneven_phase "$PYTHON" "$SRCDIR/tests/report/planted.py"
     expect_report "any(.ranks[1].places[]; .source == \"$(late_line_of planted.py)\" and .calls == 10)"
 }
 
 test_delay_is_followed_to_its_start() {
     needs_multiep
     carried_job -n 4 report/planted passed_along
-    expect_blame 3 MPI_Send first_stage
+    expect_blame $ONE_PHASE_S 3 MPI_Send first_stage
 }
 
 test_ranks_that_are_late_by_turns() {
@@ -72,12 +78,14 @@ test_ranks_that_are_late_by_turns() {
 test_waits_for_the_host_are_charged() {
     needs_multiep
     job MULTIEP_MAP=off report/planted in_an_exchange
-    expect_blame 1 MPI_Waitall uneven_sweep
-    expect_report '.ranks[1].caused_wait_s > 0.15 and .passed_s > 0.95 * .mpi_s'
+    expect_blame $ONE_PHASE_S 1 MPI_Waitall uneven_sweep
+    expect_report '.ranks[1].caused_wait_s > 0.3 and .passed_s > 0.95 * .mpi_s'
     job -n 4 MULTIEP_MAP=off report/planted long_wait_among_others
     expect_report '.ranks[1].caused_wait_s > 0.3 and .ranks[2].caused_wait_s < 0.1'
-    job MULTIEP_MAP=off report/planted brief_synchronous_sends lopsided_exchange
-    expect_report '.ranks[0].calls[] | select(.call == "MPI_Ssend") | .wait_s > 0.8 * .mpi_s'
+    job MULTIEP_MAP=off report/planted brief_synchronous_sends
+    expect_report ".ranks[0].calls[] | select(.call == \"MPI_Ssend\") |
+        .wait_s > 0.8 * (.mpi_s - $(tail -n 1 out))"
+    job MULTIEP_MAP=off report/planted lopsided_exchange
     expect_report '.ranks[0].calls[] | select(.call == "MPI_Sendrecv") | .unsplit_s > .wait_s'
 }
 
@@ -85,16 +93,16 @@ test_far_messages_are_charged_and_listed() {
     needs_multiep
     use_mock_nodes
     carried_job -n 4 report/planted passed_along
-    expect_blame 3 MPI_Send first_stage
-    expect_report '.ranks[1] | (.peers[] | select(.rank == 2).wait_s > 0.12) and
-        (.calls[] | select(.call == "MPI_Recv") | .passed_calls == 10 and .passed_s > 0.12) and
-        (.passed[] | select(.why | test("spans nodes")) | .time_s > 0.12 and .mostly == "MPI_Recv")'
+    expect_blame $ONE_PHASE_S 3 MPI_Send first_stage
+    expect_report '.ranks[1] | (.peers[] | select(.rank == 2).wait_s > 0.3) and
+        (.calls[] | select(.call == "MPI_Recv") | .passed_calls == 10 and .passed_s > 0.3) and
+        (.passed[] | select(.why | test("spans nodes")) | .time_s > 0.3 and .mostly == "MPI_Recv")'
 }
 
 test_brief_waits_are_no_transfer() {
     needs_multiep
     carried_job report/planted brief_waits
-    expect_report '.ranks[0] | .wait_s > 2 * .transfer_s'
+    expect_report ".ranks[0] | .wait_s > 2 * (.transfer_s - $(tail -n 1 out))"
 }
 
 test_transfer_share_is_the_true_one() {

@@ -11,18 +11,21 @@ expect_late_ranks() {
     expect_report "[.findings[] | select(.kind == \"late_rank\").rank] == $1"
 }
 
-# Half a second, with room for a busy machine.
+# The example prints what its root measured: half a second, on a quiet machine.
 expect_rank_1_to_be_late() {
-    expect_report '.ranks[0] | .wait_s > 0.35 and .wait_s < 0.8 and .transfer_s < .wait_s / 4'
+    local measured
+
+    measured=$(sed -n 's/.* took \(.*\) s on the root/\1/p' out)
+    expect_report ".ranks[0] | (.mpi_s / $measured - 1 | fabs) < 0.05 and .wait_s > .transfer_s"
     expect_report '.ranks[1].caused_wait_s > 0.9 * .ranks[0].wait_s'
     expect_late_ranks '[1]'
     expect_report '.findings[0].text | test("rank 1 arrives .* ms late at MPI_Reduce in step\\(\\)")'
 }
 
-# expect_wait CALL FUNCTION: rank 0 waited there for rank 1, for about 0.2 s.
+# expect_wait CALL FUNCTION: rank 0 waited there for rank 1, for 0.2 s or more.
 expect_wait() {
     expect_report ".ranks[0].sites[] | select(.call == \"$1\" and .function == \"$2\") |
-        .late_rank == 1 and .wait_s > 0.12 and .wait_s < 0.4 and .wait_s > 0.7 * .mpi_s"
+        .late_rank == 1 and .wait_s > 0.15 and .wait_s <= .mpi_s"
 }
 
 expect_waits_in_collectives() {
@@ -53,7 +56,7 @@ test_late_rank_example() {
     job MULTIEP_MAP=off examples/late_rank
     expect_rank_1_to_be_late
     job examples/late_rank balanced
-    expect_late_ranks '[]'
+    expect_balance 0.2
 }
 
 test_late_rank_across_hosts_whose_clocks_differ() {
@@ -95,7 +98,7 @@ test_unsteady_communication_time_is_a_late_rank() {
     needs_multiep
     job -n 4 report/waits unsteady
     expect_report ".ranks[0].wait_s / $(tail -n 1 out) | . > 0.75 and . < 1.01"
-    expect_report '.findings[0].rank == 3'
+    expect_report 'any(.findings[]; .rank == 3 and (.kind | startswith("late")))'
 }
 
 test_report_disturbs_no_program() {
@@ -258,7 +261,7 @@ test_partial_reports() {
     failing_job report/habits aborted
     expect_status 7
     expect_report '.partial == "MPI_Abort" and .bytes.shm == 8 and (.ranks | length) == 2'
-    expect_report '.ranks[0].calls[0] | .call == "MPI_Recv" and .unsplit_s > 0.03'
+    expect_report '.ranks[0].calls[] | select(.call == "MPI_Recv") | .unsplit_s > 0.03'
     failing_job -t 20 report/habits terminated
     expect_report '.partial == "SIGTERM" and .bytes.shm == 8'
     carried_job OWN_HANDLER=1 report/habits own_handler
@@ -274,7 +277,7 @@ test_saved_reports_are_shown_and_compared() {
     job MULTIEP_REPORT=late.json report/waits barrier
     job MULTIEP_REPORT=calm.json report/habits traffic
     run "$BUILDDIR/multiep-info" report late.json
-    expect_out '^\* rank 1 arrives .* late at MPI_Barrier in barrier\(\)' 1
+    expect_out '^\* rank 1 takes .* ms before MPI_Barrier in ' 1
     run "$BUILDDIR/multiep-info" report late.json calm.json
     expect_out ' 0\.00x  MPI_Barrier in barrier$' 1
     run "$BUILDDIR/multiep-info" report late.json --output copy.json

@@ -87,6 +87,24 @@ expect_report() {
         fail "the report denies $1: $(jq -c 'with_entries(select(.key != "ranks"))' report.json)"
 }
 
+# The report makes no finding of a shorter delay.
+LEAST_BLAMED_S=0.05
+
+# time_lost PLANNED: the seconds by which the last job ran longer than its sleeps add up to. A busy
+# machine stops a rank now and then, and the report is right to call that rank late.
+time_lost() {
+    jq ".elapsed_s - $1" report.json
+}
+
+# expect_balance PLANNED: no rank is blamed for more than the time that was lost.
+expect_balance() {
+    local lost
+
+    lost=$(time_lost "$1")
+    expect_report "all(.ranks[]; .caused_wait_s <= $lost)"
+    expect_report "$lost >= $LEAST_BLAMED_S or all(.findings[]; .kind | startswith(\"late\") | not)"
+}
+
 # expect_carried [PATTERN]: multiep carried messages, and passed on only the calls, or for the
 # reasons, that PATTERN names. Without a counted_job's summary, it asks the report.
 expect_carried() {

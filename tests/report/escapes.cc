@@ -98,6 +98,17 @@ static void attempt(void (*call)(MPI_Comm), MPI_Comm comm)
     }
 }
 
+/* As in late.h. */
+static void hold_back_rank_1(MPI_Comm comm)
+{
+    if (rank == 0) {
+        MPI_Send(nullptr, 0, MPI_CHAR, 1, 0, comm);
+    } else {
+        MPI_Recv(nullptr, 0, MPI_CHAR, 0, 0, comm, MPI_STATUS_IGNORE);
+        usleep(100000);
+    }
+}
+
 /* From deeper in the stack than the call that was left, and over the remains of its frames. */
 __attribute__((noinline)) static int go_on(MPI_Comm comm)
 {
@@ -107,12 +118,12 @@ __attribute__((noinline)) static int go_on(MPI_Comm comm)
 
     std::memset(litter, 0x5a, sizeof litter);
     MPI_Comm_dup(MPI_COMM_WORLD, &fresh);
-    usleep(rank ? 100000 : 0);
+    hold_back_rank_1(fresh);
     if (rank == 0)
         MPI_Recv(litter, 1, MPI_CHAR, 1, 0, fresh, MPI_STATUS_IGNORE);
     else
         MPI_Send(litter, 1, MPI_CHAR, 0, 0, fresh);
-    usleep(rank ? 100000 : 0);
+    hold_back_rank_1(fresh);
     MPI_Barrier(fresh);
     for (int i = 0; i < 40; i++)
         MPI_Allreduce(&one, &sum, 1, MPI_INT, MPI_SUM, comm);

@@ -1,5 +1,5 @@
 /* Communicators and datatypes that are freed at awkward moments. */
-#include "tests/mpi/check.h"
+#include "tests/report/late.h"
 
 #include <omp.h>
 
@@ -73,7 +73,7 @@ static MPI_Comm used_copy(void)
     int sum = 0;
 
     MPI_Comm_dup(WORLD, &copy);
-    sleep_ms(rank == ranks - 1 ? 50 : 0);
+    hold_back(ranks - 1, 50);
     MPI_Reduce(&rank, &sum, 1, MPI_INT, MPI_SUM, 0, copy);
     CHECK_EQ(sum, rank ? 0 : ranks * (ranks - 1) / 2);
     return copy;

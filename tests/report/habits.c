@@ -1,5 +1,5 @@
 /* Things that programs do, which a report must count, or at least not disturb. */
-#include "tests/mpi/check.h"
+#include "tests/report/late.h"
 
 #include <malloc.h>
 #include <omp.h>
@@ -234,10 +234,9 @@ static void late_traffic(void)
 static void end_early(bool by_signal)
 {
     check_ring(WORLD, 1);
-    MPI_Barrier(WORLD);
+    hold_back(1, 100);
     if (rank == 0)
         receive_int(1, 0, WORLD);
-    sleep_ms(100);
     if (by_signal)
         raise(SIGTERM);
     else

@@ -8,7 +8,7 @@ struct script;
 template <typename Tag> struct solver {
     __attribute__((noinline)) static int meet(int rank)
     {
-        usleep(rank ? 100000 : 0);
+        usleep(rank ? 300000 : 0);
         return MPI_Barrier(MPI_COMM_WORLD) != MPI_SUCCESS;
     }
 };

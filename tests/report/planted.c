@@ -1,9 +1,9 @@
 /* Imbalances whose place and size are known. With BALANCED set, all ranks work as the late one
  * does.
  */
-#include "tests/mpi/check.h"
+#include "tests/report/late.h"
 
-enum { STEPS = 10, LONG_MS = 20, SHORT_MS = 1 };
+enum { STEPS = 10, LONG_MS = 50, SHORT_MS = 1 };
 
 static void work(int late_rank)
 {
@@ -94,7 +94,7 @@ static void long_wait_among_others(void)
 {
     MPI_Request requests[2];
 
-    sleep_ms(rank == 1 ? 400 : 0);
+    hold_back(1, 400);
     for (int i = 0; rank == 0 && i < 2; i++)
         MPI_Irecv(NULL, 0, MPI_INT, i + 1, 0, WORLD, &requests[i]);
     if (rank == 0)
@@ -103,9 +103,29 @@ static void long_wait_among_others(void)
         MPI_Send(NULL, 0, MPI_INT, 0, 0, WORLD);
 }
 
+static double step_began, stalled_s;
+
+/* Counts a step that took far longer than it should. */
+static void watch_for_stalls(void)
+{
+    double now = MPI_Wtime();
+
+    if (step_began > 0 && now - step_began > 2e-3)
+        stalled_s += now - step_began;
+    step_began = now;
+}
+
+static void print_stalls(void)
+{
+    watch_for_stalls();
+    if (rank == 0)
+        dprintf(STDOUT_FILENO, "%f\n", stalled_s);
+}
+
 static void brief_synchronous_sends(void)
 {
     for (int step = 0; step < 300; step++) {
+        watch_for_stalls();
         if (rank == 0) {
             MPI_Ssend(NULL, 0, MPI_INT, 1, 0, WORLD);
         } else {
@@ -113,6 +133,7 @@ static void brief_synchronous_sends(void)
             MPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
         }
     }
+    print_stalls();
 }
 
 static void lopsided_exchange(void)
@@ -126,7 +147,7 @@ static void lopsided_exchange(void)
 
 static void only_at_first(void)
 {
-    sleep_ms(rank == 1 ? 200 : 0);
+    hold_back(1, 200);
     MPI_Barrier(WORLD);
     sleep_ms(200);
 }
@@ -140,10 +161,12 @@ static void spin_us(int microseconds)
 static void brief_waits(void)
 {
     for (int step = 0, in; step < 30000; step++) {
+        watch_for_stalls();
         spin_us(rank == 1 ? 4 : 1);
         MPI_Sendrecv(&step, 1, MPI_INT, rank ^ 1, 0, &in, 1, MPI_INT, rank ^ 1, 0, WORLD,
                      MPI_STATUS_IGNORE);
     }
+    print_stalls();
 }
 
 /* Prints the share of the run that it spends moving data, which no waiting is part of. */
@@ -176,10 +199,10 @@ static void recursion(void)
     descend(2999);
 }
 
-/* These run for a time, so that they matter on any machine. */
-static bool all_go_on(double since)
+/* These run until each rank has spent so long in their calls that they matter, on any machine. */
+static bool all_go_on(double spent)
 {
-    int more = MPI_Wtime() - since < 0.15;
+    int more = spent < 0.15;
 
     total(&more);
     return more;
@@ -193,10 +216,12 @@ static void one_sided(void)
 
     MPI_Win_create(cells, sizeof cells, sizeof *cells, MPI_INFO_NULL, WORLD, &window);
     MPI_Win_fence(0, window);
-    for (double since = MPI_Wtime(); all_go_on(since); rounds++) {
+    for (double spent = 0; all_go_on(spent); rounds++) {
+        spent -= MPI_Wtime();
         for (int i = 0; i < LENGTH(cells); i++)
             MPI_Put(&rounds, 1, MPI_INT, rank ^ 1, i, 1, MPI_INT, window);
         MPI_Win_fence(0, window);
+        spent += MPI_Wtime();
         CHECK_EQ(cells[LENGTH(cells) - 1], rounds);
     }
     MPI_Win_free(&window);
@@ -211,9 +236,11 @@ static void independent_writes(void)
 
     MPI_File_open(WORLD, "data", MPI_MODE_CREATE | MPI_MODE_WRONLY | MPI_MODE_DELETE_ON_CLOSE,
                   MPI_INFO_NULL, &file);
-    for (double since = MPI_Wtime(); all_go_on(since);)
+    for (double spent = 0; all_go_on(spent); spent += MPI_Wtime()) {
+        spent -= MPI_Wtime();
         MPI_File_write_at(file, rank * LENGTH(block), block, LENGTH(block), MPI_CHAR,
                           MPI_STATUS_IGNORE);
+    }
     MPI_File_close(&file);
 }
 

@@ -17,7 +17,7 @@ def even_phase():
 
 
 def uneven_phase():
-    time.sleep(0.02 if MPI.COMM_WORLD.rank == 1 or "BALANCED" in os.environ else 0.001)
+    time.sleep(0.05 if MPI.COMM_WORLD.rank == 1 or "BALANCED" in os.environ else 0.001)
     total()  # the late line
 
 

@@ -30,7 +30,7 @@ struct solver {
     void uneven_phase()
     {
         std::this_thread::sleep_for(
-            std::chrono::milliseconds(rank == 1 || std::getenv("BALANCED") ? 20 : 1));
+            std::chrono::milliseconds(rank == 1 || std::getenv("BALANCED") ? 50 : 1));
         parallel::reduce_flags(flags);
     }
 };

@@ -28,7 +28,7 @@ contains
         integer :: number
         logical :: is_late
 
-        call usleep(merge(20000, 1000, is_late))
+        call usleep(merge(50000, 1000, is_late))
         call mp_max(number)
     end subroutine
 end module

@@ -1,5 +1,5 @@
 /* In each check one rank is late by DELAY_MS in all. The report shows a call site for each. */
-#include "tests/mpi/check.h"
+#include "tests/report/late.h"
 
 enum { ROUNDS = 4, DELAY_MS = 200, LATE = 1 };
 
@@ -7,8 +7,7 @@ static char message[LARGE];
 
 static void be_late(void)
 {
-    if (rank == LATE)
-        sleep_ms(DELAY_MS / ROUNDS);
+    hold_back(LATE, DELAY_MS / ROUNDS);
 }
 
 static void named_sender(void)
@@ -133,7 +132,7 @@ static void unsteady(void)
     double spent = 0;
 
     for (int i = 0, sum; i < LENGTH(delays_ms); i++) {
-        sleep_ms(rank == ranks - 1 ? delays_ms[i] : 0);
+        hold_back(ranks - 1, delays_ms[i]);
         spent -= MPI_Wtime();
         MPI_Reduce(&i, &sum, 1, MPI_INT, MPI_SUM, 0, WORLD);
         spent += MPI_Wtime();
