@@ -221,11 +221,21 @@ static void drive_host(mep_waiter_t *waiter, const mep_engine_t *engine)
     waiter->ready_to_sleep &= !waiter->drives_host;
 }
 
+/* Among many waiters the peer is seldom running, and polls only delay its turn. The thread's count
+ * skips too, so that the MPI library is called as often. */
+static void skip_rest_of_round(mep_waiter_t *waiter, mep_thread_t *self)
+{
+    waiter->idle_polls |= POLLS_PER_ROUND - 1;
+    MEP_STORE_RELAXED(&self->polls, MEP_LOAD_RELAXED(&self->polls) | (POLLS_PER_ROUND - 1));
+}
+
 MEP_INLINE void idle(mep_waiter_t *waiter, mep_endpoint_t *endpoint, mep_thread_t *self)
 {
     if (waiter->idle_polls % POLLS_PER_ROUND) {
         if (waiter->drives_host)
             drive_host(waiter, endpoint->engine);
+        else if (mep_yield_has_many_waiters(&self->core) && !waiter->ready_to_sleep)
+            skip_rest_of_round(waiter, self);
         else if (waiter->idle_polls > POLLS_BEFORE_RELAX)
             mep_cpu_relax();
         return;

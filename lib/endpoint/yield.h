@@ -21,6 +21,14 @@ uint64_t mep_yield_patience(const mep_core_use_t *core);
 /* Whether recent yields have run other threads. */
 bool mep_yield_is_crowded(const mep_core_use_t *core);
 
+enum { MEP_MANY_WAITERS = 3 };
+
+/* The count outlives the waiters, so recent yields must bear it out. */
+static inline bool mep_yield_has_many_waiters(const mep_core_use_t *core)
+{
+    return core->other_waiters >= MEP_MANY_WAITERS && mep_yield_is_crowded(core);
+}
+
 /* For a thread that may have work of its own, as one that tests does. Beside a thread that computes
  * it should yield for only a small share of the time. */
 static inline bool mep_yield_is_affordable(const mep_core_use_t *core, uint64_t now)
