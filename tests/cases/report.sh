@@ -22,10 +22,11 @@ expect_rank_1_to_be_late() {
     expect_report '.findings[0].text | test("rank 1 arrives .* ms late at MPI_Reduce in step\\(\\)")'
 }
 
-# expect_wait CALL FUNCTION: rank 0 waited there for rank 1, for 0.2 s or more.
+# expect_wait CALL FUNCTION: rank 0 waited there for rank 1, four times for 50 ms. Intel MPI buffers
+# one of four large sends, which then does not wait.
 expect_wait() {
     expect_report ".ranks[0].sites[] | select(.call == \"$1\" and .function == \"$2\") |
-        .late_rank == 1 and .wait_s > 0.15 and .wait_s <= .mpi_s"
+        .late_rank == 1 and .wait_s > 0.12 and .wait_s <= .mpi_s"
 }
 
 expect_waits_in_collectives() {
