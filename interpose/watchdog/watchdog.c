@@ -14,7 +14,7 @@
 #include "lib/pin/rank.h"
 #include "lib/report/schema.h"
 
-enum { ROOM_FOR_STALL = 8 << 10, ROOM_FOR_ROW = 512 << 10, MOST_DOUBLINGS = 10 };
+enum { ROOM_FOR_STALL = 8 << 10, ROOM_FOR_ROW = 512 << 10, MOST_DOUBLINGS = 10, ABORT_SECONDS = 3 };
 
 #define LONGEST_TICK (2 * MEP_SECOND)
 
@@ -80,6 +80,18 @@ static void leave_partial_report(const char *cause)
     }
 }
 
+static void die_in(unsigned seconds)
+{
+    sigset_t signals;
+
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGALRM);
+    signal(SIGALRM, SIG_DFL);
+    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+    alarm(seconds);
+}
+
+/* It takes MPI_Abort: Hydra can miss a rank's mere exit, and leave the other ranks waiting. */
 static void end_stalled_job(uint64_t tick)
 {
     struct timespec pause = mep_clock_timespec(2 * tick);
@@ -87,8 +99,9 @@ static void end_stalled_job(uint64_t tick)
     leave_partial_report("a stall");
     /* Other nodes are about to explain their side. */
     nanosleep(&pause, NULL);
-    mep_log_error("ending the stalled job, since MULTIEP_STALL_ABORT=1");
-    _exit(EXIT_FAILURE);
+    /* A stalled thread may hold a lock that MPI_Abort needs. */
+    die_in(ABORT_SECONDS);
+    mep_fatal("ending the stalled job, since MULTIEP_STALL_ABORT=1");
 }
 
 /* A program that waits long by design is not nagged: each further stall must last twice as long. */

@@ -52,6 +52,13 @@ test_watchdog_survives_what_only_looks_like_a_request() {
     expect_err 'rank [01] waits in MPI_Wait$' 2
 }
 
+test_job_ends_whatever_the_stalled_rank_holds() {
+    stuck_job report/stalls has_a_child
+    expect_err 'rank 0 waits in MPI_Recv for a message from rank 1' 1
+    stuck_job report/stalls holds_stdout
+    expect_err 'rank 0 waits in MPI_Recv for a message from rank 1' 1
+}
+
 test_job_goes_on_and_is_told_once() {
     use_report
     needs_multiep

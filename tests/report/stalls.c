@@ -60,6 +60,24 @@ static void reused_array(void)
     }
 }
 
+/* The child keeps the launcher's socket open, so the exit of its parent goes unnoticed. */
+static void has_a_child(void)
+{
+    if (fork() == 0) {
+        sleep(60);
+        _exit(0);
+    }
+    if (leads)
+        receive_int(peer, 0, WORLD);
+}
+
+/* MPICH flushes stdout before it aborts. */
+static void holds_stdout(void)
+{
+    flockfile(stdout);
+    deadlock();
+}
+
 static void slow_peer(void)
 {
     if (leads) {
@@ -84,5 +102,5 @@ static void slow_progress(void)
 }
 
 CHECK_MAIN(MPI_THREAD_MULTIPLE, ONLY_BY_NAME(deadlock), ONLY_BY_NAME(assorted),
-           ONLY_BY_NAME(broken_promise), ONLY_BY_NAME(reused_array), ONLY_BY_NAME(slow_peer),
-           ONLY_BY_NAME(slow_progress))
+           ONLY_BY_NAME(broken_promise), ONLY_BY_NAME(reused_array), ONLY_BY_NAME(has_a_child),
+           ONLY_BY_NAME(holds_stdout), ONLY_BY_NAME(slow_peer), ONLY_BY_NAME(slow_progress))
