@@ -76,6 +76,8 @@ use_host() {
     HOST_ENV+=("PATH=$prefix/bin:$PATH" "LD_LIBRARY_PATH=$BUILDDIR/tests/sonames/$HOST:$prefix/lib")
     # Further on come datatypes that these two hosts' own MPI_Pack gets wrong.
     [[ $HOST == mpich5 ]] || HOST_ENV+=(CHECK_SEEDS=40)
+    # It can crash if MPI_Comm_idup runs beside another thread's constructor (docs/mappings.md).
+    [[ $HOST != mpich5 ]] || HOST_ENV+=(CHECK_IDUP_ALONE=1)
     # Debian's leaves this transport out too. Here it would add a second to every job.
     [[ $HOST != ompi5 ]] || HOST_ENV+=('OMPI_MCA_btl=^ofi')
     [[ $HOST != impi ]] || HOST_ENV+=("I_MPI_ROOT=$prefix" "FI_PROVIDER_PATH=$prefix/lib")

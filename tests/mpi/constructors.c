@@ -53,7 +53,7 @@ static void duplicate(MPI_Comm parent, int round, MPI_Comm *made)
 {
     MPI_Request request;
 
-    if (round % 3 == 0) {
+    if (round % 3 == 0 || getenv("CHECK_IDUP_ALONE")) {
         MPI_Comm_dup(parent, made);
         return;
     }

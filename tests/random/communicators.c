@@ -1,6 +1,7 @@
 /* Communicators that a lane makes, uses and frees while the other lanes do the same. */
 #include "tests/random/programs.h"
 
+#include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -52,7 +53,10 @@ static MPI_Comm construct(const scope_t *scope, dice_t *dice)
 
     switch (dice_below(dice, 7)) {
     case 0:
-        MPI_Comm_idup(scope->own, &comm, &request);
+        if (omp_get_num_threads() > 1 && getenv("CHECK_IDUP_ALONE"))
+            MPI_Comm_dup(scope->own, &comm);
+        else
+            MPI_Comm_idup(scope->own, &comm, &request);
         complete_all(dice, 1, &request, &status);
         break;
     case 1:
