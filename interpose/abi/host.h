@@ -37,6 +37,7 @@ extern MEP_HIDDEN mep_host_t mep_host;
 /* Where Open MPI differs from MPICH and its descendants, under any ABI. */
 #define MEP_HOST_EXCHANGES_MAY_BLOCK MEP_HOST_IS_OPENMPI /* see process/exchange.h */
 #define MEP_HOST_ORDERS_CONSTRUCTORS MEP_HOST_IS_OPENMPI /* see comm/shadow.h, construct/idup.c */
+#define MEP_HOST_LONE_IDUP_SPINS (!MEP_HOST_IS_OPENMPI)  /* see construct/create.c */
 /* MPI_Request_get_status leaves a persistent request as it was, and raises no error. */
 #define MEP_HOST_PEEKS_ARE_HARMLESS MEP_HOST_IS_OPENMPI
 /* The last communicator whose attributes are deleted while MPI still works. */

@@ -366,21 +366,44 @@ static int adopt_pending(mep_comm_t *parent, MPI_Comm made, MPI_Request *request
     return error;
 }
 
+/* With one member, MPICH's idup asks for a context over and over and never lets go of its lock. If
+ * another thread is making a communicator, as shadows make likely, neither ends. A blocking
+ * duplicate gives way, and has no member to wait for. */
+static bool duplicates_at_once(const mep_comm_t *parent)
+{
+    return MEP_HOST_LONE_IDUP_SPINS && parent && parent->shadows && parent->size == 1 &&
+           !parent->is_inter;
+}
+
+static int duplicate_at_once(MPI_Comm handle, MPI_Comm *made, MPI_Request *request)
+{
+    int error = mep_comm_dup(handle, made);
+
+    if (error != MPI_SUCCESS)
+        return error;
+    mep_host_count_requests(1);
+    return HOST(Ibarrier)(*made, request);
+}
+
 int mep_comm_idup(MPI_Comm handle, MPI_Comm *made, MPI_Request *request)
 {
     mep_comm_t *parent = mep_comm_find(handle);
-    int error = HOST(Comm_idup)(handle_to_duplicate(parent, handle), made, request);
 
+    if (duplicates_at_once(parent))
+        return duplicate_at_once(handle, made, request);
+
+    int error = HOST(Comm_idup)(handle_to_duplicate(parent, handle), made, request);
     return error != MPI_SUCCESS ? error : adopt_pending(parent, *made, request);
 }
 
 int mep_comm_idup_with_info(MPI_Comm handle, MPI_Info info, MPI_Comm *made, MPI_Request *request)
 {
+    mep_comm_t *parent = mep_comm_find(handle);
+
     /* Hints may always be ignored. */
-    if (!HOST(Comm_idup_with_info))
+    if (!HOST(Comm_idup_with_info) || duplicates_at_once(parent))
         return mep_comm_idup(handle, made, request);
 
-    mep_comm_t *parent = mep_comm_find(handle);
     int error = HOST(Comm_idup_with_info)(handle_to_duplicate(parent, handle), info, made, request);
     return error != MPI_SUCCESS ? error : adopt_pending(parent, *made, request);
 }

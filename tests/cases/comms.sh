@@ -103,6 +103,12 @@ test_thread_map_leaves_an_idup_alone_while_a_rank_computes() {
     counted_job MULTIEP_MAP=thread MULTIEP_ENDPOINTS=3 mpi/constructors one_member_computes_after_idup
 }
 
+test_thread_map_idups_one_member_beside_another_constructor() {
+    needs_multiep
+    counted_job MULTIEP_MAP=thread MULTIEP_ENDPOINTS=3 MULTIEP_PIN=off \
+        mpi/constructors idups_of_one_member_beside_others
+}
+
 test_thread_map_on_the_host() {
     use_report
     needs_multiep

@@ -3,6 +3,7 @@
 #include "tests/mpi/check.h"
 
 #include <omp.h>
+#include <sched.h>
 
 enum { THREADS = 3 };
 
@@ -64,6 +65,51 @@ static void duplicate(MPI_Comm parent, int round, MPI_Comm *made)
 static void idups(void)
 {
     in_threads(duplicate, 150);
+}
+
+static void idup_alone(int round)
+{
+    MPI_Request request;
+    MPI_Comm made;
+    int received = -1;
+
+#if MPI_VERSION >= 4
+    if (round % 2)
+        MPI_Comm_idup_with_info(MPI_COMM_SELF, MPI_INFO_NULL, &made, &request);
+    else
+#endif
+        MPI_Comm_idup(MPI_COMM_SELF, &made, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(&round, 1, MPI_INT, 0, 0, &received, 1, MPI_INT, 0, 0, made, MPI_STATUS_IGNORE);
+    CHECK_EQ(received, round);
+    MPI_Comm_free(&made);
+}
+
+/* Beyond its first 64 communicators, MPICH makes one at a time. */
+static void idups_of_one_member_beside_others(void)
+{
+    MPI_Comm ballast[64];
+    _Atomic bool done = false;
+
+    for (int i = 0; i < LENGTH(ballast); i++)
+        MPI_Comm_dup(MPI_COMM_SELF, &ballast[i]);
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num() == 0) {
+        for (int round = 0; round < 30; round++) {
+            MPI_Comm made;
+
+            MPI_Comm_dup(WORLD, &made);
+            use_and_free(made, round);
+        }
+        done = true;
+    } else {
+        for (int round = 0; !done; round++) {
+            idup_alone(round);
+            sched_yield();
+        }
+    }
+    for (int i = 0; i < LENGTH(ballast); i++)
+        MPI_Comm_free(&ballast[i]);
 }
 
 static void leave_one_out(MPI_Comm parent, int round, MPI_Comm *made)
@@ -135,4 +181,5 @@ static void one_member_computes_after_idup(void)
 
 CHECK_MAIN(MPI_THREAD_MULTIPLE, NAMED(splits), NAMED(idups), NAMED(groups),
            NAMED(outsider_runs_ahead), NAMED(idup_ends_while_a_member_is_in_the_host),
-           ONLY_BY_NAME(one_member_computes_after_idup))
+           ONLY_BY_NAME(one_member_computes_after_idup),
+           ONLY_BY_NAME(idups_of_one_member_beside_others))
