@@ -89,7 +89,7 @@ static void idup_alone(int round)
 static void idups_of_one_member_beside_others(void)
 {
     MPI_Comm ballast[64];
-    _Atomic bool done = false;
+    static _Atomic bool done;
 
     for (int i = 0; i < LENGTH(ballast); i++)
         MPI_Comm_dup(MPI_COMM_SELF, &ballast[i]);
