@@ -78,6 +78,8 @@ use_host() {
     [[ $HOST == mpich5 ]] || HOST_ENV+=(CHECK_SEEDS=40)
     # It can crash if MPI_Comm_idup runs beside another thread's constructor (docs/mappings.md).
     [[ $HOST != mpich5 ]] || HOST_ENV+=(CHECK_IDUP_ALONE=1)
+    # It skips a delete callback whose message has come before MPI_Comm_free (docs/carried.md).
+    [[ $HOST != impi ]] || HOST_ENV+=(CHECK_FREE_TOGETHER=1)
     # Debian's leaves this transport out too. Here it would add a second to every job.
     [[ $HOST != ompi5 ]] || HOST_ENV+=('OMPI_MCA_btl=^ofi')
     [[ $HOST != impi ]] || HOST_ENV+=("I_MPI_ROOT=$prefix" "FI_PROVIDER_PATH=$prefix/lib")

@@ -218,6 +218,8 @@ static int copy_attribute(MPI_Comm comm, int key, void *state, void *in, void *o
 static int delete_attribute(MPI_Comm comm, int key, void *value, void *state)
 {
     (void)key, (void)value, (void)state;
+    if (getenv("CHECK_FREE_TOGETHER"))
+        MPI_Barrier(WORLD);
     check_ring(comm, deletions++);
     return MPI_SUCCESS;
 }
